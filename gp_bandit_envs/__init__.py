@@ -1,0 +1,59 @@
+"""Gymnasium bandit environments. Importing this package registers them.
+
+`__all__` is the public interface. The submodules are private.
+"""
+
+import gymnasium as _gym
+
+from gp_bandit_envs.arms.envs import BernoulliBanditEnv, GaussianBanditEnv, SubsetBanditEnv
+from gp_bandit_envs.bounds import gp_lower_bound, gp_upper_bound, lai_robbins_bound, orkg_bound
+from gp_bandit_envs.gp.env import GPMaxBanditEnv
+from gp_bandit_envs.gp.kernels import RBF, Bridge, Brownian, Bumps, Matern12, Matern32, Matern52
+from gp_bandit_envs.problems import BernoulliProblem, GaussianProblem, GPProblem, Problem
+from gp_bandit_envs.streams import agent_seed
+from gp_bandit_envs.wrappers import SortedArms, SymmetricActions
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "ENV_IDS",
+    "RBF",
+    "BernoulliBanditEnv",
+    "BernoulliProblem",
+    "Bridge",
+    "Brownian",
+    "Bumps",
+    "GPMaxBanditEnv",
+    "GPProblem",
+    "GaussianBanditEnv",
+    "GaussianProblem",
+    "Matern12",
+    "Matern32",
+    "Matern52",
+    "Problem",
+    "SortedArms",
+    "SubsetBanditEnv",
+    "SymmetricActions",
+    "__version__",
+    "agent_seed",
+    "gp_lower_bound",
+    "gp_upper_bound",
+    "lai_robbins_bound",
+    "orkg_bound",
+]
+
+_VECTOR_FACTORIES = {
+    "GPMaxBandit-v0": "gp_max",
+    "GaussianBandit-v0": "gaussian",
+    "SubsetBandit-v0": "subset",
+    "BernoulliBandit-v0": "bernoulli",
+}
+ENV_IDS = tuple(_VECTOR_FACTORIES)
+
+for _id, _factory in _VECTOR_FACTORIES.items():
+    # No max_episode_steps: the horizon is part of the task, and SB3 bootstraps through truncation.
+    _gym.register(
+        _id,
+        entry_point=f"gp_bandit_envs:{_id.removesuffix('-v0')}Env",
+        vector_entry_point=f"gp_bandit_envs.vector:{_factory}",
+    )

@@ -1,0 +1,1 @@
+"""Bandits with finitely many arms and cumulative regret."""

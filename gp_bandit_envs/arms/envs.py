@@ -1,0 +1,175 @@
+"""The three environments with arms: their arguments and what they mean."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gp_bandit_envs import checks
+from gp_bandit_envs.arms.game import ArmsEpisodes, ArmsGame
+from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.covariance import checked_covariance
+from gp_bandit_envs.env import BanditEnv
+from gp_bandit_envs.problems import BernoulliProblem, GaussianProblem, subsets_of
+
+MAX_ARMS = 100_000
+MAX_CORRELATED_ARMS = 2_000
+MAX_HORIZON = 10_000_000
+_DEFAULT_ARMS = 10
+
+
+class _ArmsEnv(BanditEnv):
+    @property
+    def means(self) -> Floats:
+        """The true means of the current episode. They are for plots and checks, not for players."""
+        episodes = self._current()
+        assert isinstance(episodes, ArmsEpisodes)
+        return np.array(episodes.means[0])
+
+
+class GaussianBanditEnv(_ArmsEnv):
+    """`GaussianBandit-v0`: arms with normal noise, whose means each `reset` draws from the prior.
+
+    Action: `Discrete(n_arms)`. Reward: the arm's mean plus noise. The episode terminates after
+    `horizon` pulls. `info["regret"]` is Σ (best mean − mean of the arm played) so far.
+
+    Args:
+        noise_sd, prior_mean, prior_sd: One number, or one per arm. `prior_sd=None` is 1 for drawn
+            means, and flat (inf) for fixed ones.
+        prior_cov: A covariance of the means, in place of `prior_sd`. It may be singular.
+        means: Fixed means in place of drawn ones. They set `n_arms`.
+        shuffle: Permute the fixed means in each episode. Noise and prior stay with the position.
+        clip: `(low, high)` for the rewards. Regret still counts the unclipped means.
+        observation: `"posterior"`, `"history"` or `"last"`.
+    """
+
+    def __init__(
+        self,
+        n_arms: int = _DEFAULT_ARMS,
+        horizon: int = 100,
+        noise_sd: ArrayLike = 1.0,
+        prior_mean: ArrayLike = 0.0,
+        prior_sd: ArrayLike | None = None,
+        prior_cov: ArrayLike | None = None,
+        means: ArrayLike | None = None,
+        shuffle: bool = True,
+        clip: tuple[float, float] | None = None,
+        observation: str = "posterior",
+        render_mode: str | None = None,
+        **unknown: Any,
+    ) -> None:
+        self._refuse(unknown)
+        fixed = None if means is None else checks.vector("means", means)
+        n_arms = _count_arms(n_arms, fixed)
+        horizon = checks.integer("horizon", horizon, 1, MAX_HORIZON)
+        cov = None
+        if prior_cov is not None:
+            if prior_sd is not None:
+                raise ValueError("prior_sd and prior_cov are both given: pass one of them.")
+            checks.integer("n_arms (with prior_cov)", n_arms, 1, MAX_CORRELATED_ARMS)
+            cov = checked_covariance("prior_cov", prior_cov, n_arms, f"n_arms={n_arms}")
+            prior_sd = np.sqrt(np.maximum(np.diag(cov), 0))
+        elif prior_sd is None:
+            prior_sd = 1.0 if fixed is None else math.inf
+        widest = checks.LARGEST if fixed is None else math.inf
+        problem = GaussianProblem(
+            n_arms=n_arms,
+            horizon=horizon,
+            noise_sd=checks.one_or_each("noise_sd", noise_sd, n_arms, "arm", 0),
+            prior_mean=checks.one_or_each("prior_mean", prior_mean, n_arms, "arm"),
+            prior_sd=checks.one_or_each("prior_sd", prior_sd, n_arms, "arm", 0, widest),
+            prior_cov=cov,
+            clip=None if clip is None else checks.interval("clip", clip),
+        )
+        game = ArmsGame(problem, fixed, checks.flag("shuffle", shuffle))
+        super().__init__(game, observation, render_mode)
+
+
+class SubsetBanditEnv(_ArmsEnv):
+    """`SubsetBandit-v0`: online subset selection (Ryzhov and Powell 2009).
+
+    Each item has a value drawn from N(0, item_sd²). An arm is a subset of `subset_size` items, in
+    the order of `problem.subsets`, and its mean is the sum of their values. Arms that share items
+    are therefore correlated. Actions, reward, end and regret are those of `GaussianBandit-v0`.
+
+    Args:
+        item_sd: One number, or one per item.
+        noise_sd: One number, or one per arm.
+    """
+
+    def __init__(
+        self,
+        n_items: int = 7,
+        subset_size: int = 3,
+        item_sd: ArrayLike = 1.0,
+        noise_sd: ArrayLike = 1.0,
+        horizon: int = 50,
+        observation: str = "posterior",
+        render_mode: str | None = None,
+        **unknown: Any,
+    ) -> None:
+        self._refuse(unknown)
+        n_items = checks.integer("n_items", n_items, 1, MAX_CORRELATED_ARMS)
+        subset_size = checks.integer("subset_size", subset_size, 1, n_items)
+        n_arms = math.comb(n_items, subset_size)
+        if n_arms > MAX_CORRELATED_ARMS:
+            raise ValueError(
+                f"n_items={n_items} and subset_size={subset_size} make {checks.brief(n_arms)} "
+                f"arms, and the limit for correlated arms is {MAX_CORRELATED_ARMS:,}."
+            )
+        horizon = checks.integer("horizon", horizon, 1, MAX_HORIZON)
+        variances = checks.one_or_each("item_sd", item_sd, n_items, "item", 0) ** 2
+        subsets = subsets_of(n_items, subset_size)
+        membership = np.zeros((n_arms, n_items))
+        np.put_along_axis(membership, subsets, 1.0, axis=1)
+        cov = (membership * variances) @ membership.T
+        problem = GaussianProblem(
+            n_arms=n_arms,
+            horizon=horizon,
+            noise_sd=checks.one_or_each("noise_sd", noise_sd, n_arms, "arm", 0),
+            prior_mean=np.zeros(n_arms),
+            prior_sd=np.sqrt(np.diag(cov)),
+            prior_cov=cov,
+            subsets=subsets,
+        )
+        super().__init__(ArmsGame(problem), observation, render_mode)
+
+
+class BernoulliBanditEnv(_ArmsEnv):
+    """`BernoulliBandit-v0`: arms that pay 1 or 0, with chances drawn uniformly from [0, 1].
+
+    Actions, end and regret are those of `GaussianBandit-v0`. `means` fixes the chances, and
+    `shuffle` permutes them in each episode. The player's prior stays uniform.
+    """
+
+    def __init__(
+        self,
+        n_arms: int = _DEFAULT_ARMS,
+        horizon: int = 100,
+        means: ArrayLike | None = None,
+        shuffle: bool = True,
+        observation: str = "posterior",
+        render_mode: str | None = None,
+        **unknown: Any,
+    ) -> None:
+        self._refuse(unknown)
+        fixed = None if means is None else checks.vector("means", means, 0, 1)
+        problem = BernoulliProblem(
+            n_arms=_count_arms(n_arms, fixed),
+            horizon=checks.integer("horizon", horizon, 1, MAX_HORIZON),
+        )
+        game = ArmsGame(problem, fixed, checks.flag("shuffle", shuffle))
+        super().__init__(game, observation, render_mode)
+
+
+def _count_arms(n_arms: int, means: Floats | None) -> int:
+    n_arms = checks.integer("n_arms", n_arms, 1, MAX_ARMS)
+    if means is None:
+        return n_arms
+    if n_arms not in (_DEFAULT_ARMS, len(means)):
+        raise ValueError(
+            f"n_arms={n_arms} disagrees with means, which has {len(means)} values: "
+            "leave n_arms out, since means sets it."
+        )
+    return checks.integer("len(means)", len(means), 1, MAX_ARMS)

@@ -1,0 +1,66 @@
+"""What every belief offers to a rule."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from scipy.special import ndtri
+
+from gp_bandit_envs.arrays import Actions, Floats, Keys
+
+
+class Belief(ABC):
+    """A posterior for each of a batch of episodes.
+
+    Arrays are (actions, episodes), so that a rule is one elementwise formula over long rows.
+    """
+
+    mean: Floats
+    sd: Floats
+
+    @abstractmethod
+    def update(self, actions: Actions, values: Floats) -> None:
+        """Condition each episode on one observation."""
+
+    @abstractmethod
+    def draw(self, keys: Keys) -> Floats:
+        """One joint draw of the true values per episode."""
+
+    @abstractmethod
+    def quantile(self, level: float) -> Floats: ...
+
+    def settle(self, scores: Floats, unit: float | None = None) -> Floats:
+        """Impose on a rule's scores what the belief itself demands, such as unpulled arms first.
+
+        `unit` is the natural size of a score, where that is not the size of a value.
+        """
+        return scores
+
+    @property
+    def has_unknown_arm(self) -> bool:
+        """Whether some arm is still unpulled under a flat prior, so that its sd is inf."""
+        return False
+
+
+class NormalBelief(Belief):
+    def quantile(self, level: float) -> Floats:
+        return self.mean + float(ndtri(level)) * self.sd
+
+    @abstractmethod
+    def log_knowledge_gradient(self) -> Floats:
+        """log ν, where ν is the expected rise in the highest mean from one more observation."""
+
+    def knowledge_gradient(self) -> Floats:
+        return np.exp(self.log_knowledge_gradient())
+
+    def uncertain_sd(self) -> Floats:
+        """The sd, with 0 wherever nothing worth measuring is left."""
+        return self.sd
+
+
+def restore_ties(scores: Floats, unit: float) -> Floats:
+    """Raise to the maximum any score that only rounding keeps below it.
+
+    Symmetric actions tie in theory, and matrix rounding would always favour the same one.
+    """
+    top = scores.max(axis=0)
+    return np.where(scores >= top - (1e-10 * unit + 1e-14 * np.abs(top)), top, scores)

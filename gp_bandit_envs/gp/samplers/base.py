@@ -1,0 +1,27 @@
+"""What the game needs from a way of drawing functions."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from gp_bandit_envs.arrays import Floats, Ints, Keys
+
+
+class Sampler(ABC):
+    """Draws centred functions. A draw is fixed by its key, whatever is asked of it later."""
+
+    floats_per_draw = 1
+
+    @abstractmethod
+    def draw(self, keys: Keys) -> Any:
+        """The data that fix one function per key."""
+
+    @abstractmethod
+    def evaluate(self, draws: Any, rows: Ints, points: Floats) -> Floats:
+        """The value of draw rows[i] at points[i]."""
+
+
+class ExactSampler(Sampler):
+    """A sampler that can find the true supremum of its draws."""
+
+    @abstractmethod
+    def supremum(self, draws: Any) -> Floats: ...

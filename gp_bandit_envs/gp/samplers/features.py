@@ -1,0 +1,75 @@
+"""Stationary kernels in any dimension, as a sum of waves with random directions and phases.
+
+Frequencies sampled at random would rarely reach a Matérn kernel's heavy tail, and the draw would
+be too smooth between close points. So the sizes of the frequencies are fixed quantiles, a quarter
+of them deep in the tail, and each wave carries the probability of its stratum.
+"""
+
+import math
+
+import numpy as np
+from scipy.special import betaincinv, gammainccinv
+
+from gp_bandit_envs.arrays import Floats, Ints, Keys
+from gp_bandit_envs.gp.kernels import Stationary
+from gp_bandit_envs.gp.samplers.base import Sampler
+from gp_bandit_envs.jit import compiled
+from gp_bandit_envs.normal import polynomial
+from gp_bandit_envs.streams import normals
+
+_BULK, _TAIL = 768, 256
+_COSINE = tuple((-(math.tau**2)) ** k / math.factorial(2 * k) for k in range(15, -1, -1))
+
+
+class Features(Sampler):
+    def __init__(self, kernel: Stationary, dim: int) -> None:
+        nu = kernel.smoothness
+        self._scales = kernel.scales(dim)
+        # The tail runs to wavelengths of about 1e-5, or until the RBF has no power left.
+        last = 1e-12 if nu == math.inf else (1e-6 / max(self._scales.max(), 0.1)) ** (2 * nu)
+        tail = np.geomspace(0.04, last, _TAIL + 1)
+        edges = np.concatenate([np.linspace(1, 0.04, _BULK, endpoint=False), tail])
+        beyond = np.sqrt(edges[:-1] * edges[1:])  # the chance of a higher frequency
+        if nu == math.inf:
+            squared = 2 * gammainccinv(dim / 2, beyond)
+        else:
+            squared = 2 * nu * (1 / betaincinv(nu, dim / 2, beyond) - 1)
+        self._turns = np.sqrt(squared) / math.tau
+        self._weights = np.sqrt(kernel.variance * -np.diff(edges))
+        self.floats_per_draw = 3 * (dim + 2) * len(beyond)
+
+    def draw(self, keys: Keys) -> Floats:
+        """Per draw and wave: the frequency on each axis and the phase, in turns, and the height."""
+        dim = len(self._scales)
+        waves = normals(keys, (dim + 2) * len(self._turns)).reshape(len(keys), dim + 2, -1)
+        directions, cos, sin = waves[:, :dim], waves[:, dim].copy(), waves[:, dim + 1].copy()
+        directions /= np.sqrt((directions**2).sum(axis=1, keepdims=True))
+        directions *= self._turns / self._scales[:, None]
+        waves[:, dim] = np.arctan2(sin, cos) / math.tau
+        waves[:, dim + 1] = np.hypot(cos, sin) * self._weights
+        return waves
+
+    def evaluate(self, draws: Floats, rows: Ints, points: Floats) -> Floats:
+        return _evaluate(draws, rows, points)
+
+
+@compiled
+def _evaluate(waves: Floats, rows: Ints, points: Floats) -> Floats:
+    dim, count = points.shape[1], waves.shape[2]
+    values, terms = np.empty(len(rows)), np.empty(count)
+    for n in range(len(rows)):
+        own = waves[rows[n]]
+        for i in range(count):
+            terms[i] = own[dim, i]
+        for axis in range(dim):
+            x = points[n, axis]
+            for i in range(count):
+                terms[i] += own[axis, i] * x
+        for i in range(count):
+            turn = terms[i] - np.rint(terms[i])
+            terms[i] = own[dim + 1, i] * polynomial(_COSINE, turn * turn)
+        total = 0.0
+        for i in range(count):
+            total += terms[i]
+        values[n] = total
+    return values

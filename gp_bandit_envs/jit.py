@@ -1,0 +1,41 @@
+"""Compilation with numba, with a disk cache that notices edits to helpers in other files."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import is_jitted
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_stamps: dict[str, str] = {}
+
+
+def _stamp(namespace: dict[str, Any]) -> str:
+    """Hash a module's source together with that of the compiled helpers it imports."""
+    module = namespace["__name__"]
+    if module not in _stamps:
+        helpers = {
+            _stamps.get(item.__module__, "") for item in namespace.values() if is_jitted(item)
+        }
+        source = Path(namespace["__file__"]).read_bytes() + "".join(sorted(helpers)).encode()
+        _stamps[module] = hashlib.sha256(source).hexdigest()[:10]
+    return _stamps[module]
+
+
+def _compile(function: _Function, **options: Any) -> _Function:
+    # numba names a cache file after __qualname__ and checks only the function's own file.
+    function.__qualname__ += f"_{_stamp(function.__globals__)}"
+    # No fastmath: a result must not depend on where in a batch it falls.
+    return cast(_Function, numba.njit(cache=True, error_model="numpy", **options)(function))
+
+
+def compiled(function: _Function) -> _Function:
+    """Compile a loop over arrays."""
+    return _compile(function, nogil=True)
+
+
+def inlined(function: _Function) -> _Function:
+    """Compile a small helper into its callers, so that their loops can be vectorised."""
+    return _compile(function, forceinline=True)
