@@ -1,0 +1,1 @@
+"""Classic rules, most of them for arms."""
