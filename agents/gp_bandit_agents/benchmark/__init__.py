@@ -1,0 +1,1 @@
+"""Comparing agents on the same episodes, and storing and showing the results."""

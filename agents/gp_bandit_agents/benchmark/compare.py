@@ -1,0 +1,184 @@
+"""`compare`: every agent on the same problems and the same noise."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from gp_bandit_agents.benchmark.entrants import Entrant, entrants_from
+from gp_bandit_agents.benchmark.executors import Task, run_tasks
+from gp_bandit_agents.benchmark.fingerprint import fingerprint
+from gp_bandit_agents.benchmark.play import EVALUATION_SEED
+from gp_bandit_agents.benchmark.progress import progress_bar
+from gp_bandit_agents.benchmark.results import Results
+from gp_bandit_agents.benchmark.runner import Arena, Block, block_size, check_fit, checkpoints
+from gp_bandit_agents.benchmark.store import Store, cover
+from gp_bandit_agents.describe import describe, is_plain, library_versions
+from gp_bandit_agents.environments import checked_id, default_arguments, make_env
+from gp_bandit_envs import __version__, checks
+
+MAX_EPISODES = 100_000_000
+
+
+def compare(
+    env_id: str,
+    agents: Mapping[str, Any] | Iterable[Any],
+    *,
+    episodes: int,
+    seed: int = EVALUATION_SEED,
+    env_kwargs: Mapping[str, Any] | None = None,
+    workers: int = 1,
+    out: str | os.PathLike[str] | None = None,
+    progress: bool | None = None,
+    scheduler: str | None = None,
+    batch_size: int | None = None,
+) -> Results:
+    """Play each agent through the same episodes.
+
+    Args:
+        agents: A list, or a dict from label to agent. An agent is a name such as
+            `"orkg:delta=0.05"`, an object with `reset`, `act` and `update`, an SB3 model, or a
+            folder written by `train`.
+        workers: Processes to use, or −1 for one per core. Results do not depend on it.
+        out: A folder to store results in. Running again computes only what is missing.
+        progress: Show a bar on standard error. By default, only on a terminal.
+        scheduler: The address of a Dask scheduler, to use in place of `workers`.
+        batch_size: Episodes per block, in place of the automatic choice.
+    """
+    comparison = Comparison(env_id, entrants_from(agents), episodes, seed, env_kwargs)
+    return comparison.run(workers, out, progress, scheduler, batch_size)
+
+
+class Comparison:
+    """Making one checks everything that can be checked before any work."""
+
+    def __init__(
+        self,
+        env_id: str,
+        entrants: list[Entrant],
+        episodes: int,
+        seed: int = EVALUATION_SEED,
+        env_kwargs: Mapping[str, Any] | None = None,
+    ) -> None:
+        env = make_env(env_id, env_kwargs)
+        self.env_id, self.env_kwargs = checked_id(env_id), dict(env_kwargs or {})
+        self.entrants = entrants
+        self.episodes = checks.integer("episodes", episodes, 1, MAX_EPISODES)
+        seed = checks.integer("seed", seed, 0)
+        typed = [
+            f"{name}={value!r}" if is_plain(value) else f"{name}=..."
+            for name, value in describe(self.env_kwargs).items()
+        ]
+        env_call = f"gym.make({', '.join([repr(self.env_id), *typed])})"
+        self.arena = Arena(env._game, env._observation, seed, env_call)
+        for entrant in entrants:
+            try:
+                check_fit(self.arena, entrant)
+            except ValueError as error:
+                if entrant.label in str(error):
+                    raise
+                raise ValueError(f"Agent {entrant.label!r}: {error}") from None
+            if entrant.training_seed == seed:
+                warnings.warn(
+                    f"Agent {entrant.label!r} was trained with seed {seed}, so it is scored on its "
+                    "own training episodes. Leave seed at its default.",
+                    stacklevel=3,
+                )
+
+    def record(self, *, stored: bool) -> dict[str, Any]:
+        game = self.arena.game
+        arguments = default_arguments(self.env_id) | self.env_kwargs
+        del arguments["render_mode"]
+        record = {
+            "env_id": self.env_id,
+            "env_kwargs": describe(self.env_kwargs),
+            "env_arguments": describe(arguments),
+            "seed": self.arena.seed,
+            "checkpoints": checkpoints(game.problem.horizon).tolist(),
+            "tracks_regret": game.tracks_regret,
+            "optimum_is_estimate": game.optimum_is_estimate,
+            "agents": [e.record() | {"episodes": self.episodes} for e in self.entrants],
+            "libraries": library_versions(),
+        }
+        if stored:
+            code = fingerprint(sorted((k, v) for k, v in arguments.items() if callable(v)))
+            record["env_fingerprint"] = code
+            for entrant, agent in zip(self.entrants, record["agents"], strict=True):
+                agent["fingerprint"] = fingerprint(__version__, code, self._essence(entrant))
+        return record
+
+    def _essence(self, entrant: Entrant) -> Any:
+        """An agent without what earlier episodes left in it."""
+        agent = entrant.agent
+        if entrant.is_batched:
+            state = agent.__getstate__()
+            return type(agent), [item for item in state.items() if not item[0].startswith("_")]
+        with contextlib.suppress(Exception):
+            agent = copy.deepcopy(agent)
+        with contextlib.suppress(Exception):  # the run itself reports a failure, with its episode
+            agent.reset(self.arena.game.problem, seed=0)
+        return agent
+
+    def run(
+        self,
+        workers: int = 1,
+        out: str | os.PathLike[str] | None = None,
+        progress: bool | None = None,
+        scheduler: str | None = None,
+        batch_size: int | None = None,
+    ) -> Results:
+        workers = checked_workers(workers)
+        if batch_size is not None:
+            checks.integer("batch_size", batch_size, 1)
+        record = self.record(stored=out is not None)
+        store = None if out is None else Store(Path(out))
+        names = [agent.get("fingerprint", "") for agent in record["agents"]]
+        blocks: list[list[Block]] = [[] for _ in self.entrants]
+        with contextlib.ExitStack() as stack:
+            if store is not None:
+                stack.enter_context(store.writing(record))
+            tasks: list[Task] = []
+            for number, entrant in enumerate(self.entrants):
+                size = batch_size or block_size(self.arena.game, entrant)
+                blocks[number], missing = self._resume(store, names[number], size)
+                tasks += [(number, span) for span in missing]
+            # All agents advance together, so an interrupted run already compares them.
+            tasks.sort(key=lambda task: task[1].start)
+            decisions = sum(len(span) for _, span in tasks) * self.arena.game.problem.horizon
+            advance = stack.enter_context(progress_bar(self.env_id, decisions, progress))
+            outcomes = run_tasks(self.arena, self.entrants, tasks, workers, scheduler, advance)
+            for number, block in stack.enter_context(contextlib.closing(outcomes)):
+                if store is not None:
+                    store.write(names[number], block)
+                blocks[number].append(block)
+        joined = {
+            entrant.label: Block.join(sorted(own, key=lambda block: block.first))
+            for entrant, own in zip(self.entrants, blocks, strict=True)
+        }
+        return Results(record, joined)
+
+    def _resume(self, store: Store | None, name: str, size: int) -> tuple[list[Block], list[range]]:
+        stored = [] if store is None else store.spans(name)
+        found, missing, on_disk = [], [], set(stored)
+        for span in cover(stored, self.episodes, size):
+            if store is not None and span in on_disk:
+                try:
+                    found.append(store.read(name, span))
+                    continue
+                except ValueError as error:
+                    warnings.warn(f"{error} It is computed again.", stacklevel=4)
+            missing.append(span)
+        return found, missing
+
+
+def checked_workers(workers: int) -> int:
+    if workers == -1:
+        from joblib import cpu_count
+
+        return int(cpu_count())
+    return checks.integer("workers", workers, 1, 1024)

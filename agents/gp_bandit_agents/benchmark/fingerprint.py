@@ -1,0 +1,143 @@
+"""A hash of what an agent or objective does, so that stored blocks are reused only for the same.
+
+It covers state, weights and the code of the user's own classes and functions, with the globals
+that this code names. Installed libraries count by name. It holds no address, file name or line
+number, so it is the same in the next process.
+"""
+
+import functools
+import hashlib
+import sys
+import sysconfig
+import types
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+_OURS = ("gp_bandit_envs", "gp_bandit_agents")
+_CLASS_BOOKKEEPING = {
+    "__module__", "__doc__", "__dict__", "__weakref__", "__slotnames__", "__firstlineno__",
+    "__annotations__", "__dataclass_fields__", "__dataclass_params__", "__repr__", "_abc_impl",
+}  # fmt: skip
+
+
+@functools.cache
+def _library_folders() -> tuple[Path, ...]:
+    paths = sysconfig.get_paths()
+    return tuple(Path(paths[name]).resolve() for name in ("stdlib", "platstdlib"))
+
+
+def is_users_module(name: str | None) -> bool:
+    """Whether a module is the user's own work, rather than something installed."""
+    top = (name or "__main__").partition(".")[0]
+    if top in _OURS or top in sys.stdlib_module_names:
+        return False
+    file = getattr(sys.modules.get(name or "__main__"), "__file__", None)
+    if file is None or top == "__main__":
+        return True
+    path = Path(file).resolve()
+    installed = {"site-packages", "dist-packages"} & set(path.parts)
+    return not installed and not any(map(path.is_relative_to, _library_folders()))
+
+
+def fingerprint(*values: Any) -> str:
+    hasher = _Hasher()
+    hasher.add(values)
+    return hasher.digest.hexdigest()[:20]
+
+
+class _Hasher:
+    def __init__(self) -> None:
+        self.digest = hashlib.sha256()
+        self._seen: dict[int, tuple[int, Any]] = {}  # the object is kept so that its id stays taken
+
+    def _text(self, text: str) -> None:
+        self.digest.update(f"{len(text)}:{text}".encode(errors="replace"))
+
+    def add(self, value: Any) -> None:
+        torch = sys.modules.get("torch")
+        if value is None or isinstance(
+            value, bool | int | float | complex | str | bytes | np.generic
+        ):
+            self._text(repr(value))
+        elif isinstance(value, tuple):
+            self._text(f"tuple {len(value)}")
+            for item in value:
+                self.add(item)
+        elif isinstance(value, set | frozenset):
+            self._text(str(sorted(fingerprint(item) for item in value)))
+        elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            self._text(f"{value.dtype} {value.shape}")
+            self.digest.update(value.tobytes())
+        elif torch is not None and isinstance(value, torch.Tensor):
+            self.add(value.detach().cpu().double().numpy())
+        elif id(value) in self._seen:
+            self._text(f"again {self._seen[id(value)][0]}")
+        else:
+            self._seen[id(value)] = (len(self._seen), value)
+            if torch is not None and isinstance(value, torch.nn.Module):
+                kinds = [type(part) for part in value.modules()]
+                self.add((kinds, repr(value), list(value.state_dict().items())))
+            else:
+                self.add(self._parts(value))
+
+    def _parts(self, value: Any) -> tuple[Any, ...]:
+        if type(value) is list:
+            return ("list", *value)
+        if type(value) in (dict, types.MappingProxyType):
+            return ("dict", *value.items())
+        if isinstance(value, types.CodeType):
+            return (value.co_code, value.co_consts, value.co_names)
+        if isinstance(value, types.FunctionType):
+            return _function_parts(value)
+        if isinstance(value, types.MethodType):
+            return (value.__func__, value.__self__)
+        if isinstance(value, staticmethod | classmethod):
+            return (value.__func__,)
+        if isinstance(value, property):
+            return (value.fget, value.fset)
+        if isinstance(value, types.ModuleType):
+            return (value.__name__,)
+        if isinstance(value, type):
+            return _class_parts(value)
+        if wrapped := getattr(value, "__dict__", {}).get("__wrapped__"):
+            return (wrapped,)
+        try:
+            reduced = value.__reduce_ex__(4)
+        except Exception:  # a lock, a file or a socket, which holds nothing that decides a result
+            return (type(value), getattr(value, "__dict__", None))
+        if isinstance(reduced, str):
+            return (reduced,)
+        items = [list(part) for part in reduced[3:5] if part is not None]
+        return (type(value), reduced[1:3], *items)
+
+
+def _class_parts(kind: type) -> tuple[Any, ...]:
+    if not is_users_module(kind.__module__):
+        package = sys.modules.get(kind.__module__.partition(".")[0])
+        return (kind.__module__, kind.__qualname__, str(getattr(package, "__version__", "")))
+    members = [item for item in vars(kind).items() if item[0] not in _CLASS_BOOKKEEPING]
+    return (kind.__name__, kind.__bases__, *members)
+
+
+def _names_in(code: types.CodeType) -> list[str]:
+    nested = (_names_in(item) for item in code.co_consts if isinstance(item, types.CodeType))
+    return [*code.co_names, *(name for names in nested for name in names)]
+
+
+def _function_parts(function: types.FunctionType) -> tuple[Any, ...]:
+    closure = []
+    for cell in function.__closure__ or ():
+        try:
+            closure.append(cell.cell_contents)
+        except ValueError:  # not yet assigned
+            closure.append(None)
+    if not is_users_module(function.__module__):
+        return (function.__module__, function.__qualname__, *closure)
+    names = _names_in(function.__code__)
+    used = [function.__globals__[name] for name in names if name in function.__globals__]
+    for module in [item for item in used if isinstance(item, types.ModuleType)]:
+        if is_users_module(module.__name__):
+            used += [vars(module)[name] for name in names if name in vars(module)]
+    return (function.__code__, function.__defaults__, function.__kwdefaults__, *closure, *used)

@@ -1,0 +1,54 @@
+"""One episode through the plain reset/step loop."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from gp_bandit_agents.benchmark.entrants import entrant_from
+from gp_bandit_agents.environments import make_env
+from gp_bandit_envs import agent_seed
+from gp_bandit_envs.arrays import Actions, Floats
+from gp_bandit_envs.env import BanditEnv
+
+# Reserved for scoring. `PPO(seed=0)` trains on the very episodes of `reset(seed=0)`, and SB3
+# accepts no seed this large.
+EVALUATION_SEED = 8_000_000_011
+
+
+@dataclass(frozen=True)
+class Episode:
+    """What `play` returns. `regret` is NaN where the environment does not track it."""
+
+    actions: Actions
+    values: Floats
+    regret: float
+
+
+def as_env(env: gym.Env[Any, Any] | str) -> tuple[gym.Env[Any, Any], BanditEnv]:
+    """The environment as given, and without its wrappers."""
+    env = make_env(env) if isinstance(env, str) else env
+    bandit = getattr(env, "unwrapped", None)
+    if not isinstance(bandit, BanditEnv):
+        raise TypeError(f"env={env} is not allowed: pass an id, or what gym.make returns for one.")
+    return env, bandit
+
+
+def play(
+    env: gym.Env[Any, Any] | str, agent: Any, seed: int = EVALUATION_SEED, episode: int = 0
+) -> Episode:
+    """Play the same episode that `compare` plays under this seed and number."""
+    env, bandit = as_env(env)
+    player = entrant_from(agent).agent
+    observation, info = env.reset(seed=seed, options={"episode": episode})
+    player.reset(bandit.problem, seed=agent_seed(seed, episode))
+    actions, values, done = [], [], False
+    while not done:
+        action = player.act(observation)
+        observation, _, terminated, truncated, info = env.step(action)
+        actions.append(bandit.problem.checked_action(action)[0])
+        values.append(info["value"])
+        player.update(action, info["value"])
+        done = terminated or truncated
+    return Episode(np.array(actions), np.array(values), info.get("regret", float("nan")))

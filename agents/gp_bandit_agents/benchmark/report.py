@@ -1,0 +1,124 @@
+"""A results folder as one self-contained HTML page, and as files for a paper."""
+
+import base64
+import io
+import shlex
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from matplotlib.figure import Figure
+
+from gp_bandit_agents import files
+from gp_bandit_agents.benchmark import plots, tables
+from gp_bandit_agents.benchmark.results import Results
+from gp_bandit_agents.benchmark.store import STUDY_INDEX, load_results
+from gp_bandit_agents.benchmark.study import load_study
+from gp_bandit_agents.describe import is_plain
+from gp_bandit_agents.specs import format_settings
+from gp_bandit_envs import checks
+
+TABLE_FORMATS = {"csv": tables.as_csv, "md": tables.as_markdown, "tex": tables.as_latex}
+FIGURE_FORMATS = ("png", "svg", "pdf")
+_FIGURE_TITLES = {
+    "paired": "Paired differences",
+    "curves": "Regret curves",
+    "distribution": "Distribution",
+    "tail": "Tail",
+}
+
+
+def _image(figure: Figure, extension: str) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=extension, dpi=160)
+    return buffer.getvalue()
+
+
+def checked_extension(path: Path, allowed: tuple[str, ...] = FIGURE_FORMATS) -> str:
+    return checks.one_of(f"{path}: extension", path.suffix.removeprefix(".").lower(), allowed)
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    files.write_atomically(path, _image(figure, checked_extension(path)))
+
+
+def export(results: Results, path: Path, baseline: str | None) -> None:
+    extension = checked_extension(path, (*TABLE_FORMATS, *FIGURE_FORMATS))
+    if extension in TABLE_FORMATS:
+        files.write_atomically(path, TABLE_FORMATS[extension](results, baseline).encode())
+    else:
+        save_figure(results.plot(), path)
+
+
+def repeat_command(results: Results) -> str:
+    """The command that gives these results again, or Python where an object has no text form."""
+    record = results.record
+    agents, kwargs = record["agents"], record["env_kwargs"]
+    episodes = max(agent["episodes"] for agent in agents)
+    if all(agent["spec"] for agent in agents) and all(map(is_plain, kwargs.values())):
+        words = ["gp-bandit", "compare", record["env_id"]]
+        labelled = any(agent["label"] != agent["spec"] for agent in agents)
+        for agent in agents:
+            words += ["--agent", agent["spec"]] + ["--label", agent["label"]] * labelled
+        for setting in format_settings(kwargs):
+            words += ["--set", setting]
+        return shlex.join([*words, "--episodes", str(episodes), "--seed", str(record["seed"])])
+    listed = ", ".join(
+        f"{agent['label']!r}: "
+        + (repr(agent["spec"]) if agent["spec"] else f"<your {agent['class']}>")
+        for agent in agents
+    )
+    arguments = ", ".join(
+        f"{name!r}: " + (repr(value) if is_plain(value) else f"<your {name}>")
+        for name, value in kwargs.items()
+    )
+    return (
+        f"compare({record['env_id']!r}, {{{listed}}}, episodes={episodes}, "
+        f"seed={record['seed']}, env_kwargs={{{arguments}}})"
+    )
+
+
+def _section(results: Results, baseline: str | None, exports: Path | None) -> dict[str, Any]:
+    figures = []
+    for kind, title in _FIGURE_TITLES.items():
+        figure = plots.figure(results, kind, {}, baseline)
+        figures.append({"title": title, "png": base64.b64encode(_image(figure, "png")).decode()})
+        for extension in FIGURE_FORMATS if exports else ():
+            save_figure(figure, Path(f"{exports}/{kind}.{extension}"))
+    for extension in TABLE_FORMATS if exports else ():
+        export(results, Path(f"{exports}/summary.{extension}"), baseline)
+    return {
+        "title": results.title,
+        "caption": tables.caption(results),
+        "rows": tables.ranking(results, baseline),
+        "notes": tables.notes(results),
+        "figures": figures,
+        "command": repeat_command(results),
+        "record": results.record,
+    }
+
+
+def report(
+    folder: str | Path,
+    out: str | Path | None = None,
+    *,
+    baseline: str | None = None,
+    exports: bool = False,
+) -> Path:
+    """Write one HTML page for a results or study folder, by default `report.html` inside it.
+
+    With `exports`, each table and figure also goes, in every format, into `exports/` beside it.
+    """
+    folder = Path(folder)
+    page = folder / "report.html" if out is None else Path(out)
+    checked_extension(page, ("html", "htm"))
+    several = load_study(folder) if (folder / STUDY_INDEX).exists() else {"": load_results(folder)}
+    sections = [
+        _section(results, baseline, page.parent / "exports" / name if exports else None)
+        for name, results in several.items()
+    ]
+    source = resources.files(__package__).joinpath("report.html.jinja").read_text("utf-8")
+    html = jinja2.Environment(autoescape=True).from_string(source).render(sections=sections)
+    files.write_atomically(page, html.encode())
+    return page

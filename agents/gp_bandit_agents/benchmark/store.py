@@ -1,0 +1,178 @@
+"""The results folder: study.json, and one .npz file per finished block of episodes."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from gp_bandit_agents import files
+from gp_bandit_agents.benchmark.results import Results
+from gp_bandit_agents.benchmark.runner import MEASURES, Block
+from gp_bandit_envs import checks
+
+FORMAT, VERSION = "gp-bandit results", 1
+MANIFEST, STUDY_INDEX, _LOCK = "study.json", "settings.json", ".lock"
+_BLOCK_NAME = re.compile(r"(\d+)-(\d+)\.npz")
+
+
+def cover(stored: list[range], episodes: int, size: int) -> list[range]:
+    """Blocks that tile the episodes: stored ones where they fit, and new ones between them."""
+    longest = {span.start: span for span in sorted(stored, key=len) if span.stop <= episodes}
+    starts = iter(sorted(longest))
+    spans, cursor, upcoming = [], 0, 0
+    while cursor < episodes:
+        while upcoming <= cursor:
+            upcoming = next(starts, episodes)
+        new = range(cursor, min((cursor // size + 1) * size, upcoming))
+        spans.append(longest.get(cursor, new))
+        cursor = spans[-1].stop
+    return spans
+
+
+def require_free_or(folder: Path, marker: str) -> None:
+    """Refuse a folder that holds anything but this kind of output."""
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"out={folder} is a file: name a folder.")
+    if folder.exists() and not (folder / marker).exists():
+        for path in folder.iterdir():
+            if not path.name.startswith(".") and path.suffix != files.PARTIAL_SUFFIX:
+                raise ValueError(
+                    f"{folder} holds something else ({path.name}), and is left as it was: "
+                    "choose an empty or new folder."
+                )
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """The operating system drops this lock when a run dies, so none is ever stale."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / _LOCK)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise ValueError(f"Another run is writing to {folder}: wait, or choose another.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def manifest(self) -> dict[str, Any]:
+        path = self.folder / MANIFEST
+        manifest = files.read_json(path, FORMAT, VERSION)
+        try:
+            sound = manifest.keys() >= set(Results.RECORD_KEYS) and all(
+                agent.keys() >= {"label", "spec", "class", "parameters"}
+                and agent["episodes"] > 0
+                and agent["fingerprint"].isalnum()
+                for agent in manifest["agents"]
+            )
+        except (KeyError, TypeError, AttributeError):
+            sound = False
+        if not sound:
+            raise ValueError(f"{path} is damaged: some of its entries are missing or wrong.")
+        return manifest
+
+    def earlier_agents(self, record: dict[str, Any]) -> list[dict[str, Any]]:
+        """The agents stored for this same study. Raises ValueError for any other content."""
+        require_free_or(self.folder, MANIFEST)
+        if not (self.folder / MANIFEST).exists():
+            return []
+        manifest = self.manifest()
+        was, now = _identity(manifest), _identity(record)
+        for name in now:
+            if was.get(name, now[name]) != now[name]:
+                raise ValueError(
+                    f"{self.folder} holds a different study, with {name}={checks.brief(was[name])} "
+                    f"and not {checks.brief(now[name])}. It is left as it was: choose another."
+                )
+        # After a change to the objective's code, nothing stored is comparable with what follows.
+        same_code = manifest.get("env_fingerprint") == record["env_fingerprint"]
+        return list(manifest["agents"]) if same_code else []
+
+    @contextlib.contextmanager
+    def writing(self, record: dict[str, Any]) -> Iterator[None]:
+        self.earlier_agents(record)  # a refused folder gets not even a lock file
+        with locked(self.folder):
+            agents = {agent["label"]: agent for agent in self.earlier_agents(record)}
+            for agent in record["agents"]:
+                before = agents.get(agent["label"], agent)
+                kept = before["episodes"] if before["fingerprint"] == agent["fingerprint"] else 0
+                agents[agent["label"]] = agent | {"episodes": max(kept, agent["episodes"])}
+            header = {"format": FORMAT, "version": VERSION}
+            files.write_json(
+                self.folder / MANIFEST, header | record | {"agents": [*agents.values()]}
+            )
+            yield
+
+    def _path(self, fingerprint: str, span: range) -> Path:
+        return self.folder / "blocks" / fingerprint / f"{span.start:09}-{span.stop:09}.npz"
+
+    def spans(self, fingerprint: str) -> list[range]:
+        paths = (self.folder / "blocks" / fingerprint).glob("*.npz")
+        matches = (_BLOCK_NAME.fullmatch(path.name) for path in paths)
+        return [span for m in matches if m and (span := range(int(m[1]), int(m[2])))]
+
+    def write(self, fingerprint: str, block: Block) -> None:
+        span = range(block.first, block.first + block.count)
+        arrays: dict[str, Any] = dict(zip(MEASURES, block.measures, strict=True))
+        arrays |= {"curve_mean": block.curve_mean, "curve_squares": block.curve_squares}
+        arrays |= {"first_episode": np.array(span.start), "fingerprint": np.array(fingerprint)}
+        files.write_atomically(self._path(fingerprint, span), files.pack_arrays(arrays))
+
+    def read(self, fingerprint: str, span: range) -> Block:
+        path = self._path(fingerprint, span)
+        arrays = files.read_arrays(path)
+        with contextlib.suppress(KeyError, ValueError):
+            measures = np.array([arrays[name] for name in MEASURES])
+            found = (arrays["fingerprint"].item(), arrays["first_episode"].item(), measures.shape)
+            if found == (fingerprint, span.start, (len(MEASURES), len(span))):
+                return Block(span.start, measures, arrays["curve_mean"], arrays["curve_squares"])
+        raise ValueError(f"{path} is damaged (it does not hold the block that its name says).")
+
+
+def _identity(record: dict[str, Any]) -> dict[str, Any]:
+    return {"env_id": record["env_id"], "seed": record["seed"], **record["env_arguments"]}
+
+
+def load_results(folder: str | Path) -> Results:
+    """Read what `out=` wrote. An unfinished run gives its finished episodes, with a warning."""
+    store = Store(Path(folder))
+    if (store.folder / STUDY_INDEX).exists():
+        raise ValueError(
+            f"{folder} holds a study of several settings: use load_study, "
+            "or give load_results one of its subfolders."
+        )
+    manifest = store.manifest()
+    blocks, unfinished = {}, []
+    for agent in manifest["agents"]:
+        stored, found = store.spans(agent["fingerprint"]), []
+        for span in cover(stored, agent["episodes"], agent["episodes"]):
+            if span not in stored:
+                unfinished.append(f"{agent['label']!r} has {span.start:,} of {agent['episodes']:,}")
+                break
+            try:
+                found.append(store.read(agent["fingerprint"], span))
+            except ValueError as error:
+                raise ValueError(f"{error} Run the comparison again to recompute it.") from None
+        if found:
+            blocks[agent["label"]] = Block.join(found)
+    if not blocks:
+        raise ValueError(f"{folder} has no finished episodes yet: run the comparison again.")
+    if unfinished:
+        message = (
+            f"{folder} is unfinished: {', '.join(unfinished)} episodes. Run it again to resume."
+        )
+        warnings.warn(message, stacklevel=2)
+    return Results(manifest, blocks)

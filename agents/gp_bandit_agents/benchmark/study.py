@@ -1,0 +1,198 @@
+"""Studies as data: a TOML file of environments, agents and grids of their parameters."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import math
+import re
+import tomllib
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from gp_bandit_agents import files
+from gp_bandit_agents.benchmark import store
+from gp_bandit_agents.benchmark.compare import Comparison, checked_workers
+from gp_bandit_agents.benchmark.entrants import Entrant, distinct, entrant_from
+from gp_bandit_agents.benchmark.fingerprint import fingerprint
+from gp_bandit_agents.benchmark.play import EVALUATION_SEED
+from gp_bandit_agents.benchmark.results import Results
+from gp_bandit_agents.catalog import CATALOG
+from gp_bandit_agents.specs import format_settings
+from gp_bandit_envs import checks
+
+FORMAT, VERSION = "gp-bandit study", 1
+SHIPPED = Path(__file__).parent / "studies"
+_MAX_COMBINATIONS = 1000
+
+
+def shipped_studies() -> list[str]:
+    return sorted(path.stem for path in SHIPPED.glob("*.toml"))
+
+
+def run_study(
+    study: str | Path,
+    *,
+    episodes: int | None = None,
+    seed: int | None = None,
+    workers: int = 1,
+    out: str | Path | None = None,
+    progress: bool | None = None,
+    scheduler: str | None = None,
+    trust: bool = False,
+) -> dict[str, Results]:
+    """Run a study file, or a shipped study by name, and return each setting's results.
+
+    `episodes` and `seed` override the file's. With `out`, each setting gets a results folder.
+    `trust` allows SB3 zip files as agents.
+    """
+    comparisons = read_study(study, episodes, seed, trust)
+    return dict(run_comparisons(comparisons, workers, out, progress, scheduler))
+
+
+def run_comparisons(
+    comparisons: dict[str, Comparison],
+    workers: int,
+    out: str | Path | None,
+    progress: bool | None,
+    scheduler: str | None,
+) -> Iterator[tuple[str, Results]]:
+    checked_workers(workers)
+    with contextlib.nullcontext() if out is None else _writing(Path(out), comparisons):
+        for name, comparison in comparisons.items():
+            folder = None if out is None else Path(out) / name
+            yield name, comparison.run(workers, folder, progress, scheduler)
+
+
+def load_study(folder: str | Path) -> dict[str, Results]:
+    """Read what `run_study` stored. Settings that have not started are left out, with a warning."""
+    found = {}
+    for name in _stored_settings(Path(folder)):
+        if any((Path(folder) / name).glob("blocks/*/*.npz")):
+            found[name] = store.load_results(Path(folder) / name)
+        else:
+            warnings.warn(f"{name} has not started: run the study again to resume.", stacklevel=2)
+    if not found:
+        raise ValueError(f"{folder} has no finished episodes yet: run the study again.")
+    return found
+
+
+def _stored_settings(folder: Path) -> list[str]:
+    names = files.read_json(folder / store.STUDY_INDEX, FORMAT, VERSION).get("settings")
+    if not isinstance(names, list) or any(name != _slug(str(name)) for name in names):
+        raise ValueError(f"{folder / store.STUDY_INDEX} is damaged: it lists no valid settings.")
+    return names
+
+
+@contextlib.contextmanager
+def _writing(folder: Path, comparisons: dict[str, Comparison]) -> Iterator[None]:
+    store.require_free_or(folder, store.STUDY_INDEX)
+    earlier = _stored_settings(folder) if (folder / store.STUDY_INDEX).exists() else []
+    if earlier and not set(earlier) & set(comparisons):
+        raise ValueError(
+            f"{folder} holds a different study, and is left as it was: choose another."
+        )
+    for name, comparison in comparisons.items():
+        store.Store(folder / name).earlier_agents(comparison.record(stored=True))
+    with store.locked(folder):
+        settings = list(dict.fromkeys([*earlier, *comparisons]))
+        index = {"format": FORMAT, "version": VERSION, "settings": settings}
+        files.write_json(folder / store.STUDY_INDEX, index)
+        yield
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9.=_-]+", "_", text).strip("._") or "_"
+
+
+def _folder_name(env_id: str, kwargs: dict[str, Any]) -> str:
+    """A name that follows from the setting alone, so that reordering the file changes nothing."""
+    settings = sorted(format_settings(kwargs))
+    plain = "_".join([env_id, *settings])
+    if plain == _slug(plain) and len(plain) <= 80:
+        return plain
+    return _slug(f"{_slug(plain)[:60]}_{fingerprint(settings)[:8]}")
+
+
+def _table(value: Any, where: str, keys: tuple[str, ...] | None = None) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise TypeError(f"{where} must be a table, not {checks.brief(value)}.")
+    if keys is not None:
+        checks.known_names(where, value, keys, "key")
+    return value
+
+
+def _entries(value: Any, name: str) -> list[Any]:
+    if not isinstance(value, list) or not value:
+        raise ValueError(
+            f"{name} must be a list with at least one entry, not {checks.brief(value)}."
+        )
+    return value
+
+
+def _combinations(entry: dict[str, Any]) -> list[dict[str, Any]]:
+    fixed, grid = _table(entry.get("set", {}), "set"), _table(entry.get("grid", {}), "grid")
+    for name in fixed.keys() & grid.keys():
+        raise ValueError(f"{name} is in both set and grid.")
+    axes = [_entries(values, f"grid.{name}") for name, values in grid.items()]
+    checks.integer("the size of the grid", math.prod(map(len, axes)), 1, _MAX_COMBINATIONS)
+    return [fixed | dict(zip(grid, values, strict=True)) for values in itertools.product(*axes)]
+
+
+def _entrants(listed: Any, beside: Path, trust: bool) -> list[Entrant]:
+    entrants = []
+    for item in _entries(listed, "agents"):
+        entry = {"name": item} if isinstance(item, str) else item
+        entry = _table(entry, "an agent", ("name", "label", "set", "grid"))
+        name = entry.get("name")
+        if not isinstance(name, str):
+            raise TypeError(f"an agent needs a name, and {checks.brief(entry)} has none.")
+        # Files and folders are relative to the study file.
+        head = name.partition(":")[0]
+        source = str(beside / name) if head not in CATALOG and (beside / head).exists() else name
+        for parameters in _combinations(entry):
+            text = ",".join(format_settings(parameters))
+            own_class = head not in CATALOG and name.count(":") == 1
+            joint = ":" if ":" not in name or own_class else ","
+            label = name + (joint + text) * bool(text)
+            if "label" in entry:
+                varied = format_settings({key: parameters[key] for key in entry.get("grid", {})})
+                label = " ".join([str(entry["label"]), *varied])
+            entrants.append(entrant_from(source + (joint + text) * bool(text), label, trust=trust))
+    return distinct(entrants)
+
+
+def read_study(
+    study: str | Path, episodes: int | None = None, seed: int | None = None, trust: bool = False
+) -> dict[str, Comparison]:
+    """Every comparison in the file, each checked. Any fault is one error that says where."""
+    path = SHIPPED / f"{study}.toml" if study in shipped_studies() else Path(study)
+    text, where = files.read_text(path), f"{path}"
+    comparisons: dict[str, Comparison] = {}
+    try:
+        top = _table(
+            tomllib.loads(text), "the study", ("episodes", "seed", "agents", "environments")
+        )
+        for number, item in enumerate(_entries(top.get("environments"), "environments"), 1):
+            where = f"{path}, environment {number}"
+            entry = _table(item, "an environment", ("id", "set", "grid", "agents", "episodes"))
+            entry = top | entry
+            if episodes is None and "episodes" not in entry:
+                raise ValueError("episodes is missing: set it at the top of the file.")
+            entrants = _entrants(entry.get("agents"), path.parent, trust)
+            for kwargs in _combinations(entry):
+                comparison = Comparison(
+                    entry.get("id", ""),
+                    entrants,
+                    entry["episodes"] if episodes is None else episodes,
+                    entry.get("seed", EVALUATION_SEED) if seed is None else seed,
+                    kwargs,
+                )
+                name = _folder_name(comparison.env_id, kwargs)
+                if comparisons.setdefault(name, comparison) is not comparison:
+                    raise ValueError(f"the setting {name} appears twice.")
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{where}: {error}") from None
+    return comparisons

@@ -1,0 +1,59 @@
+"""Settings as plain JSON values, for the records in results and policy folders."""
+
+import dataclasses
+import hashlib
+import math
+from importlib import metadata
+from typing import Any
+
+import numpy as np
+
+from gp_bandit_envs import __version__
+
+OPAQUE = "object"
+_LIBRARIES = ("gymnasium", "numpy", "scipy", "numba", "stable-baselines3", "sb3-contrib", "torch")
+
+
+def describe(value: Any) -> Any:
+    """The value itself where JSON can hold it, or else {"object": a name for it}."""
+    if isinstance(value, np.ndarray | list | tuple | range) and _is_large(value):
+        array = np.ascontiguousarray(value, np.float64)
+        return {OPAQUE: f"array {array.shape} {hashlib.sha256(array.data).hexdigest()[:16]}"}
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, list | tuple | range):
+        return [describe(item) for item in value]
+    if isinstance(value, dict):
+        return {str(name): describe(item) for name, item in value.items()}
+    if hasattr(value, "__array__"):
+        return describe(np.asarray(value))
+    if dataclasses.is_dataclass(value) and type(value).__module__.startswith("gp_bandit_envs"):
+        return {OPAQUE: repr(value)}
+    return {OPAQUE: getattr(value, "__qualname__", type(value).__qualname__)}
+
+
+def _is_large(value: Any) -> bool:
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        return False
+    return array.size > 10_000 and array.dtype.kind in "iuf"
+
+
+def is_plain(described: Any) -> bool:
+    """Whether a described value can be typed on a command line."""
+    if isinstance(described, list):
+        return all(is_plain(item) and not isinstance(item, str) for item in described)
+    return not isinstance(described, dict)
+
+
+def library_versions() -> dict[str, str]:
+    versions = {"gp-bandit-envs": __version__}
+    for name in _LIBRARIES:
+        for found in metadata.distributions(name=name):
+            versions.setdefault(name, found.version)
+    return versions
