@@ -1,0 +1,21 @@
+"""Classes for training with Stable-Baselines3. Only this package imports torch, on first use."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from gp_bandit_agents.rl.extra import require_rl
+
+if TYPE_CHECKING:
+    from gp_bandit_agents.rl.shared_policy import SharedPolicy
+    from gp_bandit_agents.rl.vec_env import BanditVecEnv
+
+__all__ = ["BanditVecEnv", "SharedPolicy"]
+_LAZY = {"BanditVecEnv": "vec_env", "SharedPolicy": "shared_policy"}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _LAZY:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        require_rl(name)
+        return getattr(importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)

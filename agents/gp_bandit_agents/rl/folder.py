@@ -1,0 +1,106 @@
+"""The policy folder: settings in policy.json, and plain arrays in weights.npz."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gp_bandit_agents import files
+from gp_bandit_agents.describe import describe
+from gp_bandit_agents.rl.recipes import FAMILIES
+from gp_bandit_agents.rl.shared_network import actor_layers
+from gp_bandit_envs.observations import OBSERVATIONS
+from gp_bandit_envs.problems import GaussianProblem, GPProblem, Problem
+
+FORMAT, VERSION = "gp-bandit policy", 1
+SETTINGS, WEIGHTS = "policy.json", "weights.npz"
+# A folder may come from anyone, so only these names reach a constructor.
+_NETWORK_SETTINGS = {"width", "net_arch", "lstm_hidden_size", "log_std_init"}
+_FIELDS = {
+    "algo": str, "env_id": str, "seed": int, "steps": int, "problem": dict, "learner": str,
+    "network": str, "network_settings": dict, "observation": str, "observation_size": int,
+    "sorted_arms": bool, "symmetric_actions": bool, "deterministic": bool, "weights_sha256": str,
+}  # fmt: skip
+
+
+def problem_record(problem: Problem) -> dict[str, Any]:
+    """What a policy was trained on, in a form that can be stored and compared."""
+    prior: dict[str, Any] = {}
+    candidates = problem.candidates if isinstance(problem, GPProblem) else None
+    if isinstance(problem, GaussianProblem):
+        for name in ("noise_sd", "prior_mean", "prior_sd"):
+            values = getattr(problem, name)
+            prior[name] = values[0] if (values == values[0]).all() else values
+        prior |= {"prior_cov": problem.prior_cov, "clip": problem.clip}
+    elif isinstance(problem, GPProblem):
+        prior = {"kernel": problem.kernel, "mean": problem.mean}
+    return {
+        "family": FAMILIES[type(problem)],
+        "horizon": problem.horizon,
+        "dim": problem.dim if isinstance(problem, GPProblem) else None,
+        "n_actions": problem.n_actions,
+        "candidates": None if candidates is None else candidates.tolist(),
+        "prior": describe(prior),
+    }
+
+
+@dataclasses.dataclass(frozen=True)
+class Policy:
+    settings: dict[str, Any]
+    weights: dict[str, NDArray[Any]]
+
+    def save(self, folder: Path) -> None:
+        packed = files.pack_arrays(self.weights)
+        files.write_atomically(folder / WEIGHTS, packed)
+        header = {"format": FORMAT, "version": VERSION}
+        digest = {"weights_sha256": hashlib.sha256(packed).hexdigest()}
+        files.write_json(folder / SETTINGS, header | self.settings | digest)
+
+    @classmethod
+    def load(cls, folder: Path) -> Policy:
+        settings = files.read_json(folder / SETTINGS, FORMAT, VERSION)
+        if (fault := _settings_fault(settings)) is not None:
+            raise ValueError(f"{folder / SETTINGS} is damaged: {fault} is missing or wrong.")
+        weights = files.read_arrays(folder / WEIGHTS)
+        if (
+            hashlib.sha256((folder / WEIGHTS).read_bytes()).hexdigest()
+            != settings["weights_sha256"]
+        ):
+            raise ValueError(f"{folder / WEIGHTS} is not the file that {SETTINGS} was saved with.")
+        if not all(
+            array.dtype.kind == "f" and np.isfinite(array).all() for array in weights.values()
+        ):
+            raise ValueError(f"{folder / WEIGHTS} is damaged: not all weights are finite numbers.")
+        if settings["network"] == "shared" and not _is_shared_actor(weights, settings):
+            raise ValueError(f"{folder / WEIGHTS} does not hold the network that {SETTINGS} names.")
+        return cls(settings, weights)
+
+
+def _settings_fault(settings: dict[str, Any]) -> str | None:
+    for name, kind in _FIELDS.items():
+        if not isinstance(settings.get(name), kind):
+            return name
+    problem = settings["problem"]
+    sound = {
+        "observation": settings["observation"] in OBSERVATIONS,
+        "network_settings": settings["network_settings"].keys() <= _NETWORK_SETTINGS,
+        "problem": problem.keys() >= {"horizon", "dim", "n_actions", "candidates"}
+        and problem.get("family") in FAMILIES.values()
+        and isinstance(problem.get("prior"), dict),
+    }
+    return next((name for name, holds in sound.items() if not holds), None)
+
+
+def _is_shared_actor(weights: dict[str, NDArray[Any]], settings: dict[str, Any]) -> bool:
+    try:
+        shapes = [(weight.shape, bias.shape) for weight, bias in actor_layers(weights)]
+    except KeyError:
+        return False
+    inputs = 5 if settings["problem"]["family"] == "gp" else 4
+    width = settings["network_settings"].get("width")
+    return shapes == [((width, inputs), (width,)), ((width, width), (width,)), ((1, width), (1,))]

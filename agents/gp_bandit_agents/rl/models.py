@@ -1,0 +1,134 @@
+"""Everything that builds, reads or runs a torch model."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from numpy.typing import NDArray
+from sb3_contrib import RecurrentPPO
+from stable_baselines3 import A2C, DQN, PPO, SAC
+from stable_baselines3.common.save_util import load_from_zip_file
+
+from gp_bandit_agents.rl.recipes import Recipe
+from gp_bandit_agents.rl.shared_policy import SharedPolicy
+from gp_bandit_agents.rl.vec_env import BanditVecEnv
+from gp_bandit_envs import checks
+from gp_bandit_envs.arrays import Observations
+
+_LEARNERS: dict[str, Any] = {
+    "PPO": PPO, "A2C": A2C, "DQN": DQN, "SAC": SAC, "RecurrentPPO": RecurrentPPO,
+}  # fmt: skip
+
+
+def _policy_class(learner: str, network: str) -> Any:
+    return SharedPolicy if network == "shared" else _LEARNERS[learner].policy_aliases[network]
+
+
+@contextlib.contextmanager
+def one_thread() -> Iterator[None]:
+    """These networks are too small to gain from threads, and one thread repeats exactly."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def build_model(recipe: Recipe, env_id: str, env_kwargs: dict[str, Any], seed: int) -> Any:
+    env = BanditVecEnv(
+        env_id,
+        recipe.num_envs,
+        env_kwargs,
+        symmetric_actions=recipe.symmetric_actions,
+        sorted_arms=recipe.sorted_arms,
+        reward_scale=recipe.reward_scale,
+    )
+    settings, learner = dict(recipe.settings), _LEARNERS[recipe.learner]
+    fixed = ("policy", "env", "policy_kwargs", "seed", "device")
+    allowed = [name for name in checks.argument_names(learner) if name not in fixed]
+    checks.known_names(recipe.learner, settings.keys() - {"minibatches"}, allowed, "setting")
+    rate = checks.number("learning_rate", settings.pop("learning_rate"), 0, strict=True)
+    if settings.get("n_steps") == "horizon":
+        # One rollout is then a batch of whole episodes. The cap bounds its memory.
+        settings["n_steps"] = min(max(env.problem.horizon, 2), 1000)
+    if "minibatches" in settings:
+        rollout = settings["n_steps"] * recipe.num_envs
+        settings["batch_size"] = max(2, rollout // settings.pop("minibatches"))
+    return learner(
+        _policy_class(recipe.learner, recipe.network),
+        env,
+        learning_rate=lambda remaining: rate * max(remaining, 0.0),
+        policy_kwargs=dict(recipe.network_settings),
+        seed=seed,
+        device="cpu",
+        **settings,
+    )
+
+
+def learn(model: Any, steps: int, on_step: Callable[[int], None]) -> None:
+    def callback(*_: object) -> bool:
+        on_step(model.num_timesteps)
+        return True
+
+    model.learn(steps, callback=callback, log_interval=None)
+
+
+def weights_of(model: Any) -> dict[str, NDArray[Any]]:
+    return {name: tensor.numpy().copy() for name, tensor in model.policy.state_dict().items()}
+
+
+def rebuild_policy(
+    learner: str,
+    network: str,
+    settings: dict[str, Any],
+    weights: dict[str, NDArray[Any]],
+    observation_space: spaces.Space[Any],
+    action_space: spaces.Space[Any],
+) -> Any:
+    """A policy from names, numbers and arrays alone, so nothing is unpickled."""
+    with torch.random.fork_rng():
+        kind = _policy_class(learner, network)
+        policy = kind(observation_space, action_space, lambda _: 0.0, **settings)
+    policy.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
+    return policy
+
+
+def load_zip(path: Path) -> tuple[Any, int | None, float]:
+    """The policy, training seed and exploration rate in a trusted zip, of whatever algorithm."""
+    try:
+        data, parameters, _ = load_from_zip_file(path, device="cpu")
+        assert data is not None
+        settings = dict(data["policy_kwargs"]) | ({"use_sde": True} if data.get("use_sde") else {})
+        arguments = (data["observation_space"], data["action_space"], lambda _: 0.0)
+        policy = data["policy_class"](*arguments, **settings)
+        policy.load_state_dict(parameters["policy"])
+    except (AssertionError, KeyError, ValueError, RuntimeError) as error:
+        raise ValueError(f"{path} is not a Stable-Baselines3 model ({error!r}).") from None
+    return policy, data.get("seed"), data.get("exploration_rate", 0.0)
+
+
+@torch.no_grad()
+def action_distribution(policy: Any, observations: Observations, memory: Any) -> dict[str, Any]:
+    """{"logits"}, or {"mean", "sd"} before any squashing, or {} for a policy with neither."""
+    tensor = policy.obs_to_tensor(observations)[0]
+    if hasattr(policy, "lstm_actor"):
+        layers, _, hidden = policy.lstm_hidden_state_shape
+        memory = memory or [np.zeros((layers, len(tensor), hidden), np.float32)] * 2
+        state = tuple(torch.as_tensor(part, device=policy.device) for part in memory)
+        starts = torch.zeros(len(tensor), device=policy.device)
+        found = policy.get_distribution(tensor, state, starts)[0].distribution
+    elif hasattr(policy, "get_distribution"):
+        found = policy.get_distribution(tensor).distribution
+    elif hasattr(getattr(policy, "actor", None), "action_dist"):
+        mean, log_sd, extra = policy.actor.get_action_dist_params(tensor)
+        found = policy.actor.action_dist.proba_distribution(mean, log_sd, **extra).distribution
+    else:
+        return {}
+    if hasattr(found, "logits"):
+        return {"logits": found.logits.cpu().numpy()}
+    return {"mean": found.loc.cpu().numpy(), "sd": found.scale.cpu().numpy()}

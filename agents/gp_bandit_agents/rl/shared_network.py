@@ -1,0 +1,46 @@
+"""One small network that scores every arm or candidate: its inputs, and a numpy forward pass."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gp_bandit_envs.arrays import Floats, Observations
+
+LOGIT_SCALE = 5.0
+ACTOR = "mlp_extractor.actor"
+
+
+def n_inputs(size: int, n_actions: int) -> int:
+    """The inputs per action for a `"posterior"` observation of this size."""
+    if size not in (2 * n_actions + 1, 3 * n_actions + 2):
+        raise ValueError(
+            "The shared policy needs observation='posterior', and on the GP also candidates: "
+            f"{size} numbers for {n_actions} actions is not that layout."
+        )
+    return 4 if size == 2 * n_actions + 1 else 5
+
+
+def action_inputs(observations: Any, n: int, xp: Any) -> Any:
+    """(episodes, actions, inputs), in numpy or torch as `xp` says. None is a KG or EI value."""
+    mean, sd = observations[:, :n], observations[:, n : 2 * n]
+    time_left = xp.broadcast_to(observations[:, -1:], mean.shape)
+    if n_inputs(observations.shape[1], n) == 4:
+        return xp.stack([mean - xp.amax(mean, axis=1, keepdims=True), sd, time_left, mean], -1)
+    best = xp.broadcast_to(observations[:, -2:-1], mean.shape)
+    return xp.stack([mean - best, sd, time_left, best, observations[:, 2 * n : 3 * n]], -1)
+
+
+def actor_layers(weights: dict[str, NDArray[Any]]) -> list[tuple[NDArray[Any], NDArray[Any]]]:
+    return [(weights[f"{ACTOR}.{i}.weight"], weights[f"{ACTOR}.{i}.bias"]) for i in (0, 2, 4)]
+
+
+def logits(weights: dict[str, NDArray[Any]], observations: Observations, n: int) -> Floats:
+    """What `SharedPolicy` computes in torch, as (episodes, actions)."""
+    x = action_inputs(observations, n, np).reshape(len(observations) * n, -1)
+    *hidden, (last_weight, last_bias) = actor_layers(weights)
+    for weight, bias in hidden:
+        x = x @ weight.T
+        x += bias
+        np.maximum(x, 0, out=x)
+    return np.asarray(LOGIT_SCALE * (x @ last_weight[0] + last_bias), np.float64).reshape(-1, n)

@@ -1,0 +1,89 @@
+"""The SB3 policy that shares one network over arms or candidates."""
+
+from typing import Any
+
+import torch
+from gymnasium import spaces
+from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.type_aliases import Schedule
+from torch import nn
+
+from gp_bandit_agents.rl.shared_network import LOGIT_SCALE, action_inputs, n_inputs
+
+
+class _SharedNetworks(nn.Module):
+    def __init__(self, n_actions: int, inputs: int, width: int) -> None:
+        super().__init__()
+        self.latent_dim_pi, self.latent_dim_vf = n_actions, 64
+        self.actor = nn.Sequential(
+            nn.Linear(inputs, width),
+            nn.ReLU(),
+            nn.Linear(width, width),
+            nn.ReLU(),
+            nn.Linear(width, 1),
+        )
+        self.embedding = nn.Sequential(nn.Linear(inputs, width), nn.ReLU())
+        self.critic = nn.Sequential(
+            nn.Linear(width + inputs, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU()
+        )
+
+    def forward(self, observations: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        inputs = action_inputs(observations, self.latent_dim_pi, torch)
+        return self._logits(inputs), self._value_features(inputs)
+
+    def forward_actor(self, observations: torch.Tensor) -> torch.Tensor:
+        return self._logits(action_inputs(observations, self.latent_dim_pi, torch))
+
+    def forward_critic(self, observations: torch.Tensor) -> torch.Tensor:
+        return self._value_features(action_inputs(observations, self.latent_dim_pi, torch))
+
+    def _logits(self, inputs: torch.Tensor) -> torch.Tensor:
+        logits: torch.Tensor = self.actor(inputs).squeeze(-1)
+        return LOGIT_SCALE * logits
+
+    def _value_features(self, inputs: torch.Tensor) -> torch.Tensor:
+        leader = inputs[torch.arange(len(inputs)), inputs[:, :, 0].argmax(dim=1)]
+        features: torch.Tensor = self.critic(torch.cat([self.embedding(inputs).mean(1), leader], 1))
+        return features
+
+
+class SharedPolicy(ActorCriticPolicy):
+    """Scores each arm or candidate with the same small network: `PPO(SharedPolicy, env)`.
+
+    What it learns about one arm then holds for all, which a stock `MlpPolicy` must learn for each
+    position apart. It needs `observation="posterior"`. `policy_kwargs={"width": n}` sets the size
+    of the two hidden layers.
+    """
+
+    def __init__(
+        self,
+        observation_space: spaces.Space[Any],
+        action_space: spaces.Space[Any],
+        lr_schedule: Schedule,
+        width: int = 32,
+        **kwargs: Any,
+    ) -> None:
+        if not isinstance(action_space, spaces.Discrete):
+            raise ValueError(
+                "The shared policy needs discrete actions: on the GP, "
+                "pass candidates=51 and observation='posterior'."
+            )
+        self._width = width
+        kwargs.setdefault("ortho_init", False)
+        super().__init__(observation_space, action_space, lr_schedule, **kwargs)
+
+    def _build_mlp_extractor(self) -> None:
+        assert isinstance(self.action_space, spaces.Discrete)
+        n = int(self.action_space.n)
+        networks: Any = _SharedNetworks(n, n_inputs(self.features_dim, n), self._width)
+        self.mlp_extractor = networks
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        super()._build(lr_schedule)
+        # The shared network gives the logits itself. SB3's last layer would mix the arms again.
+        self.action_net = nn.Identity()
+        settings = {"lr": lr_schedule(1), **self.optimizer_kwargs}
+        self.optimizer = self.optimizer_class(self.parameters(), **settings)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return super()._get_constructor_parameters() | {"width": self._width}
