@@ -1,0 +1,204 @@
+"""`advise`: posteriors from measurements, and the knowledge gradient's next step."""
+
+from __future__ import annotations
+
+import json
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from gp_bandit_agents.advice.inputs import Measurements, Prior, read_measurements, read_prior
+from gp_bandit_agents.advice.sheets import Source
+from gp_bandit_agents.benchmark.tables import aligned, printable
+from gp_bandit_agents.kg.offline import knowledge_gradient
+from gp_bandit_agents.kg.online import online_score
+from gp_bandit_envs import checks
+from gp_bandit_envs.arms.envs import MAX_ARMS
+from gp_bandit_envs.arrays import Floats, Ints
+from gp_bandit_envs.beliefs import IndependentGaussian
+from gp_bandit_envs.beliefs.base import restore_ties
+from gp_bandit_envs.beliefs.correlated import condition, log_knowledge_gradient
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_DECIMAL_MARKS = {"point": ".", "comma": ","}
+_MOST_PLOTTED = 40
+
+
+@dataclass(frozen=True, repr=False)
+class Advice:
+    """What `advise` returns. Printing it gives the table and the advice.
+
+    `alternatives` has the columns name, count, mean, sd and kg. An alternative with neither a
+    prior nor a measurement has no mean, and an infinite sd and kg.
+    """
+
+    measure_next: str
+    best_now: str | None
+    alternatives: pd.DataFrame
+    noise_sd: float
+    notes: tuple[str, ...]
+
+    def to_json(self) -> str:
+        """Numbers that are not finite become null."""
+        finite = self.alternatives.replace([math.inf, math.nan], None)
+        content = {
+            "measure_next": self.measure_next,
+            "best_now": self.best_now,
+            "alternatives": finite.to_dict("records"),
+            "noise_sd": self.noise_sd,
+            "notes": self.notes,
+        }
+        return json.dumps(content, indent=1, allow_nan=False)
+
+    def __repr__(self) -> str:
+        rows = [["alternative", "count", "mean", "sd", "kg"]]
+        for name, count, mean, sd, kg in self.alternatives.itertuples(index=False):
+            numbers = [f"{mean:.6g}", f"{sd:.4g}", f"{kg:.4g}"] if math.isfinite(sd) else ["?"] * 3
+            rows.append([printable(name), f"{count:,}", *numbers])
+        verdict = [
+            f"Measure next: {self.measure_next}",
+            f"Best now: {self.best_now or 'not known yet'}",
+        ]
+        remarks = [f"Note: {note}" for note in self.notes]
+        return "\n".join([aligned(rows), "", *map(printable, verdict + remarks)])
+
+    def plot(self) -> Figure:
+        """Each posterior beside its knowledge gradient, for up to the 40 most worth measuring."""
+        from gp_bandit_envs import style
+
+        table = self.alternatives
+        named = table["name"].isin([self.measure_next, self.best_now])
+        table = table.loc[
+            table["kg"].mask(named, math.inf).nlargest(_MOST_PLOTTED).index.sort_values()
+        ]
+        table = table.replace(math.inf, math.nan)
+        figure = style.new_figure(8, 1.5 + 0.28 * len(table))
+        left, right = figure.subplots(1, 2, sharey=True, width_ratios=[3, 2])
+        for height, (name, _, mean, sd, kg) in enumerate(table.itertuples(index=False)):
+            colour = style.GREEN if name == self.best_now else style.BLUE
+            left.errorbar(mean, height, xerr=1.96 * sd, fmt="o", capsize=3, color=colour)
+            right.barh(
+                height, kg, color=style.VERMILION if name == self.measure_next else style.SKY
+            )
+        left.set_yticks(range(len(table)), map(style.shortened, table["name"]), parse_math=False)
+        left.set_ylim(len(table) - 0.4, -0.6)
+        style.finish(
+            left,
+            f"Best now: {style.shortened(self.best_now or '?')}",
+            "posterior mean and 95% interval",
+        )
+        style.finish(
+            right, f"Measure next: {style.shortened(self.measure_next, 20)}", "knowledge gradient"
+        )
+        return figure
+
+
+def advise(
+    measurements: Source | None = None,
+    prior: Source | None = None,
+    cov: Source | None = None,
+    *,
+    noise_sd: float | None = None,
+    remaining: int | None = None,
+    minimize: bool = False,
+    alternative_column: str = "alternative",
+    value_column: str = "value",
+    decimal: str | None = None,
+) -> Advice:
+    """Say which alternative to measure next, and which is best now.
+
+    Args:
+        measurements: A DataFrame, or a CSV, TSV or xlsx file, with `alternative` and `value`.
+        prior: The same, with `alternative`, `mean` and `sd`. Without it the prior is flat.
+        cov: A square table, with the alternatives' names as its header and its first column.
+        noise_sd: The sd of one measurement. By default it is pooled from repeated ones.
+        remaining: Measurements left, the next one included, when each one's value counts too.
+            The rule is then online KG. Without it, only the final choice counts, and it is KG.
+        decimal: `"point"` or `"comma"`, for files in which that cannot be told.
+    """
+    sign = -1.0 if checks.flag("minimize", minimize) else 1.0
+    mark = (
+        None
+        if decimal is None
+        else _DECIMAL_MARKS[checks.one_of("decimal", decimal, _DECIMAL_MARKS)]
+    )
+    if remaining is not None:
+        checks.integer("remaining", remaining, 1)
+    if cov is not None and prior is None:
+        raise ValueError("A covariance needs a prior too, for the means.")
+    belief = None if prior is None else read_prior(prior, cov, alternative_column, mark)
+    data = read_measurements(measurements, alternative_column, value_column, belief, mark)
+    if not data.names:
+        raise ValueError("There are no measurements and no prior: give at least one of them.")
+    size = checks.integer("the number of alternatives", len(data.names), 1, MAX_ARMS)
+    counts = np.bincount(data.alternatives, minlength=size)
+    notes = []
+    if noise_sd is None:
+        noise_sd, freedom = _pooled_noise(data, counts)
+        notes.append(
+            f"The noise sd, {noise_sd:.4g}, is an estimate pooled from repeats "
+            f"(degrees of freedom: {freedom:,})."
+        )
+    noise_sd = checks.number("noise_sd", noise_sd, 0)
+    belief = belief or Prior(data.names, np.zeros(size), np.full(size, math.inf))
+    mean, sd, log_kg = _posterior(belief, data, counts, np.full(size, noise_sd), sign)
+    known = np.isfinite(sd)
+    if remaining is None:
+        scores, unit = log_kg, 1.0
+    else:
+        scores = online_score(mean, np.exp(np.where(known, log_kg, 0)), remaining - 1)
+        unit = float(sd[known].max(initial=0))
+    scores = restore_ties(scores, unit) if known.all() else np.where(known, 0.0, 1.0)
+    # The two leaders often tie. The better-looking one goes first, whatever the order of the rows.
+    tied = sorted(np.flatnonzero(scores == scores.max()), key=lambda i: (-mean[i], data.names[i]))
+    if remaining is None and scores.max() == -math.inf:
+        notes.append("No measurement can change which alternative is best.")
+    elif len(tied) > 1:
+        others = [data.names[i] for i in tied[1:]]
+        notes.append(
+            f"It is as good to measure {', '.join(others[:5])}{' and others' * (len(others) > 5)}."
+        )
+    best = min(np.flatnonzero(known), key=lambda i: (-mean[i], data.names[i]), default=None)
+    columns = {"count": counts, "mean": np.where(known, sign * mean + 0.0, math.nan), "sd": sd}
+    table = pd.DataFrame({"name": data.names, **columns, "kg": np.exp(log_kg)})
+    best_name = None if best is None else data.names[best]
+    return Advice(data.names[tied[0]], best_name, table, noise_sd, tuple(notes))
+
+
+def _pooled_noise(data: Measurements, counts: Ints) -> tuple[float, int]:
+    freedom = len(data.values) - int(np.count_nonzero(counts))
+    means = np.bincount(data.alternatives, data.values, len(counts)) / np.maximum(counts, 1)
+    squares = float(((data.values - means[data.alternatives]) ** 2).sum())
+    if not freedom or squares <= 1e-28 * float((data.values**2).sum()):
+        why = "all repeats are equal" if freedom else "no alternative is measured twice"
+        raise ValueError(
+            f"The noise cannot be estimated, because {why}: "
+            "pass --noise-sd (noise_sd= in Python), the sd of one measurement."
+        )
+    return math.sqrt(squares / freedom), freedom
+
+
+def _posterior(
+    prior: Prior, data: Measurements, counts: Ints, noise: Floats, sign: float
+) -> tuple[Floats, Floats, Floats]:
+    """The mean, sd and log KG of sign × value."""
+    if prior.cov is None:
+        belief = IndependentGaussian(sign * prior.mean, prior.sd, noise, 1)
+        belief.update_all(data.alternatives, sign * data.values)
+        mean, sd = belief.mean[:, 0], belief.sd[:, 0]
+        known, log_kg = np.isfinite(sd), np.full(len(sd), math.inf)
+        if known.any():
+            log_kg[known] = knowledge_gradient(
+                mean[known], sd=sd[known], noise_sd=noise[0], log=True
+            )
+        return mean, sd, log_kg
+    sums = np.bincount(data.alternatives, sign * data.values, len(counts)).astype(np.float64)
+    mean, gain = condition(sign * prior.mean, prior.cov, noise, counts, sums)
+    cov = prior.cov - gain @ gain.T
+    sd = np.sqrt(np.where(np.diag(cov) > 1e-14 * prior.sd**2, np.diag(cov), 0))
+    return mean, sd, log_knowledge_gradient(mean, sd, cov, noise)

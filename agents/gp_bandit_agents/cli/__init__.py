@@ -1,0 +1,51 @@
+"""The `gp-bandit` command."""
+
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+
+def _say(kind: str, message: object) -> None:
+    print(f"{kind}: {' '.join(str(message).split())}", file=sys.stderr)
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    _say("warning", message)
+
+
+def _interrupted(error: BaseException | None) -> bool:
+    """Compiled code wraps a Ctrl-C that arrives while it runs in a SystemError."""
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__cause__ or error.__context__
+    return error is not None
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """A user's mistake is one line on standard error, and exit status 2."""
+    try:
+        import typer
+
+        from gp_bandit_agents.benchmark.runner import AgentError
+        from gp_bandit_agents.cli.app import app
+
+        arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            status = app(arguments, prog_name="gp-bandit", standalone_mode=False)
+    except BaseException as error:
+        if _interrupted(error):
+            status = 130
+        elif isinstance(error, typer.TyperException):
+            _say("error", error.format_message())
+            status = 2
+        elif isinstance(error, ValueError | TypeError | ImportError | AgentError | OSError):
+            own_text = isinstance(error, OSError) and error.strerror and not error.filename
+            _say("error", getattr(error, "strerror", "") if own_text else error)
+            status = 2
+        else:
+            raise
+    if status == 128 + signal.SIGINT:
+        _say("interrupted", "what was finished is kept in --out, if you gave one.")
+    return int(status or 0)

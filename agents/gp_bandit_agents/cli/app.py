@@ -1,0 +1,162 @@
+"""The subcommands. Each parses its flags, calls the library and prints."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import gp_bandit_agents as library
+from gp_bandit_agents.benchmark import tables
+from gp_bandit_agents.benchmark.compare import checked_workers
+from gp_bandit_agents.cli.comparing import Settings, Workers, compare
+from gp_bandit_agents.cli.listing import list_all
+from gp_bandit_agents.specs import parse_settings
+from gp_bandit_envs import checks
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+app.command()(compare)
+app.command("list")(list_all)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"gp-bandit-envs {library.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Compare, train and consult agents for bandit problems."""
+
+
+@app.command()
+def train(
+    env_id: Annotated[str, typer.Argument(help="Such as GaussianBandit-v0.")],
+    out: Annotated[Path, typer.Option(help="A new folder for the policy.")],
+    algo: Annotated[
+        str, typer.Option(help="ppo, ppo-mlp, a2c, dqn, sac or recurrent-ppo.")
+    ] = "ppo",
+    steps: Annotated[int | None, typer.Option(help="Default: the algorithm's own.")] = None,
+    seed: Annotated[int, typer.Option(help="The training seed.")] = 0,
+    settings: Settings = None,
+    hyper: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="A training setting, such as learning_rate=1e-3."),
+    ] = None,
+    eval_episodes: Annotated[int, typer.Option(help="Per point of the learning curve.")] = 1000,
+) -> None:
+    """Train an RL baseline and save it as a policy folder."""
+    agent = library.train(
+        env_id,
+        algo,
+        steps=steps,
+        seed=seed,
+        env_kwargs=parse_settings(settings or []),
+        out=out,
+        settings=parse_settings(hyper or []),
+        eval_episodes=eval_episodes,
+    )
+    record = agent.settings
+    print(f"Trained {algo} for {record['steps']:,} steps, and saved it in {out}")
+    if record["learning_curve"]:
+        scores = {algo: record["learning_curve"][-1]["mean"], **record["rivals"]}
+        measure = "regret" if record["env_kwargs"].get("track_regret", True) else "best value"
+        listed = ", ".join(f"{name} {score:.4g}" for name, score in scores.items())
+        print(f"Mean {measure} on {eval_episodes:,} held-out episodes: {listed}")
+
+
+@app.command()
+def reproduce(
+    paper: Annotated[str, typer.Argument(help="lee-powell or grunewalder.")],
+    out: Annotated[Path, typer.Option(help="A folder for the tables and figures.")],
+    episodes: Annotated[int, typer.Option(help="Per agent and setting.")] = 500,
+    workers: Workers = -1,
+) -> None:
+    """Run a paper's experiments again."""
+    from gp_bandit_agents.reproduce import grunewalder, lee_powell
+
+    papers = {"lee-powell": lee_powell.reproduce, "grunewalder": grunewalder.reproduce}
+    run = papers[checks.one_of("paper", paper, papers)]
+    table = run(out, checks.integer("episodes", episodes, 2), checked_workers(workers))
+    print(table.to_string(index=False, float_format=lambda number: f"{number:.2f}"))
+    if "z" in table:
+        close = int((table["z"].abs() <= 3).sum())
+        print(f"\n{close} of {len(table)} cells lie within three standard errors of the paper's.")
+    print(f"Saved the tables and figures in {out}")
+
+
+@app.command()
+def report(
+    folder: Annotated[Path, typer.Argument(help="What compare --out wrote.")],
+    out: Annotated[Path | None, typer.Option(help="Default: FOLDER/report.html.")] = None,
+    baseline: Annotated[str | None, typer.Option(help="Default: the first agent.")] = None,
+    export: Annotated[
+        bool,
+        typer.Option("--export", help="Also write CSV, Markdown, LaTeX, PNG, SVG and PDF files."),
+    ] = False,
+) -> None:
+    """Turn stored results into one self-contained HTML page."""
+    page = library.report(folder, out, baseline=baseline, exports=export)
+    print(f"Saved {page}" + f" and {page.parent / 'exports'}" * export)
+
+
+@app.command()
+def advise(
+    measurements: Annotated[
+        Path | None, typer.Argument(help="CSV, TSV or xlsx with the columns alternative and value.")
+    ] = None,
+    prior: Annotated[
+        Path | None, typer.Option(help="With the columns alternative, mean and sd.")
+    ] = None,
+    cov: Annotated[Path | None, typer.Option(help="A labelled square table.")] = None,
+    noise_sd: Annotated[float | None, typer.Option(help="Default: pooled from repeats.")] = None,
+    remaining: Annotated[
+        int | None, typer.Option(help="Measurements left. Uses online KG.")
+    ] = None,
+    minimize: Annotated[bool, typer.Option("--minimize", help="Lower values are better.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    plot: Annotated[Path | None, typer.Option(help="Save a figure: png, svg or pdf.")] = None,
+    alternative_column: Annotated[str, typer.Option(help="The column of names.")] = "alternative",
+    value_column: Annotated[str, typer.Option(help="The column of values.")] = "value",
+    decimal: Annotated[
+        str | None, typer.Option(help="point or comma, where that is unclear.")
+    ] = None,
+) -> None:
+    """Say what to measure next, from your own measurements."""
+    advice = library.advise(
+        measurements,
+        prior,
+        cov,
+        noise_sd=noise_sd,
+        remaining=remaining,
+        minimize=minimize,
+        alternative_column=alternative_column,
+        value_column=value_column,
+        decimal=decimal,
+    )
+    if plot is not None:
+        from gp_bandit_agents.benchmark.report import save_figure
+
+        save_figure(advice.plot(), plot)
+    print(advice.to_json() if as_json else advice)
+
+
+@app.command()
+def labs(
+    folder: Annotated[Path, typer.Argument(help="Where the notebooks go.")],
+    solutions: Annotated[bool, typer.Option("--solutions", help="The instructor's set.")] = False,
+) -> None:
+    """Write six Jupyter notebooks for a course week. No existing file is changed."""
+    from gp_bandit_agents.labs import write_labs
+
+    for path, written in write_labs(folder, solutions=solutions).items():
+        print(
+            tables.printable(f"Wrote {path}" if written else f"Kept {path}, which is there already")
+        )

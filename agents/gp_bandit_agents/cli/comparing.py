@@ -1,0 +1,125 @@
+"""`gp-bandit compare`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from gp_bandit_agents.benchmark import tables
+from gp_bandit_agents.benchmark.compare import Comparison
+from gp_bandit_agents.benchmark.entrants import distinct, entrant_from
+from gp_bandit_agents.benchmark.play import EVALUATION_SEED
+from gp_bandit_agents.benchmark.study import read_study, run_comparisons, shipped_studies
+from gp_bandit_agents.catalog import names_that_play
+from gp_bandit_agents.environments import make_env
+from gp_bandit_agents.specs import parse_settings
+from gp_bandit_envs import ENV_IDS, checks
+
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="An argument of the environment. Repeat it."),
+]
+Workers = Annotated[int, typer.Option(help="Processes to use, or -1 for one per core.")]
+
+_USUAL = {
+    "GaussianBandit-v0": ("orkg", "okg", "ppo", "ucb", "thompson", "greedy"),
+    "SubsetBandit-v0": ("orkg", "okg", "thompson", "ucb", "greedy"),
+    "BernoulliBandit-v0": ("thompson", "ppo", "gittins", "bayes-ucb", "kl-ucb", "greedy"),
+    "GPMaxBandit-v0": ("orkg", "ei", "ppo", "grid", "random"),
+}
+_TOUR = ("GaussianBandit-v0", "GPMaxBandit-v0")
+_EPISODES = 1000
+_MOST_PANELS = 3
+
+
+def _usual_agents(env_id: str, kwargs: dict[str, Any]) -> list[str]:
+    able = names_that_play(make_env(env_id, kwargs).problem)
+    # The shipped policy is a fair baseline only on the game that it was trained on.
+    return [name for name in _USUAL[env_id] if name in able and not (name == "ppo" and kwargs)]
+
+
+def compare(
+    what: Annotated[
+        str | None,
+        typer.Argument(
+            help="An environment id, a study.toml or a shipped study. Default: a short tour."
+        ),
+    ] = None,
+    agents: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--agent",
+            help="A name such as orkg:delta=0.05, a policy folder, module:Class or "
+            "file.py:Class. Repeat it.",
+        ),
+    ] = None,
+    labels: Annotated[
+        list[str] | None, typer.Option("--label", help="One for each --agent, in order.")
+    ] = None,
+    settings: Settings = None,
+    episodes: Annotated[int | None, typer.Option(help="Default: 1000, or the study's.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Default: one reserved for scoring.")] = None,
+    baseline: Annotated[str | None, typer.Option(help="Default: the first agent.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Store results here, and resume from here.")
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(help="Save the regret curves: png, svg or pdf.")
+    ] = None,
+    workers: Workers = 1,
+    scheduler: Annotated[str | None, typer.Option(help="The address of a Dask scheduler.")] = None,
+    trust: Annotated[
+        bool, typer.Option("--trust", help="Load SB3 zip files, which can run code.")
+    ] = False,
+) -> None:
+    """Play agents through the same episodes, and rank them."""
+    from gp_bandit_agents.benchmark.plots import side_by_side
+    from gp_bandit_agents.benchmark.report import checked_extension, save_figure
+
+    if labels and len(labels) != len(agents or []):
+        raise ValueError(
+            f"There are {len(labels)} --label for {len(agents or [])} --agent: give one each."
+        )
+    is_study = what is not None and (what.lower().endswith(".toml") or what in shipped_studies())
+    if what is not None and is_study:
+        if agents or settings:
+            raise ValueError("--agent and --set do not apply to a study: edit its file.")
+        comparisons = read_study(what, episodes, seed, trust)
+    else:
+        if what is not None:
+            what = what.removeprefix("gp_bandit_envs:")
+            checks.one_of("environment or study", what, [*ENV_IDS, *shipped_studies()])
+        kwargs, comparisons = parse_settings(settings or []), {}
+        for env_id in [what] if what else _TOUR:
+            specs = agents or _usual_agents(env_id, kwargs)
+            pairs = zip(specs, labels or specs, strict=True)
+            comparisons[env_id] = Comparison(
+                env_id,
+                distinct([entrant_from(spec, label, trust=trust) for spec, label in pairs]),
+                _EPISODES if episodes is None else episodes,
+                EVALUATION_SEED if seed is None else seed,
+                kwargs,
+            )
+    if what is None and plot is None:
+        plot = Path("comparison.png")
+    if plot is not None:
+        checked_extension(plot)
+        if len(comparisons) > _MOST_PANELS:
+            raise ValueError(
+                f"--plot holds {_MOST_PANELS} settings at most: use --out, then gp-bandit report."
+            )
+    for comparison in comparisons.values() if baseline is not None else ():
+        checks.one_of("baseline", baseline, [entrant.label for entrant in comparison.entrants])
+    if what is not None and not is_study:
+        outcomes = iter([(what, comparisons[what].run(workers, out, None, scheduler))])
+    else:
+        outcomes = run_comparisons(comparisons, workers, out, None, scheduler)
+    several = []
+    for _, results in outcomes:
+        print(tables.as_text(results, baseline), end="\n\n", flush=True)
+        several.append(results)
+    if plot is not None:
+        save_figure(side_by_side(several), plot)
+        print(f"Saved the regret curves as {plot}")
+    if out is not None:
+        print(f"Stored in {out}. For a page with figures: gp-bandit report {out}")

@@ -1,0 +1,35 @@
+"""`gp-bandit list`."""
+
+import dataclasses
+import inspect
+import textwrap
+
+from gp_bandit_agents.benchmark.study import shipped_studies
+from gp_bandit_agents.catalog import CATALOG
+from gp_bandit_agents.environments import default_arguments, make_env
+from gp_bandit_agents.rl.recipes import algorithms
+from gp_bandit_agents.specs import format_settings
+from gp_bandit_envs import ENV_IDS
+
+
+def _detail(name: str, items: list[str]) -> str:
+    text = f"{name}: {', '.join(items) or 'none'}"
+    return textwrap.fill(
+        text, 100, initial_indent=" " * 6, subsequent_indent=" " * 8, break_on_hyphens=False
+    )
+
+
+def list_all() -> None:
+    """Show the environments, agents, studies and RL algorithms."""
+    problems = {env_id: make_env(env_id).problem for env_id in ENV_IDS}
+    print("Environments")
+    for env_id in ENV_IDS:
+        print(f"  {env_id}\n{_detail('arguments', format_settings(default_arguments(env_id)))}")
+    print("\nAgents, each with what it maximises or plays")
+    for name, agent in CATALOG.items():
+        defaults = {field.name: field.default for field in reversed(dataclasses.fields(agent))}
+        print(f"  {name}: {(inspect.getdoc(agent) or '').splitlines()[0]}")
+        print(_detail("parameters", format_settings(defaults)))
+        print(_detail("plays", [env_id for env_id in ENV_IDS if agent._plays(problems[env_id])]))
+    print(f"\nStudies, for compare\n  {', '.join(shipped_studies())}")
+    print(f"\nAlgorithms, for train\n  {', '.join(algorithms())}")
