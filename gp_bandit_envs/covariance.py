@@ -26,10 +26,11 @@ def one_blas_thread() -> AbstractContextManager[object]:
 
 
 def _split(cov: Floats) -> tuple[Floats, Floats]:
-    """Standard deviations and correlations, so that tolerances hold at any mix of scales."""
+    """Scales and the rescaled matrix, so that tolerances hold at a wide mix of variances."""
     sd = np.sqrt(np.maximum(np.diag(cov), 0))
-    divisor = np.where(sd > 0, sd, sd.max() or 1.0)
-    return sd, cov / np.outer(divisor, divisor)
+    # Without a floor, the rounding in a row of zero variance would pass for correlation.
+    scales = np.maximum(sd, 1e-3 * sd.max() or 1.0)
+    return scales, cov / np.outer(scales, scales)
 
 
 def checked_covariance(name: str, value: object, size: int, size_is: str) -> Floats:
@@ -60,12 +61,12 @@ def checked_covariance(name: str, value: object, size: int, size_is: str) -> Flo
 
 def square_root(cov: Floats) -> Floats:
     """A with A Aᵀ = cov. It is built on the symmetric root, which no eigenvector's sign alters."""
-    sd, correlation = _split(cov)
+    scales, correlation = _split(cov)
     with one_blas_thread():
         values, vectors = np.linalg.eigh(correlation)
         kept = values > 1e-13 * values[-1]
         root = (vectors[:, kept] * np.sqrt(values[kept])) @ vectors[:, kept].T
-    return np.ascontiguousarray(sd[:, None] * root)
+    return np.ascontiguousarray((scales * (np.diag(cov) > 0))[:, None] * root)
 
 
 @compiled

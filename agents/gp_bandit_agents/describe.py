@@ -1,6 +1,7 @@
 """Settings as plain JSON values, for the records in results and policy folders."""
 
 import dataclasses
+import functools
 import hashlib
 import math
 from importlib import metadata
@@ -51,6 +52,7 @@ def is_plain(described: Any) -> bool:
     return not isinstance(described, dict)
 
 
+@functools.cache
 def library_versions() -> dict[str, str]:
     versions = {"gp-bandit-envs": __version__}
     for name in _LIBRARIES:

@@ -1,5 +1,7 @@
 """Reading and writing files so that a crash or a foreign file loses nothing."""
 
+import codecs
+import contextlib
 import io
 import json
 import os
@@ -86,11 +88,11 @@ def checked_size(path: Path) -> Path:
 
 def read_text(path: Path) -> str:
     """Text as editors and spreadsheets save it: UTF-8, UTF-16 or Windows-1252."""
-    from charset_normalizer import from_bytes
-
-    encodings = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
     data = checked_size(path).read_bytes()
-    match = from_bytes(data, cp_isolation=encodings, threshold=2.0, language_threshold=1.1).best()
-    if match is None:
-        raise ValueError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252.")
-    return str(match)
+    # Tried in a fixed order: guessing from statistics misreads short files.
+    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    for encoding in ["utf-16"] if utf16 else ["utf-8-sig", "cp1252"]:
+        with contextlib.suppress(UnicodeDecodeError):
+            if "\0" not in (text := data.decode(encoding)):
+                return text
+    raise ValueError(f"{path} is not text in UTF-8, Windows-1252, or UTF-16 with a BOM.")

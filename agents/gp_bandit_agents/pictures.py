@@ -12,7 +12,9 @@ from PIL import Image
 from gp_bandit_agents import files
 from gp_bandit_agents.benchmark.entrants import entrant_from
 from gp_bandit_agents.benchmark.play import EVALUATION_SEED, as_env, play
+from gp_bandit_agents.continuous.acquisition import EI
 from gp_bandit_agents.index import IndexAgent
+from gp_bandit_agents.kg.offline import KG
 from gp_bandit_agents.rl.policy_agent import ObservingAgent
 from gp_bandit_envs import checks
 from gp_bandit_envs.beliefs import Belief
@@ -49,10 +51,14 @@ def plot_decision(agent: Any, env: gym.Env[Any, Any] | None = None) -> Figure:
     if isinstance(problem, GPProblem):
         choice = problem.points(problem.checked_action(choice))[0]
     episodes = None if env is None else as_env(env)[1]._current()
-    label = f"{getattr(agent, 'settings', {}).get('algo', agent.name)} score"
-    return draw(
-        scene_of(problem, belief, agent._t, episodes), Decision(label, agent.scores(), choice)
+    label, scores = (
+        f"{getattr(agent, 'settings', {}).get('algo', agent.name)} score",
+        agent.scores(),
     )
+    # The far tails of a logarithm would flatten the peaks that decide the choice.
+    if type(agent) in (KG, EI) and abs(scores.max()) < 300:
+        label, scores = f"exp({label})", np.exp(scores)
+    return draw(scene_of(problem, belief, agent._t, episodes), Decision(label, scores, choice))
 
 
 class _Filmed:

@@ -19,7 +19,7 @@ from gp_bandit_envs.problems import GPProblem
 from gp_bandit_envs.streams import normals
 
 _JITTER = 1e-10
-_LOWEST = float(np.finfo(np.float64).min)
+_LOWEST = -1e300
 
 
 class _JointPrior:
@@ -158,8 +158,7 @@ class GPBelief(NormalBelief):
         """No point is played twice while an unplayed one is left."""
         spent = self.played & ~self.played.all(axis=0)
         scores = np.where(spent, -math.inf, np.maximum(scores, _LOWEST))
-        with np.errstate(over="ignore"):
-            return restore_ties(scores, self.scale if unit is None else unit)
+        return restore_ties(scores, self.scale if unit is None else unit)
 
 
 @inlined

@@ -40,14 +40,8 @@ def draw(scene: Scene, decision: Decision | None = None, figure: Figure | None =
 
 
 def _visible(scores: Floats) -> Floats:
-    """Scores without the infinities and far log tails that would flatten the rest."""
-    shown = np.where(np.abs(scores) < 1e300, scores, np.nan)
-    finite = shown[np.isfinite(shown)]
-    if not len(finite):
-        return shown
-    top = finite.max()
-    reach = max(30.0, 4 * float(top - np.quantile(finite, 0.9)))
-    return np.maximum(shown, top - reach) if finite.min() < top - 10 * reach else shown
+    """Scores without the infinities that mark unpulled arms and played points."""
+    return np.where(np.abs(scores) < 1e300, scores, np.nan)
 
 
 def _panels(figure: Figure, lower: bool) -> tuple[Axes, Axes | None]:
@@ -122,7 +116,7 @@ def _draw_line(figure: Figure, scene: Scene, decision: Decision | None) -> None:
         color=style.ORANGE,
         mec="black",
         label="played",
-        clip_on=False,
+        clip_on=not len(scene.values),
     )
     top.set_xlim(0, 1)
     if decision is not None and bottom is not None:
@@ -163,8 +157,8 @@ def _draw_map(figure: Figure, scene: Scene, decision: Decision | None) -> None:
             except (ValueError, RuntimeError):  # too few points, or all on one line
                 image = axes.scatter(x, y, c=heights[finite], s=120, marker="s")
             figure.colorbar(image, ax=axes, location="bottom", shrink=0.8, ticks=MaxNLocator(5))
-        axes.plot(*scene.played.T, "o", color="white", mec="black", clip_on=False)
         if len(scene.values):
+            axes.plot(*scene.played.T, "o", color="white", mec="black", clip_on=False)
             axes.plot(
                 *scene.played[scene.values.argmax()],
                 "*",

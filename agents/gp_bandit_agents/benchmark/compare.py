@@ -116,7 +116,7 @@ class Comparison:
         """An agent without what earlier episodes left in it."""
         agent = entrant.agent
         if entrant.is_batched:
-            state = agent.__getstate__()
+            state = agent.__getstate__() or {}
             return type(agent), [item for item in state.items() if not item[0].startswith("_")]
         with contextlib.suppress(Exception):
             agent = copy.deepcopy(agent)

@@ -19,6 +19,7 @@ import cloudpickle
 from gp_bandit_agents.benchmark.entrants import Entrant
 from gp_bandit_agents.benchmark.fingerprint import is_users_module
 from gp_bandit_agents.benchmark.runner import Arena, Block, run_block
+from gp_bandit_agents.interrupts import interrupts_deferred
 
 Task = tuple[int, range]  # an entrant's number, and its episodes
 Outcome = tuple[int, Block]
@@ -128,7 +129,7 @@ def _on_joblib(calls: Iterator[tuple[Any, ...]], workers: int) -> Generator[Outc
         initializer=_start_worker,
         initargs=(os.getpid(),),
     )
-    with _children_ignore_interrupts():
+    with interrupts_deferred(), _children_ignore_interrupts():
         outcomes = parallel(delayed(_run_packed)(*call) for call in calls)
     try:
         for outcome in outcomes:  # noqa: UP028

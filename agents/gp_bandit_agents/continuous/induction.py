@@ -5,28 +5,35 @@ x with d plays left is its expected improvement plus the expected best gain with
 covariance after a play does not depend on the value seen, so all outcomes descend together.
 """
 
-import functools
 import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr
 
 from gp_bandit_agents.continuous.acquisition import log_improvements
 from gp_bandit_envs.arrays import Bools, Floats
 from gp_bandit_envs.gp.search import spread
 from gp_bandit_envs.jit import compiled, inlined
+from gp_bandit_envs.normal import polynomial
 
 NODES_PER_PANEL = 4
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(NODES_PER_PANEL)
 _REACH = 4.6  # outcomes further out have a chance of 4e-6
-_TABLE_REACH, _TABLE_DENSITY = 6.0, 512
+_NO_GAIN = 5.5  # this many sds below the best, an improvement is worth under 4e-9
 
 
-@functools.cache
-def _improvement_table() -> Floats:
-    """f(−z) on a fine grid. The innermost loop runs billions of times and reads it from here."""
-    z = np.arange(int(_TABLE_REACH * _TABLE_DENSITY) + 2) / _TABLE_DENSITY
-    return np.exp(log_improvements(-z, np.ones_like(z)))
+def _fit_loss() -> tuple[float, ...]:
+    """A polynomial for f(−z)^¼, good to 1e-7 in f: the innermost loop runs billions of times."""
+    root = np.polynomial.Chebyshev.interpolate(
+        lambda z: (np.exp(-z * z / 2) / math.sqrt(math.tau) - z * ndtr(-z)) ** 0.25,
+        11,
+        (0, _NO_GAIN),
+    )
+    return tuple(root.convert(kind=np.polynomial.Polynomial).coef[::-1].tolist())
+
+
+_LOSS_ROOT = _fit_loss()
 
 
 @dataclass(frozen=True)
@@ -68,8 +75,7 @@ class Search:
             shortlist[spread(log_gains, self.points, self.apart, self.tree.width, math.inf)] = True
             tried &= shortlist
         if depth == 2:
-            table = _improvement_table()
-            gains += _last_play(leads, cov, sd, tried, self.tree.panels, self.known_below, table)
+            gains += _last_play(leads, cov, sd, tried, self.tree.panels, self.known_below)
         else:
             for x in np.flatnonzero(tried.any(axis=0)):
                 states = tried[:, x]
@@ -121,7 +127,6 @@ def _last_play(
     tried: Bools,
     panels: int,
     known_below: float,
-    table: Floats,
 ) -> Floats:
     """The expected best improvement of one more play, after each tried first play."""
     states, size = leads.shape
@@ -142,15 +147,16 @@ def _last_play(
                 rise[n], top[n] = max(leads[state, x] + sd[x] * z[n], 0.0), 0.0
             for j in range(size):
                 lead, slope, spread_j = leads[state, j], slopes[j], sds[j]
-                per_sd = _TABLE_DENSITY / spread_j
+                per_sd = 1 / spread_j
+                # Most points stay far below the best whatever is seen, and can gain nothing.
+                if (lead + abs(slope) * _REACH) * per_sd < -_NO_GAIN:
+                    continue
                 for n in range(count):
                     ahead = lead + slope * z[n] - rise[n]
-                    position = min(abs(ahead) * per_sd, _TABLE_REACH * _TABLE_DENSITY)
-                    cell = np.uint32(position)
-                    tail = table[cell] + (position - cell) * (
-                        table[cell + np.uint32(1)] - table[cell]
-                    )
-                    top[n] = max(top[n], max(ahead, 0.0) + spread_j * tail)
+                    sds_away = abs(ahead) * per_sd
+                    root = polynomial(_LOSS_ROOT, sds_away if sds_away < _NO_GAIN else _NO_GAIN)
+                    gain = (ahead + abs(ahead)) / 2 + spread_j * (root * root) * (root * root)
+                    top[n] = gain if gain > top[n] else top[n]
             for n in range(count):
                 gains[state, x] += weights[n] * top[n]
     return gains

@@ -16,7 +16,7 @@ from gp_bandit_envs.gp.search import spread
 from gp_bandit_envs.problems import GPProblem, Problem
 
 # Work is counted in expected improvements: a core computes a few hundred million a second.
-_QUICK, _PATIENT, _LIMIT = 2e7, 4e9, 3e10
+_QUICK, _PATIENT, _LIMIT = 2e7, 5e8, 3e10
 _FEWEST_PANELS = 8
 _WIDTH = 8
 

@@ -23,7 +23,7 @@ def notebook(source: str, *, solutions: bool) -> dict[str, Any]:
             r"\1raise NotImplementedError  # replace this with your code\n", source
         )
         source = _ANSWER.sub("*Your answer:*", source)
-    cells = []
+    cells: list[dict[str, Any]] = []
     for number, part in enumerate(re.split(r"^```(?:python)?\n", source, flags=re.M)):
         kind: dict[str, Any] = {"cell_type": "markdown"}
         if number % 2:

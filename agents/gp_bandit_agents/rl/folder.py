@@ -20,7 +20,7 @@ from gp_bandit_envs.problems import GaussianProblem, GPProblem, Problem
 FORMAT, VERSION = "gp-bandit policy", 1
 SETTINGS, WEIGHTS = "policy.json", "weights.npz"
 # A folder may come from anyone, so only these names reach a constructor.
-_NETWORK_SETTINGS = {"width", "net_arch", "lstm_hidden_size", "log_std_init"}
+_NETWORK_SETTINGS = {"width", "net_arch", "lstm_hidden_size", "log_std_init", "relu", "ortho_init"}
 _FIELDS = {
     "algo": str, "env_id": str, "seed": int, "steps": int, "problem": dict, "learner": str,
     "network": str, "network_settings": dict, "observation": str, "observation_size": int,

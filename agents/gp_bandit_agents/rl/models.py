@@ -28,6 +28,14 @@ def _policy_class(learner: str, network: str) -> Any:
     return SharedPolicy if network == "shared" else _LEARNERS[learner].policy_aliases[network]
 
 
+def _policy_kwargs(settings: dict[str, Any]) -> dict[str, Any]:
+    """JSON cannot name a class, so `relu` stands for SB3's `activation_fn`."""
+    kwargs = dict(settings)
+    if kwargs.pop("relu", False):
+        kwargs["activation_fn"] = torch.nn.ReLU
+    return kwargs
+
+
 @contextlib.contextmanager
 def one_thread() -> Iterator[None]:
     """These networks are too small to gain from threads, and one thread repeats exactly."""
@@ -63,7 +71,7 @@ def build_model(recipe: Recipe, env_id: str, env_kwargs: dict[str, Any], seed: i
         _policy_class(recipe.learner, recipe.network),
         env,
         learning_rate=lambda remaining: rate * max(remaining, 0.0),
-        policy_kwargs=dict(recipe.network_settings),
+        policy_kwargs=_policy_kwargs(recipe.network_settings),
         seed=seed,
         device="cpu",
         **settings,
@@ -93,7 +101,7 @@ def rebuild_policy(
     """A policy from names, numbers and arrays alone, so nothing is unpickled."""
     with torch.random.fork_rng():
         kind = _policy_class(learner, network)
-        policy = kind(observation_space, action_space, lambda _: 0.0, **settings)
+        policy = kind(observation_space, action_space, lambda _: 0.0, **_policy_kwargs(settings))
     policy.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
     return policy
 

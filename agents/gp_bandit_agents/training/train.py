@@ -15,6 +15,7 @@ from gp_bandit_agents.benchmark.store import locked, require_free_or
 from gp_bandit_agents.catalog import CATALOG
 from gp_bandit_agents.describe import describe, library_versions
 from gp_bandit_agents.environments import checked_id, make_env
+from gp_bandit_agents.interrupts import interrupts_deferred
 from gp_bandit_agents.rl.extra import require_rl
 from gp_bandit_agents.rl.folder import SETTINGS, Policy, problem_record
 from gp_bandit_agents.rl.recipes import Recipe, recipe_for
@@ -159,6 +160,7 @@ class _Run:
             model = models.build_model(self.recipe, self.env_id, self.training_kwargs, self.seed)
             finished = False
             try:
+                self._save(model, folder, finished)
                 with progress_bar(f"{self.algo} on {self.env_id}", steps, progress) as advance:
 
                     def on_step(done: int) -> None:
@@ -166,6 +168,7 @@ class _Run:
                         due = (len(self.curve) + 1) * steps / _EVALUATIONS
                         if episodes and due <= done < steps:
                             self._evaluate(model, episodes)
+                            self._save(model, folder, finished)  # in case the run is killed
 
                     models.learn(model, steps, on_step)
                 finished = True
@@ -173,11 +176,14 @@ class _Run:
                     self._evaluate(model, episodes)
                     self._score_rivals(episodes)
             finally:
-                agent = self.agent(model, interrupted=not finished)
-                if folder is not None:
-                    agent.policy.save(folder)
-                    self._save_curve(folder)
-        return agent
+                self._save(model, folder, finished)
+        return self.agent(model)
+
+    def _save(self, model: Any, folder: Path | None, finished: bool) -> None:
+        if folder is not None:
+            with interrupts_deferred():
+                self.agent(model, interrupted=not finished).policy.save(folder)
+                self._save_curve(folder)
 
     def _save_curve(self, folder: Path) -> None:
         if not self.curve:

@@ -1,0 +1,65 @@
+"""What several test files share."""
+
+import math
+import subprocess
+import sys
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+
+import gp_bandit_envs  # noqa: F401
+from gp_bandit_agents import make_agent
+
+ROOT = Path(__file__).parent.parent
+GAUSSIAN, GP = "GaussianBandit-v0", "GPMaxBandit-v0"
+SUBSET, BERNOULLI = "SubsetBandit-v0", "BernoulliBandit-v0"
+COMMAND = [sys.executable, "-m", "gp_bandit_agents"]
+
+
+def problem_of(env_id, **kwargs):
+    return gym.make(env_id, **kwargs).unwrapped.problem
+
+
+def started(name, problem, history=(), seed=0):
+    agent = make_agent(name)
+    agent.reset(problem, seed=seed, history=history)
+    return agent
+
+
+def fixed_means(n_arms):
+    return [-5 + 10 * i / (n_arms + 1) for i in range(1, n_arms + 1)]
+
+
+def assert_mean(values, expected, expected_error=0.0):
+    """The one rule for sampling error: four standard errors of the difference."""
+    error = math.hypot(np.std(values, ddof=1) / math.sqrt(len(values)), expected_error)
+    assert abs(np.mean(values) - expected) <= 4 * error, (np.mean(values), expected, error)
+
+
+def run_python(code, **kwargs):
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, **kwargs)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def snapshot(folder):
+    """Every visible file under a folder, with its bytes and modification time."""
+    paths = (path for path in Path(folder).rglob("*") if path.is_file() and path.name != ".lock")
+    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in paths}
+
+
+class RoundRobin:
+    """A user's own agent."""
+
+    def __init__(self, stride=1):
+        self.stride = stride
+
+    def reset(self, problem, seed=None):
+        self.n, self.next = problem.n_arms, seed % problem.n_arms
+
+    def act(self, observation):
+        return self.next
+
+    def update(self, action, value):
+        self.next = (action + self.stride) % self.n

@@ -1,0 +1,249 @@
+"""Advice from a user's measurements, in files as people save them."""
+
+import io
+import json
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from gp_bandit_agents import advise, knowledge_gradient
+from gp_bandit_agents.cli import main
+
+CLEAN = "alternative,value\nNA,1.5\n007,2.25\nCafé au lait,-0.5\nNA,2.5\n007,1200.75\n"
+PRIOR = "alternative,mean,sd\nA,20,3.46\nB,16,2.65\nC,22,3.87\n"
+COV = ",C,A,B\nB,4,6,7\nA,3,12,6\nC,15,3,4\n"
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(content, name="data.csv", encoding="utf-8"):
+        (tmp_path / name).write_bytes(content.encode(encoding))
+        return tmp_path / name
+
+    return write
+
+
+def frame(*pairs):
+    return pd.DataFrame(pairs, columns=["alternative", "value"])
+
+
+def test_the_correlated_example_from_files(write, capsys, tmp_path):
+    files = [
+        write("alternative,value\n"),
+        "--prior",
+        write(PRIOR, "p.csv"),
+        "--cov",
+        write(COV, "c.csv"),
+    ]
+    assert (
+        main(
+            [
+                "advise",
+                *map(str, files),
+                "--noise-sd",
+                "3",
+                "--json",
+                "--plot",
+                str(tmp_path / "a.png"),
+            ]
+        )
+        == 0
+    )
+    advice = json.loads(capsys.readouterr().out)
+    assert (advice["measure_next"], advice["best_now"]) == ("C", "C")
+    assert [row["kg"] for row in advice["alternatives"]] == pytest.approx(
+        [0.15799008, 3.57263e-6, 0.28598182], rel=2e-6
+    )
+    assert advice["alternatives"][0] == {
+        "name": "A",
+        "count": 0,
+        "mean": 20,
+        "sd": 12**0.5,
+        "kg": pytest.approx(0.158, abs=1e-3),
+    }
+    assert (tmp_path / "a.png").exists()
+
+
+def test_correlated_measurements_from_dataframes():
+    cov = np.array([[12, 6, 3], [6, 7, 4], [3, 4, 15.0]])
+    prior = pd.DataFrame({"mean": [20, 16, 22]}, index=pd.Index(list("ABC"), name="alternative"))
+    table = advise(
+        frame(("b", 25)), prior, pd.DataFrame(cov, list("ABC"), list("ABC")), noise_sd=3
+    ).alternatives
+    mean, after = [20, 16, 22] + cov[1] * 9 / 16, cov - np.outer(cov[1], cov[1]) / 16
+    assert table["mean"].tolist() == pytest.approx(mean)
+    assert table["sd"].tolist() == pytest.approx(np.diag(after) ** 0.5)
+    assert table["kg"].tolist() == pytest.approx(knowledge_gradient(mean, cov=after, noise_sd=3))
+
+
+def test_a_flat_prior_with_pooled_noise():
+    advice = advise(frame(("a", 1), ("a", 3), ("b", 0), ("b", 4), ("b", 5), ("c", 2.5)))
+    noise = (16 / 3) ** 0.5
+    assert advice.noise_sd == pytest.approx(noise)
+    assert advice.alternatives["sd"].tolist() == pytest.approx(noise / np.sqrt([2, 3, 1]))
+    assert (advice.measure_next, advice.best_now) == ("c", "b")
+    assert "pooled from repeats" in str(advice)
+    with pytest.raises(ValueError, match="--noise-sd"):
+        advise(frame(("a", 1), ("b", 2)))
+
+
+def test_remaining_and_minimize():
+    prior = pd.DataFrame(
+        {"alternative": list("abcd"), "mean": [1, 0.6, -0.2, 0.9], "sd": [0.3, 1, 2, 0.1]}
+    )
+    assert [
+        advise(prior=prior, noise_sd=1, remaining=n).measure_next for n in (None, 1, 4, 5, 6, 7)
+    ] == list("caabbc")
+    low = advise(frame(("d", -1)), prior.assign(mean=-prior["mean"]), noise_sd=1, minimize=True)
+    high = advise(frame(("d", 1)), prior, noise_sd=1)
+    assert (low.measure_next, low.best_now) == (high.measure_next, high.best_now)
+    assert low.alternatives.assign(mean=-low.alternatives["mean"]).equals(high.alternatives)
+
+
+SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
+
+
+@pytest.mark.parametrize(
+    ("content", "encoding"),
+    [
+        (CLEAN, "utf-8-sig"),
+        (CLEAN.replace(",", "\t").replace("\n", "\r\n"), "utf-16"),
+        (SEMICOLONS, "cp1252"),
+        ("sep=;\n" + SEMICOLONS.replace("1200", "1.200"), "utf-8"),
+        (CLEAN.replace("1200.75", '"1,200.75"').replace("-", "−"), "utf-8"),
+        ("Trial 7, by value\n\n" + CLEAN.replace("\n", "\n,\n\n"), "utf-8"),
+        (
+            CLEAN.replace("alternative,value", " Alternative , VALUE ").replace(
+                "NA,2.5", " na , 2.5 "
+            ),
+            "utf-8",
+        ),
+        ("".join(f"x,{line},\n" for line in CLEAN.splitlines()), "utf-8"),
+    ],
+)
+def test_files_as_people_save_them(write, content, encoding):
+    table = advise(write(content, "data.txt", encoding), noise_sd=1).alternatives
+    assert table[["name", "count", "mean"]].to_numpy().tolist() == [
+        ["NA", 2, 2],
+        ["007", 2, 601.5],
+        ["Café au lait", 1, -0.5],
+    ]
+
+
+def test_a_workbook(write, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me first"])
+    sheet = book.create_sheet("Data")
+    for row in [
+        ["Trial"],
+        [],
+        ["alternative", "value"],
+        ["NA", 1.5],
+        [7, "2,25"],
+        ["Café au lait", -0.5],
+        ["NA", 2.5],
+        ["007", 1200.75],
+    ]:
+        sheet.append(row)
+    sheet["A5"].number_format = "000"
+    book.save(tmp_path / "data.xlsx")
+    assert advise(tmp_path / "data.xlsx").to_json() == advise(write(CLEAN)).to_json()
+    book.copy_worksheet(sheet)
+    book.save(tmp_path / "data.xlsx")
+    with pytest.raises(ValueError, match="several sheets"):
+        advise(tmp_path / "data.xlsx")
+
+
+def test_other_column_names_and_an_empty_value(write, capsys):
+    path = write("drug;yield\na;1\nb;\na;2\n")
+    assert (
+        main(
+            [
+                "advise",
+                str(path),
+                "--alternative-column",
+                "drug",
+                "--value-column",
+                "yield",
+                "--json",
+            ]
+        )
+        == 0
+    )
+    printed, errors = capsys.readouterr()
+    assert "skipped for an empty value: row 3" in errors
+    assert json.loads(printed)["measure_next"] == "b"
+    assert json.loads(printed)["alternatives"][1] == {
+        "name": "b",
+        "count": 0,
+        "mean": None,
+        "sd": None,
+        "kg": None,
+    }
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("alternative,value\nA,1\n\nB,n/a\n", "row 4: 'n/a' is not a number"),
+        ("alternative,value\nA,nan\n", "row 2: 'nan' is not a number"),
+        ("alternative,value\nA,1e999\n", "row 2: '1e999' is not a number"),
+        ("alternative,value\nA,1\nCc,2\n", "row 3: 'Cc' is not in the prior. Did you mean 'C'"),
+        ("alternative,value\n,1\n", "row 2 has a value but no alternative"),
+        ("alternative,value\nA,1,5\n", "row 2 has more cells than the header"),
+        ("alternative;value\nA;1.234\nB;7\n", "row 2: '1.234' may have decimals or thousands"),
+        (
+            "alternative;value\nA;1,5\nB;2.5\n",
+            "row 3: '2.5' is not a number where the decimal mark is ','",
+        ),
+        ('alternative,value\n"A,1\nB,2\n', "row 2: its quotation marks"),
+        ("alternative,valeu\nA,1\n", "no column 'value'.*Did you mean 'valeu'"),
+        ("alternative,value,Value\nA,1,2\n", "2 columns named 'value'"),
+    ],
+)
+def test_faults_in_measurements_are_named(write, content, message):
+    with pytest.raises(ValueError, match=message):
+        advise(write(content), write(PRIOR, "prior.csv"), noise_sd=1)
+
+
+def test_the_decimal_flag_settles_a_doubt_and_a_total_row_is_refused(write):
+    path = write("alternative;value\nA;1.234\n")
+    assert [
+        advise(path, noise_sd=1, decimal=mark).alternatives["mean"][0]
+        for mark in ("point", "comma")
+    ] == [1.234, 1234]
+    with pytest.raises(ValueError, match="row 7: 'Total' looks like a summary row"):
+        advise(write(CLEAN + "Total,1206.5\n"))
+
+
+@pytest.mark.parametrize(
+    ("prior", "cov", "message"),
+    [
+        (PRIOR + "a,1,1\n", None, "row 5: 'a' is in row 2 too"),
+        (PRIOR.replace("2.65", "-2"), None, "row 3: sd is -2"),
+        (PRIOR.replace("16", ""), None, "row 3 has an empty cell"),
+        (PRIOR.replace("2.65", "7"), COV, "row 3: sd is 7, but the covariance gives 2.6"),
+        (PRIOR, COV.replace("B,4,6", "B,5,6"), "symmetric"),
+        (PRIOR, COV.replace("C,15,3,4\n", ""), "no row for 'C'"),
+        (PRIOR, COV.replace(",C,A", ",D,A"), "header: 'D' is not in the prior"),
+    ],
+)
+def test_faults_in_priors_are_named(write, prior, cov, message):
+    with pytest.raises(ValueError, match=message):
+        advise(None, write(prior, "prior.csv"), cov and write(cov, "cov.csv"), noise_sd=1)
+
+
+def test_a_large_file_is_refused_unread(tmp_path):
+    with (tmp_path / "large.csv").open("wb") as file:
+        file.truncate(100_000_001)
+    with pytest.raises(ValueError, match="limit is 100 MB"):
+        advise(tmp_path / "large.csv")
+
+
+def test_names_stay_text():
+    advice = advise(frame(("$\\frac$", 1), ("\x1b[2J", 2)), noise_sd=1)
+    assert "\x1b" not in str(advice)
+    with pytest.warns(UserWarning, match="Glyph"):
+        advice.plot().savefig(io.BytesIO())

@@ -1,0 +1,174 @@
+"""The `gp-bandit` command, from the checkout and from installed copies."""
+
+import os
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from gp_bandit_agents import AGENT_NAMES, compare, load_results
+from gp_bandit_agents.cli import main
+from gp_bandit_envs import ENV_IDS
+from support import GAUSSIAN, ROOT, RoundRobin, run_python
+
+WITHOUT_TORCH = (
+    "import sys; sys.modules.update(torch=None, stable_baselines3=None, sb3_contrib=None)\n"
+)
+
+
+def test_the_default_run_needs_no_torch(tmp_path):
+    printed = run_python(
+        WITHOUT_TORCH + "from gp_bandit_agents.cli import main; main(['compare'])", cwd=tmp_path
+    )
+    tables = printed.split("\n\n")[:2]
+    assert [table.split(":")[0] for table in tables] == ["GaussianBandit-v0", "GPMaxBandit-v0"]
+    assert all("\norkg " in table and "\nppo " in table for table in tables)
+    assert (tmp_path / "comparison.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_training_without_the_extra_gives_the_install_command(tmp_path):
+    code = f"sys.stderr = sys.stdout\nfrom gp_bandit_agents.cli import main; main(['train', '{GAUSSIAN}', '--out', 'p'])"
+    assert 'pip install ".[rl]"' in run_python(WITHOUT_TORCH + code, cwd=tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_compare_passes_its_flags_on(tmp_path, capsys):
+    flags = f"--agent orkg:delta=0.1 --agent okg --set means=[0,1] --set shuffle=false --episodes 7 --seed 2 --baseline okg --out {tmp_path}"
+    assert main(["compare", GAUSSIAN, *flags.split()]) == 0
+    expected = compare(
+        GAUSSIAN,
+        ["orkg:delta=0.1", "okg"],
+        episodes=7,
+        seed=2,
+        env_kwargs={"means": [0, 1], "shuffle": False},
+    )
+    assert load_results(tmp_path).episodes.equals(expected.episodes)
+    assert "minus okg" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("spec", ["mine.py:RoundRobin:stride=3", "mine:RoundRobin:stride=3"])
+def test_a_users_class_from_a_file_or_module_runs_in_workers(tmp_path, spec):
+    import inspect
+
+    (tmp_path / "mine.py").write_text(inspect.getsource(RoundRobin))
+    words = [
+        "compare",
+        GAUSSIAN,
+        "--agent",
+        spec,
+        "--episodes",
+        "120",
+        "--workers",
+        "2",
+        "--out",
+        "out",
+    ]
+    run_python(
+        f"from gp_bandit_agents.cli import main; raise SystemExit(main({words}))", cwd=tmp_path
+    )
+    expected = compare(GAUSSIAN, {spec: RoundRobin(3)}, episodes=120)
+    assert load_results(tmp_path / "out").episodes.equals(expected.episodes)
+
+
+def test_list(capsys):
+    assert main(["list"]) == 0
+    printed = capsys.readouterr().out
+    assert all(f"  {name}" in printed for name in (*ENV_IDS, *AGENT_NAMES))
+    assert (
+        "ucb: m + σε √(2 ln t / n)\n      parameters: noise_sd=None\n      plays: GaussianBandit-v0"
+        in printed
+    )
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("compar", "No such command"),
+        ("compare --episodes many", "many"),
+        ("compare Gaussian-v0", "Did you mean 'GaussianBandit-v0'"),
+        (f"compare {GAUSSIAN} --agent okgg", "Did you mean 'okg'"),
+        (f"compare {GAUSSIAN} --set n_arms", "name=value"),
+        (f"compare {GAUSSIAN} --set n_arms=ten", "n_arms='ten'"),
+        (f"compare {GAUSSIAN} --agent none.py:Mine", "no file none.py"),
+        (f"compare {GAUSSIAN} --agent support:RoundRobn", "Did you mean 'RoundRobin'"),
+        (f"compare {GAUSSIAN} --agent ucb --label a --label b", "one each"),
+        (f"compare {GAUSSIAN} --plot figure.doc", "png, svg, pdf"),
+        (f"compare {GAUSSIAN} --baseline nobody", "baseline='nobody'"),
+        ("compare none.toml", "no file none.toml"),
+        ("compare testbed --agent ucb", "do not apply"),
+        ("report nowhere", "no such folder"),
+        ("reproduce lee-powel --out x", "Did you mean 'lee-powell'"),
+        (f"train {GAUSSIAN} --algo sac --out x", "continuous actions"),
+        (f"train {GAUSSIAN}", "--out"),
+        ("advise none.csv", "no file none.csv"),
+    ],
+)
+def test_a_mistake_is_one_line_and_status_2(words, message, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert main(words.split()) == 2
+    printed, errors = capsys.readouterr()
+    assert (printed, errors.count("\n")) == ("", 1)
+    assert message in errors
+    assert not list(tmp_path.iterdir())
+
+
+def test_lee_and_powells_tables_are_reproduced(tmp_path, capsys):
+    assert main(["reproduce", "lee-powell", "--episodes", "100", "--out", str(tmp_path)]) == 0
+    table = pd.read_csv(tmp_path / "tables.csv")
+    assert (
+        " ".join(table.columns)
+        == "agent arms noise_sd published_mean published_sd mean sd z corrected_mean"
+    )
+    assert len(table) == 54
+    assert set(table["agent"]) <= set(AGENT_NAMES)
+    assert (table["z"].abs() <= 3).sum() >= 43
+    thompson = table[(table["agent"] == "thompson") & (table["arms"] == 20)]
+    assert (thompson["corrected_mean"] < 0.6 * thompson["mean"]).all()
+    assert "of 54 cells" in capsys.readouterr().out
+    assert len(pd.read_csv(tmp_path / "sensitivity.csv")) == 10
+
+
+def test_grunewalders_bounds_are_reproduced(tmp_path):
+    assert (
+        main(
+            [
+                "reproduce",
+                "grunewalder",
+                "--episodes",
+                "40",
+                "--workers",
+                "1",
+                "--out",
+                str(tmp_path),
+            ]
+        )
+        == 0
+    )
+    rates = pd.read_csv(tmp_path / "rates.csv").set_index(["process", "agent"])
+    assert rates["predicted_rate"][:, "grid"].tolist() == [1, 0.5, 0.5, 0.25]
+    assert rates["fitted_rate"]["brownian", "grid"] == pytest.approx(0.5, abs=0.15)
+    assert {path.name for path in tmp_path.glob("*.png")} == {"figure1.png", "regret.png"}
+
+
+def test_a_built_wheel_runs_outside_the_checkout(tmp_path):
+    def pip(*words):
+        subprocess.run(
+            [sys.executable, "-m", "pip", "-q", *words, "--no-deps", "--no-index"], check=True
+        )
+
+    pip("wheel", "--no-build-isolation", "--wheel-dir", str(tmp_path), str(ROOT))
+    pip("install", "--target", str(tmp_path / "site"), *map(str, tmp_path.glob("*.whl")))
+    packages = {path.parent.name for path in (tmp_path / "site").glob("*/py.typed")}
+    assert packages == {"gp_bandit_envs", "gp_bandit_agents"}
+    code = """
+import gp_bandit_agents
+from gp_bandit_agents.cli import main
+assert "site" in gp_bandit_agents.__file__.split("/")
+for words in ["compare GaussianBandit-v0 --agent ppo --episodes 5 --out run", "report run", "labs labs", "list"]:
+    assert main(words.split()) == 0
+"""
+    assert "testbed" in run_python(
+        code, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    )
+    assert len(list(tmp_path.glob("labs/*.ipynb"))) == 6

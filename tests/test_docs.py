@@ -1,0 +1,74 @@
+"""The code in the README and the docs runs, their links lead somewhere, and the reference is true."""
+
+import importlib
+import inspect
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from gp_bandit_agents import AGENT_NAMES, EVALUATION_SEED
+from gp_bandit_agents.cli import main
+from gp_bandit_agents.environments import default_arguments
+from gp_bandit_envs import ENV_IDS
+from support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FILES = {"toml": "study.toml", "csv": "trials.csv"}
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def read(name):
+    return (ROOT / "docs" / name).read_text("utf-8")
+
+
+@every_page
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    namespace = {"__name__": "example"}
+    for language, code in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S):
+        assert language in ("python", "sh", "text", *FILES)
+        if language == "python":
+            exec(compile(code, page.name, "exec"), namespace)
+        elif language in FILES:
+            Path(FILES[language]).write_text(code, "utf-8")
+        elif language == "sh":
+            for program, *words in (shlex.split(line, comments=True) for line in code.splitlines()):
+                assert main(words) == 0 if program == "gp-bandit" else (ROOT / program).is_file()
+
+
+@every_page
+def test_the_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text("utf-8")):
+        assert (page.parent / target).exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text("utf-8"), re.M)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize(
+    "name", ["gp_bandit_envs", "gp_bandit_agents", "gp_bandit_agents.rl", "gp_bandit_agents.labs"]
+)
+def test_the_reference_has_every_public_name_with_its_true_signature(name):
+    module, section = (
+        importlib.import_module(name),
+        read("api.md").split(f"## `{name}`")[1].split("\n## ")[0],
+    )
+    for public in module.__all__:
+        value = getattr(module, public)
+        assert re.search(rf"\b{public}\b", section)
+        if documented := re.search(rf"`{public}(\(.*?\))`", section):
+            parameters = [
+                p.replace(annotation=p.empty) for p in inspect.signature(value).parameters.values()
+            ]
+            assert documented[1].replace("EVALUATION_SEED", str(EVALUATION_SEED)) == str(
+                inspect.Signature(parameters)
+            )
+
+
+def test_the_tables_list_every_agent_and_argument():
+    assert all(f"`{name}`" in read("agents.md") for name in AGENT_NAMES)
+    for env_id in ENV_IDS:
+        arguments = re.search(rf"`{env_id}`.*\| `(.*)` \|", read("environments.md"))[1]
+        assert eval(f"dict({arguments}, render_mode=None)") == default_arguments(env_id)

@@ -1,0 +1,83 @@
+"""Mean regrets against closed forms, published figures and independent simulations."""
+
+import numpy as np
+import pytest
+
+from gp_bandit_agents import compare
+from support import BERNOULLI, GAUSSIAN, GP, SUBSET, assert_mean, fixed_means
+
+PLANE = {"dim": 2, "lengthscale": 0.2, "horizon": 20}
+LONG = {"means": fixed_means(10), "horizon": 10_000}
+
+
+@pytest.mark.parametrize(
+    ("env_id", "kwargs", "name", "episodes", "mean", "error"),
+    [
+        (GAUSSIAN, {}, "random", 50_000, 153.875, 0),  # 100 × the expected maximum of ten normals
+        (GAUSSIAN, {}, "kg", 20_000, 97.4, 0.2),
+        (GAUSSIAN, {}, "orkg", 50_000, 67.78, 0.05),
+        (GAUSSIAN, {}, "greedy", 50_000, 57.9, 0.24),
+        (GAUSSIAN, {}, "ucb", 50_000, 42.77, 0.04),
+        (GAUSSIAN, {}, "thompson", 50_000, 37.94, 0.06),
+        (GAUSSIAN, {}, "bayes-ucb", 50_000, 30.45, 0.10),
+        (GAUSSIAN, {}, "okg", 50_000, 25.53, 0.09),
+        (GAUSSIAN, {}, "gittins", 20_000, 24.70, 0.15),
+        (GAUSSIAN, LONG, "orkg", 500, 173.3, 0.4),
+        (GAUSSIAN, LONG, "ucb", 1000, 79.3, 0.3),
+        (GAUSSIAN, LONG, "imed", 500, 73.5, 0.2),
+        (GAUSSIAN, LONG, "thompson", 500, 69.6, 0.2),
+        (SUBSET, {}, "okg", 3000, 24.83, 0.16),
+        (SUBSET, {}, "okg:correlated=False", 5000, 62.3, 0.35),
+        (GP, {}, "random", 10_000, 0.277, 0.006),
+        (GP, {}, "grid", 10_000, 0.139, 0.001),
+        (GP, {}, "thompson", 2000, 0.062, 0.003),
+        (GP, {"candidates": 51}, "orkg", 2000, 0.031, 0.003),
+        (GP, {"candidates": 51}, "kg", 2000, 0.055, 0.006),
+        (GP, {"candidates": 51}, "okg", 2000, 0.13, 0.02),
+        (GP, {}, "gp-ucb", 2000, 0.036, 0.001),
+        (GP, {}, "gp-ucb:beta=4", 2000, 0.011, 0.001),
+        (GP, PLANE, "random", 3000, 0.508, 0.009),
+        (GP, PLANE, "grid", 3000, 0.475, 0.008),
+        (GP, PLANE, "thompson", 250, 0.075, 0.004),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_mean_regret(env_id, kwargs, name, episodes, mean, error):
+    regret = compare(env_id, [name], episodes=episodes, env_kwargs=kwargs).regret[name]
+    assert regret.min() >= 0
+    assert_mean(regret, mean, error)
+
+
+@pytest.mark.parametrize(("name", "mean", "error"), [("kg", 0.0270, 0.0003), ("okg", 0.094, 0.001)])
+def test_opportunity_cost(name, mean, error):
+    assert_mean(
+        compare(GAUSSIAN, [name], episodes=20_000).episodes["opportunity_cost"], mean, error
+    )
+
+
+def test_online_kg_has_the_best_median_and_sometimes_locks():
+    regret = compare(GAUSSIAN, ["okg"], episodes=4000, env_kwargs=LONG).regret["okg"]
+    assert np.median(regret) == pytest.approx(48, abs=1)
+    assert 1 <= (regret > 1000).sum() <= 12  # about 1 in 1,000
+
+
+@pytest.mark.parametrize(
+    ("name", "n_arms", "mean", "error"),
+    [
+        ("thompson", 5, 74.7, 0.4),  # Duan et al., RL², Table 1
+        ("thompson", 10, 76.7, 0.4),
+        ("gittins", 10, 83.77, 0.05),
+    ],
+)
+def test_bernoulli_total_reward(name, n_arms, mean, error):
+    results = compare(BERNOULLI, [name], episodes=10_000, env_kwargs={"n_arms": n_arms})
+    assert_mean(results.episodes["total_reward"], mean, error)
+
+
+@pytest.mark.parametrize(
+    ("kwargs", "episodes", "most"), [({}, 10_000, 0.006), (PLANE, 2000, 0.028)]
+)
+def test_ei_searches_the_whole_cube(kwargs, episodes, most):
+    regret = compare(GP, ["ei"], episodes=episodes, env_kwargs=kwargs).regret["ei"]
+    assert regret.min() >= 0
+    assert regret.mean() <= most

@@ -1,0 +1,175 @@
+"""Studies, reports and exports."""
+
+import csv
+import html.parser
+import shlex
+import xml.etree.ElementTree as ET
+
+import matplotlib as mpl
+import numpy as np
+import pytest
+
+from gp_bandit_agents import compare, load_results, load_study, report, run_study
+from gp_bandit_agents.benchmark.report import repeat_command
+from gp_bandit_agents.benchmark.study import read_study, shipped_studies
+from gp_bandit_agents.cli import main
+from support import GAUSSIAN, RoundRobin, snapshot
+
+LABELS = ["<b>", "=1+1", "$x_1", "a/b", "_mine", "Grünewälder", "$\\frac$ | 5%"]
+STUDY = """
+episodes = 6
+seed = 5
+agents = ["ucb", { name = "orkg", label = "Ö", set = { kappa_r = 0.1 }, grid = { delta = [0.1, 0.2] } }]
+
+[[environments]]
+id = "GaussianBandit-v0"
+set = { horizon = 20 }
+grid = { n_arms = [2, 3] }
+
+[[environments]]
+id = "GPMaxBandit-v0"
+agents = ["grid"]
+episodes = 3
+"""
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("labels")
+    agents = {label: f"epsilon-greedy:epsilon={n / 10}" for n, label in enumerate(LABELS)}
+    compare(
+        GAUSSIAN, agents, episodes=30, env_kwargs={"means": [0, 1.5], "horizon": 30}, out=folder
+    )
+    report(folder, exports=True)
+    return folder
+
+
+class Page(html.parser.HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.links, self.texts = [], [], []
+        self.feed(text)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append(tag)
+        self.links += [value for name, value in attrs if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+def test_the_page_is_self_contained_and_labels_stay_text(folder):
+    page = Page((folder / "report.html").read_text("utf-8"))
+    assert not {"b", "script", "link"} & set(page.tags)
+    assert [link[:22] for link in page.links] == ["data:image/png;base64,"] * 4
+    assert set(LABELS) <= set(page.texts)
+
+
+def test_the_command_on_the_page_repeats_the_results(folder, tmp_path):
+    command = next(
+        text
+        for text in Page((folder / "report.html").read_text("utf-8")).texts
+        if text.startswith("gp-bandit ")
+    )
+    assert main([*shlex.split(command)[1:], "--out", str(tmp_path)]) == 0
+    assert load_results(tmp_path).episodes.equals(load_results(folder).episodes)
+
+
+def test_an_object_without_a_name_is_repeated_in_python():
+    command = repeat_command(compare(GAUSSIAN, ["ucb", RoundRobin()], episodes=2, seed=1))
+    assert command.startswith(
+        "compare('GaussianBandit-v0', {'ucb': 'ucb', 'RoundRobin': <your RoundRobin>}, episodes=2"
+    )
+
+
+def test_exports_keep_labels_as_text(folder):
+    exports = folder / "exports"
+    rows = list(csv.DictReader((exports / "summary.csv").read_text("utf-8-sig").splitlines()))
+    assert [row["agent"] for row in rows] == ["<b>", "'=1+1", *LABELS[2:]]
+    assert float(rows[0]["mean"]) == load_results(folder).regret["<b>"].mean()
+    markdown, latex = ((exports / f"summary.{kind}").read_text("utf-8") for kind in ("md", "tex"))
+    assert all(text in markdown for text in (r"\<b\>", r"\$x\_1", r"\_mine", r"\$\\frac\$ \| 5%"))
+    assert all(
+        text in latex
+        for text in (r"\textless{}b", r"\$x\_1", r"\textbackslash{}frac\$ \textbar{} 5\%")
+    )
+    assert (exports / "tail.pdf").read_bytes().startswith(b"%PDF")
+    assert (exports / "paired.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("kind", ["curves", "paired", "distribution", "tail"])
+def test_figures_show_labels_as_typed(folder, tmp_path, kind):
+    with mpl.rc_context({"svg.fonttype": "none"}):
+        load_results(folder).plot(kind).savefig(tmp_path / "figure.svg")
+    assert set(LABELS) <= set(ET.parse(tmp_path / "figure.svg").getroot().itertext())
+
+
+def test_curves_have_bands_and_take_bounds(folder):
+    axes = load_results(folder).plot(bounds={"log": np.log, "level": 3}).axes[0]
+    assert len(axes.collections) == len(LABELS)
+    assert [line.get_ydata()[-1] for line in axes.lines[-2:]] == [np.log(30), 3]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_study_runs_every_combination(tmp_path, encoding):
+    (tmp_path / "study.toml").write_text(STUDY, encoding, newline="\r\n")
+    study = run_study(tmp_path / "study.toml")
+    assert list(study) == [f"{GAUSSIAN}_horizon=20_n_arms={n}" for n in (2, 3)] + ["GPMaxBandit-v0"]
+    _, second, gp = study.values()
+    direct = compare(
+        GAUSSIAN,
+        ["orkg:kappa_r=0.1,delta=0.2"],
+        episodes=6,
+        seed=5,
+        env_kwargs={"horizon": 20, "n_arms": 3},
+    )
+    assert list(second.regret) == ["ucb", "Ö delta=0.1", "Ö delta=0.2"]
+    assert np.array_equal(second.regret["Ö delta=0.2"], *direct.regret.values())
+    assert len(gp.regret["grid"]) == 3
+
+
+def test_a_study_is_stored_resumed_and_reported(tmp_path):
+    file, out = tmp_path / "study.toml", tmp_path / "out"
+    file.write_text(STUDY, "utf-8")
+    study = run_study(file, out=out)
+    assert all(
+        stored.episodes.equals(study[name].episodes) for name, stored in load_study(out).items()
+    )
+    before = snapshot(out)
+    with pytest.raises(ValueError, match="different study"):
+        run_study(file, out=out, seed=6)
+    with pytest.raises(ValueError, match="use load_study"):
+        load_results(out)
+    assert snapshot(out) == before
+    run_study(file, out=out)
+    assert all(snapshot(out)[path] == was for path, was in before.items() if path.suffix == ".npz")
+    assert Page(report(out).read_text("utf-8")).tags.count("section") == 3
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("episodes = 6", "episode = 6", "no key 'episode'.*Did you mean 'episodes'"),
+        ("episodes = 6", "", "episodes is missing"),
+        ("seed = 5", "seed = ", "line 3"),
+        ('["grid"]', '["ucb"]', "environment 2: ucb cannot play"),
+        ("[2, 3]", "[2, 0]", "environment 1: n_arms=0"),
+        ("[2, 3]", "3", "grid.n_arms must be a list"),
+        ("[2, 3]", "[2, 2]", "appears twice"),
+        ("[0.1, 0.2]", "[0.1, 2]", "delta=2"),
+        ("episodes = 3", "episodes = 3\nseed = 1", "no key 'seed'"),
+    ],
+)
+def test_a_study_is_checked_before_any_work(tmp_path, old, new, message):
+    (tmp_path / "study.toml").write_text(STUDY.replace(old, new), "utf-8")
+    with pytest.raises(ValueError, match=message):
+        run_study(tmp_path / "study.toml", out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_shipped_studies_are_valid():
+    assert {name: len(read_study(name)) for name in shipped_studies()} == {
+        "fixed-means": 6,
+        "gp-kernels": 7,
+        "testbed": 1,
+    }
