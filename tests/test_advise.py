@@ -174,14 +174,9 @@ def test_other_column_names_and_an_empty_value(write, capsys):
     )
     printed, errors = capsys.readouterr()
     assert "skipped for an empty value: row 3" in errors
-    assert json.loads(printed)["measure_next"] == "b"
-    assert json.loads(printed)["alternatives"][1] == {
-        "name": "b",
-        "count": 0,
-        "mean": None,
-        "sd": None,
-        "kg": None,
-    }
+    assert [(row["name"], row["count"]) for row in json.loads(printed)["alternatives"]] == [
+        ("a", 2)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -222,6 +217,7 @@ def test_the_decimal_flag_settles_a_doubt_and_a_total_row_is_refused(write):
     ("prior", "cov", "message"),
     [
         (PRIOR + "a,1,1\n", None, "row 5: 'a' is in row 2 too"),
+        (PRIOR + "Total,58,10\n", None, "summary row"),
         (PRIOR.replace("2.65", "-2"), None, "row 3: sd is -2"),
         (PRIOR.replace("16", ""), None, "row 3 has an empty cell"),
         (PRIOR.replace("2.65", "7"), COV, "row 3: sd is 7, but the covariance gives 2.6"),

@@ -13,7 +13,6 @@ import pandas as pd
 from gp_bandit_agents.advice.inputs import Measurements, Prior, read_measurements, read_prior
 from gp_bandit_agents.advice.sheets import Source
 from gp_bandit_agents.benchmark.tables import aligned, printable
-from gp_bandit_agents.kg.offline import knowledge_gradient
 from gp_bandit_agents.kg.online import online_score
 from gp_bandit_envs import checks
 from gp_bandit_envs.arms.envs import MAX_ARMS
@@ -33,23 +32,20 @@ _MOST_PLOTTED = 40
 class Advice:
     """What `advise` returns. Printing it gives the table and the advice.
 
-    `alternatives` has the columns name, count, mean, sd and kg. An alternative with neither a
-    prior nor a measurement has no mean, and an infinite sd and kg.
+    `alternatives` has the columns name, count, mean, sd and kg.
     """
 
     measure_next: str
-    best_now: str | None
+    best_now: str
     alternatives: pd.DataFrame
     noise_sd: float
     notes: tuple[str, ...]
 
     def to_json(self) -> str:
-        """Numbers that are not finite become null."""
-        finite = self.alternatives.replace([math.inf, math.nan], None)
         content = {
             "measure_next": self.measure_next,
             "best_now": self.best_now,
-            "alternatives": finite.to_dict("records"),
+            "alternatives": self.alternatives.to_dict("records"),
             "noise_sd": self.noise_sd,
             "notes": self.notes,
         }
@@ -58,12 +54,8 @@ class Advice:
     def __repr__(self) -> str:
         rows = [["alternative", "count", "mean", "sd", "kg"]]
         for name, count, mean, sd, kg in self.alternatives.itertuples(index=False):
-            numbers = [f"{mean:.6g}", f"{sd:.4g}", f"{kg:.4g}"] if math.isfinite(sd) else ["?"] * 3
-            rows.append([printable(name), f"{count:,}", *numbers])
-        verdict = [
-            f"Measure next: {self.measure_next}",
-            f"Best now: {self.best_now or 'not known yet'}",
-        ]
+            rows.append([printable(name), f"{count:,}", f"{mean:.6g}", f"{sd:.4g}", f"{kg:.4g}"])
+        verdict = [f"Measure next: {self.measure_next}", f"Best now: {self.best_now}"]
         remarks = [f"Note: {note}" for note in self.notes]
         return "\n".join([aligned(rows), "", *map(printable, verdict + remarks)])
 
@@ -76,7 +68,6 @@ class Advice:
         table = table.loc[
             table["kg"].mask(named, math.inf).nlargest(_MOST_PLOTTED).index.sort_values()
         ]
-        table = table.replace(math.inf, math.nan)
         figure = style.new_figure(8, 1.5 + 0.28 * len(table))
         left, right = figure.subplots(1, 2, sharey=True, width_ratios=[3, 2])
         for height, (name, _, mean, sd, kg) in enumerate(table.itertuples(index=False)):
@@ -87,9 +78,10 @@ class Advice:
             )
         left.set_yticks(range(len(table)), map(style.shortened, table["name"]), parse_math=False)
         left.set_ylim(len(table) - 0.4, -0.6)
+        right.set_xlim(left=0)
         style.finish(
             left,
-            f"Best now: {style.shortened(self.best_now or '?')}",
+            f"Best now: {style.shortened(self.best_now)}",
             "posterior mean and 95% interval",
         )
         style.finish(
@@ -147,13 +139,10 @@ def advise(
     noise_sd = checks.number("noise_sd", noise_sd, 0)
     belief = belief or Prior(data.names, np.zeros(size), np.full(size, math.inf))
     mean, sd, log_kg = _posterior(belief, data, counts, np.full(size, noise_sd), sign)
-    known = np.isfinite(sd)
     if remaining is None:
-        scores, unit = log_kg, 1.0
+        scores = restore_ties(log_kg, 1.0)
     else:
-        scores = online_score(mean, np.exp(np.where(known, log_kg, 0)), remaining - 1)
-        unit = float(sd[known].max(initial=0))
-    scores = restore_ties(scores, unit) if known.all() else np.where(known, 0.0, 1.0)
+        scores = restore_ties(online_score(mean, np.exp(log_kg), remaining - 1), float(sd.max()))
     # The two leaders often tie. The better-looking one goes first, whatever the order of the rows.
     tied = sorted(np.flatnonzero(scores == scores.max()), key=lambda i: (-mean[i], data.names[i]))
     if remaining is None and scores.max() == -math.inf:
@@ -163,11 +152,10 @@ def advise(
         notes.append(
             f"It is as good to measure {', '.join(others[:5])}{' and others' * (len(others) > 5)}."
         )
-    best = min(np.flatnonzero(known), key=lambda i: (-mean[i], data.names[i]), default=None)
-    columns = {"count": counts, "mean": np.where(known, sign * mean + 0.0, math.nan), "sd": sd}
-    table = pd.DataFrame({"name": data.names, **columns, "kg": np.exp(log_kg)})
-    best_name = None if best is None else data.names[best]
-    return Advice(data.names[tied[0]], best_name, table, noise_sd, tuple(notes))
+    best = min(range(size), key=lambda i: (-mean[i], data.names[i]))
+    columns = {"count": counts, "mean": sign * mean + 0.0, "sd": sd, "kg": np.exp(log_kg)}
+    table = pd.DataFrame({"name": data.names, **columns})
+    return Advice(data.names[tied[0]], data.names[best], table, noise_sd, tuple(notes))
 
 
 def _pooled_noise(data: Measurements, counts: Ints) -> tuple[float, int]:
@@ -190,13 +178,7 @@ def _posterior(
     if prior.cov is None:
         belief = IndependentGaussian(sign * prior.mean, prior.sd, noise, 1)
         belief.update_all(data.alternatives, sign * data.values)
-        mean, sd = belief.mean[:, 0], belief.sd[:, 0]
-        known, log_kg = np.isfinite(sd), np.full(len(sd), math.inf)
-        if known.any():
-            log_kg[known] = knowledge_gradient(
-                mean[known], sd=sd[known], noise_sd=noise[0], log=True
-            )
-        return mean, sd, log_kg
+        return belief.mean[:, 0], belief.sd[:, 0], belief.log_knowledge_gradient()[:, 0]
     sums = np.bincount(data.alternatives, sign * data.values, len(counts)).astype(np.float64)
     mean, gain = condition(sign * prior.mean, prior.cov, noise, counts, sums)
     cov = prior.cov - gain @ gain.T

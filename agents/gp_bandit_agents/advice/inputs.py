@@ -75,15 +75,23 @@ def _refuse_overlong_rows(sheet: Sheet) -> None:
             )
 
 
+def _refuse_summary_row(sheet: Sheet, names: list[Any]) -> None:
+    if names and key(names[-1]).rstrip(":") in _SUMMARY_WORDS:
+        raise ValueError(
+            f"{sheet.where(len(names) - 1)}: {tidy(names[-1])!r} looks like a summary row. "
+            "Delete it, or if it is an alternative, move it up."
+        )
+
+
 def _numbers(sheet: Sheet, columns: list[list[Any]], mark: str | None) -> Floats:
     cells = [cell for column in columns for cell in column]
     parsed = parse_numbers(cells, mark, sheet.delimiter, lambda i: sheet.where(i % len(sheet.rows)))
     return parsed.reshape(len(columns), len(sheet.rows))
 
 
-def _unknown(where: str, name: str, known: Sequence[str], place: str) -> ValueError:
+def _unknown(where: str, name: str, known: Sequence[str]) -> ValueError:
     closest = checks.nearest(name, known) or f" It has {checks.brief(list(known))}."
-    return ValueError(f"{where}: {name!r} is not in {place}.{closest}")
+    return ValueError(f"{where}: {name!r} is not in the prior.{closest}")
 
 
 def read_measurements(
@@ -102,29 +110,25 @@ def read_measurements(
     values = _numbers(sheet, [texts], mark)[0]
     numbers = {key(name): number for number, name in enumerate(names)}
     spell = functools.lru_cache(maxsize=None, typed=True)(lambda cell: (tidy(cell), key(cell)))
-    alternatives = []
-    for position, cell in enumerate(cells):
-        name, folded = spell(cell)
-        if folded not in numbers and (name or not np.isnan(values[position])):
+    alternatives, empty = [], np.isnan(values)
+    if prior is None:
+        _refuse_summary_row(sheet, cells)
+    for position in np.flatnonzero(~empty).tolist():
+        name, folded = spell(cells[position])
+        if folded not in numbers:
             if not name:
                 raise ValueError(f"{sheet.where(position)} has a value but no {name_column}.")
             if prior is not None:
-                raise _unknown(sheet.where(position), name, names, "the prior")
-            if folded.rstrip(":") in _SUMMARY_WORDS and position == len(cells) - 1:
-                raise ValueError(
-                    f"{sheet.where(position)}: {name!r} looks like a summary row. Delete it, or "
-                    "if it is an alternative, move it up."
-                )
+                raise _unknown(sheet.where(position), name, names)
             numbers[folded] = len(names)
             names.append(name)
-        alternatives.append(numbers.get(folded, -1))
-    empty = np.isnan(values)
+        alternatives.append(numbers[folded])
     if empty.any():
         rows = [str(sheet.numbers[position]) for position in np.flatnonzero(empty)[:10]]
         more = f" and {empty.sum() - 10:,} more" if empty.sum() > 10 else ""
         message = f"{sheet.name}: skipped for an empty value: row {', '.join(rows)}{more}."
         warnings.warn(message, stacklevel=3)
-    return Measurements(names, np.array(alternatives, np.int64)[~empty], values[~empty])
+    return Measurements(names, np.array(alternatives, np.int64), values[~empty])
 
 
 def _distinct_names(sheet: Sheet, cells: list[Any]) -> list[str]:
@@ -155,6 +159,7 @@ def read_prior(source: Source, cov: Source | None, name_column: str, mark: str |
     wanted = ["mean", "sd"] if cov is None or "sd" in present else ["mean"]
     texts = [_column(sheet, name) for name in wanted]
     _refuse_overlong_rows(sheet)
+    _refuse_summary_row(sheet, cells)
     names = _distinct_names(sheet, cells)
     columns = _numbers(sheet, texts, mark)
     _require_filled(sheet, columns)
@@ -193,10 +198,10 @@ def _read_covariance(source: Source, names: list[str], mark: str | None) -> Floa
     rows = _distinct_names(sheet, [row[first] for row in sheet.rows])
     for position, name in enumerate(rows):
         if key(name) not in numbers:
-            raise _unknown(sheet.where(position), name, names, "the prior")
+            raise _unknown(sheet.where(position), name, names)
     for label in labels:
         if key(label) not in numbers:
-            raise _unknown(f"{sheet.name}, header", tidy(label), names, "the prior")
+            raise _unknown(f"{sheet.name}, header", tidy(label), names)
     for name in sorted(numbers.keys() - {*map(key, rows)}):
         raise ValueError(f"{sheet.name} has no row for {names[numbers[name]]!r}.")
     _refuse_overlong_rows(sheet)

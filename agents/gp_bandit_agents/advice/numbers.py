@@ -67,9 +67,7 @@ def parse_numbers(
                 "as it is for the rest. Use one mark throughout."
             )
         if abs(value) > checks.LARGEST:
-            raise ValueError(
-                f"{where(position)}: {checks.brief(cell)} is not a number of size at most "
-                f"{checks.LARGEST:g}. Correct it, or leave the cell empty to skip it."
-            )
+            limit = f" of size at most {checks.LARGEST:g}" if math.isfinite(value) else ""
+            raise ValueError(f"{where(position)}: {checks.brief(cell)} is not a number{limit}.")
         values.append(value)
     return np.array(values, np.float64)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import itertools
 import math
 import re
@@ -173,7 +174,9 @@ def read_study(
     comparisons: dict[str, Comparison] = {}
     try:
         top = _table(
-            tomllib.loads(text), "the study", ("episodes", "seed", "agents", "environments")
+            tomllib.loads(io.StringIO(text, newline=None).read()),
+            "the study",
+            ("episodes", "seed", "agents", "environments"),
         )
         for number, item in enumerate(_entries(top.get("environments"), "environments"), 1):
             where = f"{path}, environment {number}"

@@ -77,9 +77,14 @@ class Search:
         if depth == 2:
             gains += _last_play(leads, cov, sd, tried, self.tree.panels, self.known_below)
         else:
+            # Before the first play on an even grid, half the plays are the others' mirror images.
+            mirrored = _is_mirrored(means[:, ::-1], means) and _is_mirrored(cov[::-1, ::-1], cov)
             for x in np.flatnonzero(tried.any(axis=0)):
-                states = tried[:, x]
-                gains[states, x] += self._later_plays(leads[states], cov, sd[x], x, depth - 1)
+                states, twin = tried[:, x], len(cov) - 1 - x
+                if mirrored and twin < x and self.tree.width is None:
+                    gains[:, x] = gains[:, twin]
+                else:
+                    gains[states, x] += self._later_plays(leads[states], cov, sd[x], x, depth - 1)
         return np.where(tried, gains, -math.inf)
 
     def _later_plays(self, leads: Floats, cov: Floats, sd: float, x: np.intp, depth: int) -> Floats:
@@ -88,6 +93,10 @@ class Search:
         means = (leads[:, None] + z[:, :, None] * slopes).reshape(-1, len(cov))
         later = self.gains(means, np.maximum(means[:, x], 0), cov - np.outer(slopes, slopes), depth)
         return np.asarray((weights * later.max(axis=1).clip(0).reshape(z.shape)).sum(axis=1))
+
+
+def _is_mirrored(flipped: Floats, array: Floats) -> bool:
+    return bool(np.abs(flipped - array).max() <= 1e-12 * np.abs(array).max())
 
 
 @inlined
@@ -119,6 +128,18 @@ def _outcome_table(leads: Floats, sd: float, panels: int) -> tuple[Floats, Float
     return z, weights
 
 
+@inlined
+def _raise_to_improvement(
+    top: Floats, z: Floats, rise: Floats, lead: float, slope: float, sd: float
+) -> None:
+    """For each outcome z, raise `top` to one point's expected improvement after it."""
+    per_sd = 1 / sd
+    for n in range(len(z)):
+        ahead = lead + slope * z[n] - rise[n]
+        root = polynomial(_LOSS_ROOT, min(abs(ahead) * per_sd, _NO_GAIN))
+        top[n] = max(top[n], max(ahead, 0.0) + sd * (root * root) * (root * root))
+
+
 @compiled
 def _last_play(
     leads: Floats,
@@ -147,16 +168,9 @@ def _last_play(
                 rise[n], top[n] = max(leads[state, x] + sd[x] * z[n], 0.0), 0.0
             for j in range(size):
                 lead, slope, spread_j = leads[state, j], slopes[j], sds[j]
-                per_sd = 1 / spread_j
                 # Most points stay far below the best whatever is seen, and can gain nothing.
-                if (lead + abs(slope) * _REACH) * per_sd < -_NO_GAIN:
-                    continue
-                for n in range(count):
-                    ahead = lead + slope * z[n] - rise[n]
-                    sds_away = abs(ahead) * per_sd
-                    root = polynomial(_LOSS_ROOT, sds_away if sds_away < _NO_GAIN else _NO_GAIN)
-                    gain = (ahead + abs(ahead)) / 2 + spread_j * (root * root) * (root * root)
-                    top[n] = gain if gain > top[n] else top[n]
+                if lead + abs(slope) * _REACH > -_NO_GAIN * spread_j:
+                    _raise_to_improvement(top, z, rise, lead, slope, spread_j)
             for n in range(count):
                 gains[state, x] += weights[n] * top[n]
     return gains

@@ -21,8 +21,8 @@ PROCESSES: dict[str, tuple[dict[str, Any], tuple[int, ...]]] = {
     "bumps, D = 1": ({"kernel": "bumps"}, (2, 4, 8, 16, 32)),
     "bumps, D = 2": ({"kernel": "bumps", "dim": 2}, (2, 8, 18, 32)),
 }
-# Below this, regret measures the posterior's jitter rather than the policy.
-_FLOOR = 1e-6
+# Below this, regret measures the search tolerance and the jitter rather than the policy.
+_FLOOR = 5e-5
 
 
 def reproduce(out: Path, episodes: int, workers: int) -> pd.DataFrame:
