@@ -188,6 +188,8 @@ def test_other_column_names_and_an_empty_value(write, capsys):
         ("alternative,value\nA,1\nCc,2\n", "row 3: 'Cc' is not in the prior. Did you mean 'C'"),
         ("alternative,value\n,1\n", "row 2 has a value but no alternative"),
         ("alternative,value\nA,1,5\n", "row 2 has more cells than the header"),
+        ("alternative,value,notes\nA,7,9,\n", "row 2 has more cells than the header"),
+        ("alternative\tvalue\nA\t950\nB\t1.200\n", "row 3: '1.200' may have decimals"),
         ("alternative;value\nA;1.234\nB;7\n", "row 2: '1.234' may have decimals or thousands"),
         (
             "alternative;value\nA;1,5\nB;2.5\n",
@@ -210,7 +212,7 @@ def test_the_decimal_flag_settles_a_doubt_and_a_total_row_is_refused(write):
         for mark in ("point", "comma")
     ] == [1.234, 1234]
     with pytest.raises(ValueError, match="row 7: 'Total' looks like a summary row"):
-        advise(write(CLEAN + "Total,1206.5\n"))
+        advise(write(CLEAN + "Total,1206.5\nA footnote\n"))
 
 
 @pytest.mark.parametrize(
@@ -243,3 +245,15 @@ def test_names_stay_text():
     assert "\x1b" not in str(advice)
     with pytest.warns(UserWarning, match="Glyph"):
         advice.plot().savefig(io.BytesIO())
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("A,9\nalternative,value\nB,1\n", "row 1 is above the header"),
+        ('alternative,value,notes\nA,1,"\nB,2,"\n', "row 2: quotation marks join"),
+    ],
+)
+def test_rows_that_are_not_read_earn_a_warning(write, content, message):
+    with pytest.warns(UserWarning, match=message):
+        advise(write(content), noise_sd=1)

@@ -20,6 +20,7 @@ from gp_bandit_agents import (
     play,
 )
 from gp_bandit_agents.catalog import names_that_play
+from gp_bandit_envs import SortedArms, SymmetricActions
 from support import BERNOULLI, GAUSSIAN, GP, SUBSET, RoundRobin
 
 pytestmark = pytest.mark.filterwarnings("ignore:exp3pp cannot tell", "ignore:ppo was not trained")
@@ -253,3 +254,9 @@ def test_progress_shows_on_request_or_on_a_terminal_only(capsys, monkeypatch):
     monkeypatch.setattr("sys.stderr", terminal)
     compare(GAUSSIAN, ["ucb"], episodes=2)
     assert GAUSSIAN in terminal.getvalue()
+
+
+def test_play_refuses_wrappers_that_would_change_what_an_action_means():
+    for env in (SortedArms(gym.make(GAUSSIAN)), SymmetricActions(gym.make(GP))):
+        with pytest.raises(ValueError, match="play needs the environment without S"):
+            play(env, "random")

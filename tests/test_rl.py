@@ -438,3 +438,13 @@ def test_version_1_policies_play_as_they_did(name):
         expected,
         atol=1e-4,
     )
+
+
+def test_an_observation_wrapper_earns_a_warning_and_bad_settings_an_error(recwarn):
+    SB3Agent(PPO("MlpPolicy", gym.make(GAUSSIAN)))
+    assert not recwarn
+    with pytest.warns(UserWarning, match="observation wrapper"):
+        SB3Agent(PPO("MlpPolicy", gym.wrappers.NormalizeObservation(gym.make(GAUSSIAN))))
+    for name, value in [("batch_size", 1), ("n_epochs", 0), ("gamma", 2), ("gama", 1)]:
+        with pytest.raises((ValueError, TypeError), match=name):
+            train(GAUSSIAN, steps=10, settings={name: value})

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gp_bandit_agents import AgentError, compare, load_results, load_study
+from gp_bandit_agents import AgentError, PolicyAgent, compare, load_results, load_study
 from gp_bandit_agents.benchmark.store import cover, locked
 from support import GAUSSIAN, GP, ROOT, RoundRobin, run_python, snapshot
 
@@ -55,7 +55,7 @@ def test_only_what_is_missing_is_computed(tmp_path):
         (30, 40),
     ]
     assert_same(more, run(None, ["ucb", "okg"], 40))
-    assert_same(run(tmp_path, ["okg"], 13), run(None, ["okg"], 13))
+    assert_same(run(tmp_path, ["ucb"], 13), run(None, ["ucb"], 13))
     assert_same(load_results(tmp_path), more)  # a smaller run forgets nothing
 
 
@@ -212,3 +212,64 @@ def test_version_1_folders_open_and_their_episodes_are_still_the_same(tmp_path):
             env_kwargs=record["env_kwargs"],
         )
         pd.testing.assert_frame_equal(stored.episodes, again.episodes, rtol=1e-6)
+
+
+def test_a_networks_plain_attributes_count(tmp_path):
+    import torch
+
+    class Net(torch.nn.Module):
+        def __init__(self, arm):
+            super().__init__()
+            self.arm = arm
+
+        def forward(self, observations):
+            return np.full(len(observations), self.arm)
+
+    kwargs = {"means": [1, 0], "shuffle": False, "horizon": 1}
+    run(tmp_path, {"net": PolicyAgent(Net(0))}, env_kwargs=kwargs)
+    with pytest.warns(UserWarning, match="'net' has changed"):
+        assert run(tmp_path, {"net": PolicyAgent(Net(1))}, env_kwargs=kwargs).regret["net"][0] == 1
+
+
+HELPED = """
+import time
+from numpy.random import randint
+import pkg.rules
+t = time.time()
+class Mine:
+    def reset(self, problem, seed=None): self.t = randint(1)
+    def update(self, action, value): pass
+    def act(self, observation):
+        from helper import pick
+        return pkg.rules.pick() + pick()
+"""
+
+
+def test_helper_modules_count_and_stay_with_their_own_agent(tmp_path):
+    def write(version, in_package, in_helper):
+        (tmp_path / version / "pkg").mkdir(parents=True, exist_ok=True)
+        (tmp_path / version / "pkg/__init__.py").touch()
+        (tmp_path / version / "agent.py").write_text(HELPED)
+        (tmp_path / version / "pkg/rules.py").write_text(f"def pick(): return {in_package}")
+        (tmp_path / version / "helper.py").write_text(f"def pick(): return {in_helper}")
+
+    def regrets(*versions):
+        code = f"""
+import sys; sys.dont_write_bytecode = True
+from gp_bandit_agents import compare
+kwargs = dict(means=[3, 2, 1, 0], shuffle=False, horizon=1)
+agents = [version + "/agent.py:Mine" for version in {versions}]
+print(compare("{GAUSSIAN}", agents, episodes=1, env_kwargs=kwargs, out="out").episodes["regret"].tolist())
+"""
+        return json.loads(run_python(code, cwd=tmp_path))
+
+    write("a", 0, 0)
+    regrets("a")
+    before = blocks(tmp_path / "out")
+    assert regrets("a") == [0]
+    assert blocks(tmp_path / "out") == before
+    write("a", 1, 0)
+    assert regrets("a") == [1]
+    write("a", 1, 1)
+    write("b", 2, 1)
+    assert regrets("a", "b") == [2, 3]

@@ -2,6 +2,7 @@
 
 import ast
 import math
+import re
 from typing import Any
 
 _WORDS = {"true": True, "false": False, "none": None, "inf": math.inf, "nan": math.nan}
@@ -13,7 +14,7 @@ def parse_value(text: str) -> Any:
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
     try:
-        return ast.literal_eval(text)
+        return ast.literal_eval(re.sub(r"\binf\b", "1e999", text) if text[:1] in "[(" else text)
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return text
 

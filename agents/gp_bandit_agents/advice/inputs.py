@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from gp_bandit_envs.arms.envs import MAX_CORRELATED_ARMS
 from gp_bandit_envs.arrays import Floats, Ints
 from gp_bandit_envs.covariance import checked_covariance
 
+_SPLIT_NUMBER = re.compile(r"(^|,)[+-]?\d+,\d+,")
 _SUMMARY_WORDS = {"total", "totals", "grand total", "sum", "mean", "average"}
 
 
@@ -68,7 +70,11 @@ def _refuse_overlong_rows(sheet: Sheet) -> None:
         return
     width = max(i for i, cell in enumerate(sheet.header) if not is_blank(cell)) + 1
     for position, row in enumerate(sheet.rows):
-        if len(row) > width and not all(map(is_blank, row[width:])):
+        if len(row) <= width:
+            continue
+        # Where the last column is empty, the split number pushes only a blank cell over the edge.
+        split = len(row) > len(sheet.header) and _SPLIT_NUMBER.search(sheet.delimiter.join(row))
+        if split or not all(map(is_blank, row[width:])):
             raise ValueError(
                 f"{sheet.where(position)} has more cells than the header: {checks.brief(row)}. "
                 f"Put quotation marks around a number or name that contains {sheet.delimiter!r}."
@@ -76,11 +82,14 @@ def _refuse_overlong_rows(sheet: Sheet) -> None:
 
 
 def _refuse_summary_row(sheet: Sheet, names: list[Any]) -> None:
-    if names and key(names[-1]).rstrip(":") in _SUMMARY_WORDS:
-        raise ValueError(
-            f"{sheet.where(len(names) - 1)}: {tidy(names[-1])!r} looks like a summary row. "
-            "Delete it, or if it is an alternative, move it up."
-        )
+    """A total under the table would otherwise pass for the best alternative."""
+    for position in range(max(0, len(names) - 8), len(names)):
+        name = names[position]
+        if key(name).rstrip(":") in _SUMMARY_WORDS and names.count(name) == 1:
+            raise ValueError(
+                f"{sheet.where(position)}: {tidy(name)!r} looks like a summary row. "
+                "Delete it, or if it is an alternative, rename it."
+            )
 
 
 def _numbers(sheet: Sheet, columns: list[list[Any]], mark: str | None) -> Floats:

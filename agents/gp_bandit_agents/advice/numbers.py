@@ -4,6 +4,7 @@ import math
 import numbers
 import re
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -24,12 +25,15 @@ _PLAIN_SIGNS = str.maketrans("\u2212\u2013\u00a0\u202f\u2009", "--   ")
 def _mark(texts: dict[int, str], delimiter: str | None, where: Callable[[int], str]) -> str:
     """The decimal mark, from the first value that only one of the two marks explains."""
     doubtful = None
+    # 1.200 may be twelve hundred beside semicolons, or beside tabs and whole numbers such as 950.
+    groups_by_point = delimiter == ";" or (
+        delimiter == "\t" and any(map(str.isdigit, texts.values()))
+    )
     for position, text in texts.items():
         fits = [mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(text)]
         if len(fits) == 1:
             return fits[0]
-        # With commas between the columns, 1.234 has a decimal point. Beside semicolons it may not.
-        if fits and doubtful is None and ("," in text or ("." in text and delimiter == ";")):
+        if fits and doubtful is None and ("," in text or ("." in text and groups_by_point)):
             doubtful = position
     if doubtful is not None:
         raise ValueError(
@@ -57,7 +61,7 @@ def parse_numbers(
         if text == "":
             value = math.nan
         elif text is None:
-            if isinstance(cell, numbers.Real) and not isinstance(cell, bool):
+            if isinstance(cell, numbers.Real | Decimal) and not isinstance(cell, bool):
                 value = float(cell)
         elif _PATTERNS[mark].fullmatch(text):
             value = float(text.translate(to_plain))

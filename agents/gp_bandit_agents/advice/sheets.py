@@ -7,6 +7,7 @@ import io
 import itertools
 import re
 import unicodedata
+import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ Row: TypeAlias = list[Any]
 HeaderScore: TypeAlias = Callable[[Row], int]
 
 _DELIMITERS = ",;\t|"
+_NUMBER = re.compile(r"[+-]?\d[\d.,]*")
 _HEADER_WITHIN = 200
 _MAX_UNPACKED_BYTES = 10 * files.MAX_BYTES
 
@@ -68,7 +70,7 @@ def read_sheet(source: Source, what: str, score: HeaderScore, *, index: bool = F
         return Sheet(what, list(frame.columns), cells, list(source.index))
     if not isinstance(source, str | Path):
         raise TypeError(f"{what} is a {type(source).__name__}: pass a DataFrame or a file's path.")
-    path = files.checked_size(Path(source))
+    path = files.checked_size(Path(source).expanduser())
     with path.open("rb") as file:
         signature = file.read(4)
     if signature == b"\xd0\xcf\x11\xe0":
@@ -85,6 +87,14 @@ def _best_header(rows: Iterable[Row], score: HeaderScore) -> tuple[int, int]:
 def _below(name: str, rows: list[Row], score: HeaderScore, delimiter: str | None) -> Sheet:
     filled = [i for i, row in enumerate(rows) if not all(map(is_blank, row))]
     at = _best_header((rows[i] for i in filled), score)[1]
+    for i in filled[:at]:
+        if (
+            any(_NUMBER.fullmatch(str(cell).strip()) for cell in rows[i])
+            and sum(not is_blank(c) for c in rows[i]) > 1
+        ):
+            warnings.warn(
+                f"{name}, row {i + 1} is above the header, and is not read.", stacklevel=2
+            )
     body = filled[at + 1 :]
     header = rows[filled[at]] if filled else []
     return Sheet(name, header, [rows[i] for i in body], [i + 1 for i in body], delimiter)
@@ -107,6 +117,11 @@ def _read_text(path: Path, score: HeaderScore) -> Sheet:
         raise ValueError(
             f"{path}, row {len(rows) + 1}: its quotation marks do not pair up ({error})."
         ) from None
+    if '"' in text:  # a cell that spans lines may have swallowed a row
+        for number, row in enumerate(rows, 1):
+            if any(delimiter in cell.partition("\n")[2] for cell in row):
+                message = f"{path}, row {number}: quotation marks join several lines into one cell."
+                warnings.warn(message, stacklevel=2)
     return _below(str(path), rows, score, delimiter)
 
 

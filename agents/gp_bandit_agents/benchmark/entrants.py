@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from gp_bandit_agents.agent import Agent, BatchAgent
+from gp_bandit_agents.benchmark.fingerprint import is_users_module
 from gp_bandit_agents.catalog import CATALOG, make_agent
 from gp_bandit_agents.describe import describe, is_plain
 from gp_bandit_agents.rl.saved import TrainedAgent, load_policy
@@ -161,10 +162,7 @@ def _own_agent(where: str, name: str, settings: dict[str, Any]) -> Any:
 def _import(where: str) -> Any:
     if where.endswith(".py") and not os.path.isfile(where):
         raise ValueError(f"There is no file {where}.")
-    # As when Python runs a script, files beside it can be imported.
-    folder = str(Path(where).resolve().parent if where.endswith(".py") else Path.cwd())
-    if folder not in sys.path:
-        sys.path.append(folder)
+    _look_first_in(Path(where).resolve().parent if where.endswith(".py") else Path.cwd())
     try:
         if not where.endswith(".py"):
             return importlib.import_module(where)
@@ -176,3 +174,18 @@ def _import(where: str) -> Any:
     except Exception as error:
         raise ValueError(f"Loading {where} raised {type(error).__name__}: {error}") from error
     return module
+
+
+def _look_first_in(folder: Path) -> None:
+    """As for a script, imports find the files beside it, and not another agent's namesakes."""
+    if str(folder) in sys.path:
+        sys.path.remove(str(folder))
+    sys.path.insert(0, str(folder))
+    for name, module in list(sys.modules.items()):
+        top, file = name.partition(".")[0], getattr(module, "__dict__", {}).get("__file__")
+        beside = (folder / f"{top}.py", folder / top)
+        clashes = (
+            file and top != "__main__" and any(map(Path.exists, beside)) and is_users_module(name)
+        )
+        if clashes and not any(map(Path(str(file)).resolve().is_relative_to, beside)):
+            del sys.modules[name]

@@ -5,11 +5,16 @@ that this code names. Installed libraries count by name. It holds no address, fi
 number, so it is the same in the next process.
 """
 
+import contextlib
+import dis
 import functools
 import hashlib
+import importlib
+import random
 import sys
 import sysconfig
 import types
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -77,8 +82,7 @@ class _Hasher:
         else:
             self._seen[id(value)] = (len(self._seen), value)
             if torch is not None and isinstance(value, torch.nn.Module):
-                kinds = [type(part) for part in value.modules()]
-                self.add((kinds, repr(value), list(value.state_dict().items())))
+                self.add(_network_parts(value, torch.nn.Module()))
             else:
                 self.add(self._parts(value))
 
@@ -91,6 +95,8 @@ class _Hasher:
             return (value.co_code, value.co_consts, value.co_names)
         if isinstance(value, types.FunctionType):
             return _function_parts(value)
+        if value is random.random.__self__ or value is np.random.rand.__self__:  # type: ignore[attr-defined]
+            return ("a global generator",)
         if isinstance(value, types.MethodType):
             return (value.__func__, value.__self__)
         if isinstance(value, staticmethod | classmethod):
@@ -121,9 +127,45 @@ def _class_parts(kind: type) -> tuple[Any, ...]:
     return (kind.__name__, kind.__bases__, *members)
 
 
-def _names_in(code: types.CodeType) -> list[str]:
-    nested = (_names_in(item) for item in code.co_consts if isinstance(item, types.CodeType))
-    return [*code.co_names, *(name for names in nested for name in names)]
+def _network_parts(network: Any, empty: Any) -> tuple[Any, ...]:
+    parts = list(network.modules())
+    own = [part for part in parts if is_users_module(type(part).__module__)]
+    settings = [item for part in own for item in vars(part).items() if item[0] not in vars(empty)]
+    tensors = [*network.named_parameters(), *network.named_buffers()]
+    return ([type(part) for part in parts], repr(network), tensors, settings)
+
+
+def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _instructions(constant)
+
+
+def _reached(function: types.FunctionType) -> list[Any]:
+    """The globals and modules that a function names, and what it names in the user's modules."""
+    reached: list[Any] = []
+    attributes = []
+    for step in _instructions(function.__code__):
+        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and step.argval in function.__globals__:
+            reached.append(function.__globals__[step.argval])
+        elif step.opname in ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM"):
+            attributes.append(step.argval)
+        elif step.opname == "IMPORT_NAME":
+            with contextlib.suppress(Exception):  # the function itself will report it
+                reached.append(
+                    importlib.import_module(step.argval or function.__globals__["__package__"])
+                )
+    followed = set()
+    for item in reached:  # it grows on the way, for `package.module.name`
+        if (
+            isinstance(item, types.ModuleType)
+            and item not in followed
+            and is_users_module(item.__name__)
+        ):
+            followed.add(item)
+            reached += [vars(item)[name] for name in attributes if name in vars(item)]
+    return reached
 
 
 def _function_parts(function: types.FunctionType) -> tuple[Any, ...]:
@@ -135,9 +177,5 @@ def _function_parts(function: types.FunctionType) -> tuple[Any, ...]:
             closure.append(None)
     if not is_users_module(function.__module__):
         return (function.__module__, function.__qualname__, *closure)
-    names = _names_in(function.__code__)
-    used = [function.__globals__[name] for name in names if name in function.__globals__]
-    for module in [item for item in used if isinstance(item, types.ModuleType)]:
-        if is_users_module(module.__name__):
-            used += [vars(module)[name] for name in names if name in vars(module)]
-    return (function.__code__, function.__defaults__, function.__kwdefaults__, *closure, *used)
+    defaults = (function.__defaults__, function.__kwdefaults__)
+    return (function.__code__, *defaults, *closure, *_reached(function))

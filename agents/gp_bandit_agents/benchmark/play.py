@@ -8,7 +8,7 @@ import numpy as np
 
 from gp_bandit_agents.benchmark.entrants import entrant_from
 from gp_bandit_agents.environments import make_env
-from gp_bandit_envs import agent_seed
+from gp_bandit_envs import SortedArms, SymmetricActions, agent_seed
 from gp_bandit_envs.arrays import Actions, Floats
 from gp_bandit_envs.env import BanditEnv
 
@@ -40,6 +40,14 @@ def play(
 ) -> Episode:
     """Play the same episode that `compare` plays under this seed and number."""
     env, bandit = as_env(env)
+    layer = env
+    while isinstance(layer, gym.Wrapper):
+        if isinstance(layer, SortedArms | SymmetricActions):
+            raise ValueError(
+                f"play needs the environment without {type(layer).__name__}: agents act on the "
+                "problem itself, and SB3Agent does that wrapper's work for a model."
+            )
+        layer = layer.env
     player = entrant_from(agent).agent
     observation, info = env.reset(seed=seed, options={"episode": episode})
     player.reset(bandit.problem, seed=agent_seed(seed, episode))

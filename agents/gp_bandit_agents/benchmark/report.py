@@ -61,6 +61,7 @@ def repeat_command(results: Results) -> str:
         labelled = any(agent["label"] != agent["spec"] for agent in agents)
         for agent in agents:
             words += ["--agent", agent["spec"]] + ["--label", agent["label"]] * labelled
+        words += ["--trust"] * any(agent["spec"].endswith(".zip") for agent in agents)
         for setting in format_settings(kwargs):
             words += ["--set", setting]
         return shlex.join([*words, "--episodes", str(episodes), "--seed", str(record["seed"])])
@@ -110,8 +111,8 @@ def report(
 
     With `exports`, each table and figure also goes, in every format, into `exports/` beside it.
     """
-    folder = Path(folder)
-    page = folder / "report.html" if out is None else Path(out)
+    folder = Path(folder).expanduser()
+    page = folder / "report.html" if out is None else Path(out).expanduser()
     checked_extension(page, ("html", "htm"))
     several = load_study(folder) if (folder / STUDY_INDEX).exists() else {"": load_results(folder)}
     sections = [

@@ -77,6 +77,8 @@ class Results:
 
     def _values(self, measure: str | None = None) -> dict[str, Floats]:
         row = MEASURES.index(checks.one_of("measure", measure or self._main_measure, MEASURES))
+        if not self.record["tracks_regret"] and MEASURES[row] != "total_reward":
+            raise ValueError(f"measure={measure!r} was not measured, because track_regret=False.")
         return {label: block.measures[row] for label, block in self._blocks.items()}
 
     def _marks_optimum(self) -> bool:

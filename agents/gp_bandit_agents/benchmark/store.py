@@ -66,7 +66,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 class Store:
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self.folder = folder.expanduser()
 
     def manifest(self) -> dict[str, Any]:
         path = self.folder / MANIFEST
@@ -105,15 +105,18 @@ class Store:
     def writing(self, record: dict[str, Any]) -> Iterator[None]:
         self.earlier_agents(record)  # a refused folder gets not even a lock file
         with locked(self.folder):
-            agents = {agent["label"]: agent for agent in self.earlier_agents(record)}
+            earlier = {agent["label"]: agent for agent in self.earlier_agents(record)}
+            agents = []
             for agent in record["agents"]:
-                before = agents.get(agent["label"], agent)
-                kept = before["episodes"] if before["fingerprint"] == agent["fingerprint"] else 0
-                agents[agent["label"]] = agent | {"episodes": max(kept, agent["episodes"])}
+                before = earlier.pop(agent["label"], agent)
+                if before["fingerprint"] != agent["fingerprint"]:
+                    message = f"Agent {agent['label']!r} has changed, so it is run afresh."
+                    warnings.warn(message, stacklevel=2)
+                    before = agent
+                agents.append(agent | {"episodes": max(before["episodes"], agent["episodes"])})
+            agents += earlier.values()
             header = {"format": FORMAT, "version": VERSION}
-            files.write_json(
-                self.folder / MANIFEST, header | record | {"agents": [*agents.values()]}
-            )
+            files.write_json(self.folder / MANIFEST, header | record | {"agents": agents})
             yield
 
     def _path(self, fingerprint: str, span: range) -> Path:

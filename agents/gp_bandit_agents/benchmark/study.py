@@ -61,7 +61,7 @@ def run_comparisons(
     scheduler: str | None,
 ) -> Iterator[tuple[str, Results]]:
     checked_workers(workers)
-    with contextlib.nullcontext() if out is None else _writing(Path(out), comparisons):
+    with contextlib.nullcontext() if out is None else _writing(Path(out).expanduser(), comparisons):
         for name, comparison in comparisons.items():
             folder = None if out is None else Path(out) / name
             yield name, comparison.run(workers, folder, progress, scheduler)
@@ -69,10 +69,10 @@ def run_comparisons(
 
 def load_study(folder: str | Path) -> dict[str, Results]:
     """Read what `run_study` stored. Settings that have not started are left out, with a warning."""
-    found = {}
-    for name in _stored_settings(Path(folder)):
-        if any((Path(folder) / name).glob("blocks/*/*.npz")):
-            found[name] = store.load_results(Path(folder) / name)
+    found, folder = {}, Path(folder).expanduser()
+    for name in _stored_settings(folder):
+        if any((folder / name).glob("blocks/*/*.npz")):
+            found[name] = store.load_results(folder / name)
         else:
             warnings.warn(f"{name} has not started: run the study again to resume.", stacklevel=2)
     if not found:
@@ -98,7 +98,7 @@ def _writing(folder: Path, comparisons: dict[str, Comparison]) -> Iterator[None]
     for name, comparison in comparisons.items():
         store.Store(folder / name).earlier_agents(comparison.record(stored=True))
     with store.locked(folder):
-        settings = list(dict.fromkeys([*earlier, *comparisons]))
+        settings = list(dict.fromkeys([*comparisons, *earlier]))
         index = {"format": FORMAT, "version": VERSION, "settings": settings}
         files.write_json(folder / store.STUDY_INDEX, index)
         yield

@@ -38,7 +38,7 @@ def write_labs(folder: str | Path, *, solutions: bool = False) -> dict[Path, boo
     """Write the notebooks. For each path, True if it was written and False if it was there."""
     written = {}
     for source in sorted(SOURCES.glob("*.md")):
-        path = Path(folder) / f"{source.stem}{'-solutions' * solutions}.ipynb"
+        path = Path(folder).expanduser() / f"{source.stem}{'-solutions' * solutions}.ipynb"
         written[path] = not path.exists()
         if written[path]:
             files.write_json(path, notebook(source.read_text("utf-8"), solutions=solutions))

@@ -22,6 +22,7 @@ from gp_bandit_envs.arrays import Observations
 _LEARNERS: dict[str, Any] = {
     "PPO": PPO, "A2C": A2C, "DQN": DQN, "SAC": SAC, "RecurrentPPO": RecurrentPPO,
 }  # fmt: skip
+_LEAST = {"n_steps": 2, "batch_size": 2, "n_epochs": 1, "minibatches": 1, "buffer_size": 1}
 
 
 def _policy_class(learner: str, network: str) -> Any:
@@ -64,6 +65,11 @@ def build_model(recipe: Recipe, env_id: str, env_kwargs: dict[str, Any], seed: i
     if settings.get("n_steps") == "horizon":
         # One rollout is then a batch of whole episodes. The cap bounds its memory.
         settings["n_steps"] = min(max(env.problem.horizon, 2), 1000)
+    for name, value in settings.items():
+        if name in _LEAST:
+            checks.integer(name, value, _LEAST[name])
+        elif name in ("gamma", "gae_lambda", "tau"):
+            checks.number(name, value, 0, 1)
     if "minibatches" in settings:
         rollout = settings["n_steps"] * recipe.num_envs
         settings["batch_size"] = max(2, rollout // settings.pop("minibatches"))

@@ -161,7 +161,7 @@ class TrainedAgent(_PolicyPlayer):
 
 def load_policy(folder: str | Path) -> TrainedAgent:
     """Read a folder written by `train`. Nothing in it is unpickled or run."""
-    return TrainedAgent(Policy.load(Path(folder)))
+    return TrainedAgent(Policy.load(Path(folder).expanduser()))
 
 
 @functools.cache

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import sys
+import warnings
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
@@ -17,7 +19,7 @@ from gp_bandit_agents.rl.policy_agent import ObservingAgent
 from gp_bandit_agents.rl.spaces import fitting_settings
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Actions, Observations
-from gp_bandit_envs.observations import OBSERVATIONS
+from gp_bandit_envs.observations import BOUND, OBSERVATIONS
 from gp_bandit_envs.streams import normals, uniforms
 from gp_bandit_envs.wrappers import SortedArms, from_symmetric, require_sortable, sort_arms
 
@@ -73,6 +75,15 @@ class SB3Agent(ObservingAgent):
             )
         if self.sorted_arms is None:
             self.sorted_arms = env is not None and _has_sorted_arms(env)
+        altered = env is not None and env.env_is_wrapped(gym.ObservationWrapper)[0]
+        if altered or not np.allclose(
+            getattr(self.model.policy.observation_space, "high", 0), BOUND
+        ):
+            warnings.warn(
+                "The model seems to have been trained behind an observation wrapper, and will see "
+                "raw observations here. Use VecNormalize, or apply the wrapper in a PolicyAgent.",
+                stacklevel=3,
+            )
 
     @classmethod
     def load(cls, path: str | Path, *, trust: bool = False, **settings: Any) -> SB3Agent:

@@ -59,7 +59,7 @@ def train(
     require_rl("Training")
     if out is None:
         return run.learn(steps, eval_episodes, progress, None)
-    folder = Path(out)
+    folder = Path(out).expanduser()
     if (folder / SETTINGS).exists():
         raise ValueError(f"{folder} already holds a policy, and is left as it was: choose another.")
     require_free_or(folder, SETTINGS)
