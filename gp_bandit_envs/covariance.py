@@ -9,7 +9,7 @@ from threadpoolctl import ThreadpoolController
 
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats
-from gp_bandit_envs.jit import compiled
+from gp_bandit_envs.jit import compiled, inlined
 
 # Slack for a matrix that was typed with eight digits or computed in floating point.
 _SLACK = 1e-7
@@ -79,7 +79,7 @@ def correlate(root: Floats, z: Floats) -> Floats:
     return result
 
 
-@compiled
+@inlined
 def dot(a: Floats, b: Floats) -> float:
     total = 0.0
     for i in range(len(a)):

@@ -28,12 +28,15 @@ def _compile(function: _Function, **options: Any) -> _Function:
     # numba names a cache file after __qualname__ and checks only the function's own file.
     function.__qualname__ += f"_{_stamp(function.__globals__)}"
     # No fastmath: a result must not depend on where in a batch it falls.
-    return cast(_Function, numba.njit(cache=True, error_model="numpy", **options)(function))
+    return cast(_Function, numba.njit(error_model="numpy", **options)(function))
 
 
 def compiled(function: _Function) -> _Function:
-    """Compile a loop over arrays."""
-    return _compile(function, nogil=True)
+    """Compile a loop over arrays, and cache it.
+
+    Call it with one set of types only: processes that cache two at once can mix their files up.
+    """
+    return _compile(function, nogil=True, cache=True)
 
 
 def inlined(function: _Function) -> _Function:

@@ -9,7 +9,7 @@ from gp_bandit_agents.rl.saved import SHIPPED
 RUNS = {
     "gp": ("GPMaxBandit-v0", 1_500_000),
     "bernoulli": ("BernoulliBandit-v0", 4_000_000),
-    "gaussian": ("GaussianBandit-v0", 12_000_000),
+    "gaussian": ("GaussianBandit-v0", 6_000_000),
 }
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ class ArmsGame(Game):
         z = normals(keys, problem.n_arms)
         if problem.prior_cov is None:
             return problem.prior_mean + problem.prior_sd * z
-        return problem.prior_mean + correlate(problem.prior_root, z)
+        return problem.prior_mean + correlate(problem.prior_root.copy(), z)
 
 
 class ArmsEpisodes(Episodes):
