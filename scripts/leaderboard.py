@@ -36,7 +36,8 @@ Policies play their most likely action. None sees a true mean, or a KG or EI val
 
 ORKG is built for a guarantee at long horizons and is easy to beat in 100 rounds. The rivals that
 matter are `okg` and `gittins` on arms, and `ei` on the GP. The stock networks had only light tuning
-and short runs, so their rows are a floor for those algorithms. [The guide](rl.md) has the recipes.
+and short runs, so their rows are a floor for those algorithms, and some learn nothing useful.
+[The guide](rl.md) has the recipes.
 """
 
 

@@ -273,3 +273,13 @@ print(compare("{GAUSSIAN}", agents, episodes=1, env_kwargs=kwargs, out="out").ep
     write("a", 1, 1)
     write("b", 2, 1)
     assert regrets("a", "b") == [2, 3]
+
+
+def test_retrained_shipped_weights_are_recognised(tmp_path, monkeypatch):
+    from gp_bandit_agents.rl import saved
+
+    before, policy = run(tmp_path, ["ppo"]), saved._shipped("gaussian")
+    other = saved.Policy(policy.settings, saved._shipped("bernoulli").weights)
+    monkeypatch.setattr(saved, "_shipped", lambda family: other)
+    with pytest.warns(UserWarning, match="'ppo' has changed"):
+        assert not run(tmp_path, ["ppo"]).episodes.equals(before.episodes)

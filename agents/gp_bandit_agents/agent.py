@@ -135,6 +135,11 @@ class BatchAgent(ABC):
     def _reads_observations(self) -> bool:
         return False
 
+    def _essence(self, problem: Problem) -> Any:
+        """All that decides how the agent plays, without what earlier episodes left in it."""
+        state: Any = self.__getstate__() or {}
+        return type(self), [item for item in state.items() if not item[0].startswith("_")]
+
     def _floats_per_episode(self, problem: Problem) -> int:
         """Roughly the memory that an episode needs, from which batch sizes follow."""
         return 8 * (problem.n_actions or 1)

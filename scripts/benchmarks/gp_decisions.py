@@ -17,8 +17,8 @@ from gpytorch import kernels, means, settings
 from gp_bandit_agents import make_agent, play
 from gp_bandit_envs import GPMaxBanditEnv
 
-STATES = 200
-SLOW_STATES = 5  # BoTorch takes seconds for KG and lookahead
+STATES = 100
+SLOW_STATES = 3  # BoTorch takes seconds for KG and lookahead
 
 
 def peer_model(points: Any, values: Any) -> Any:
@@ -42,7 +42,7 @@ def acquisition(name: str, model: Any, best: float) -> Any:
         return qKnowledgeGradient(model, num_fantasies=64)
 
     def incumbent(model: Any, X: Any) -> dict[str, Any]:
-        return {"best_f": model.train_targets.max(dim=-1).values}
+        return {"best_f": model.train_targets.max(dim=-1, keepdim=True).values}
 
     return qMultiStepLookahead(
         model,

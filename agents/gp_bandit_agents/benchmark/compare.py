@@ -116,8 +116,7 @@ class Comparison:
         """An agent without what earlier episodes left in it."""
         agent = entrant.agent
         if entrant.is_batched:
-            state = agent.__getstate__() or {}
-            return type(agent), [item for item in state.items() if not item[0].startswith("_")]
+            return agent._essence(self.arena.game.problem)
         with contextlib.suppress(Exception):
             agent = copy.deepcopy(agent)
         with contextlib.suppress(Exception):  # the run itself reports a failure, with its episode
