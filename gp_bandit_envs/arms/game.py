@@ -106,10 +106,10 @@ def _pull(
 ) -> None:
     """Pull one arm in each episode. An empty `noise_sd` stands for Bernoulli arms."""
     for e in range(len(arms)):
-        arm = arms[e]
+        arm = np.uint32(arms[e])  # unsigned, which spares the test for a negative index
         mean = means[e, arm]
         # Noise belongs to the n-th pull of an arm, so every agent meets the same.
-        counter = (arm << 32) + pulls[e, arm]
+        counter = (arms[e] << 32) + pulls[e, arm]
         if len(noise_sd):
             value = min(max(mean + noise_sd[arm] * normal(keys[e], counter), low), high)
         else:

@@ -90,7 +90,7 @@ def _update(
     """Returns how many arms were unknown until now."""
     discovered = 0
     for e in range(len(arms)):
-        arm = arms[e]
+        arm = np.uint32(arms[e])
         prior_mean, weight, noise_sd = prior[0, arm], prior[1, arm], prior[2, arm]
         pulls[arm, e] += 1
         sums[arm, e] += values[e]

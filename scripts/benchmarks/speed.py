@@ -14,10 +14,10 @@ import scipy.special
 from gp_bandit_agents import compare, make_agent
 
 
-def seconds(function: Callable[[], object], repeat: int = 5) -> float:
-    """The fastest of several runs, after one that compiles."""
-    function()
-    return min(timeit.repeat(function, number=1, repeat=repeat))
+def fastest(runs: dict[str, Callable[[], object]], rounds: int = 12) -> dict[str, float]:
+    """Each run's best time. They take turns, so that a slow spell of the machine hits them all."""
+    times = [[timeit.timeit(run, number=1) for run in runs.values()] for _ in range(rounds)]
+    return dict(zip(runs, np.min(times, axis=0).tolist(), strict=True))
 
 
 def smpybandits_loop(episodes: int) -> None:
@@ -34,26 +34,26 @@ def smpybandits_loop(episodes: int) -> None:
 
 
 def decisions() -> None:
-    peer = 20_000 / seconds(lambda: smpybandits_loop(200))
+    episodes = {"ucb": 40_000, "okg": 20_000, "orkg": 20_000, "thompson": 20_000}
+    episodes |= {"kg": 6000, "gittins": 6000, "ppo": 1000}
+    runs: dict[str, Callable[[], object]] = {
+        name: functools.partial(compare, "GaussianBandit-v0", [name], episodes=count)
+        for name, count in episodes.items()
+    }
+    times = fastest(runs | {"peer": lambda: smpybandits_loop(80)})
+    peer = 8000 / times["peer"]
     print(f"SMPyBandits' UCB loop: {peer:,.0f} decisions/s")
-    for name in ("ucb", "okg", "orkg", "thompson", "kg", "gittins", "ppo"):
-        episodes = 4000 if name == "ppo" else 40_000
-        run = functools.partial(compare, "GaussianBandit-v0", [name], episodes=episodes)
-        rate = episodes * 100 / seconds(run)
+    for name, count in episodes.items():
+        rate = count * 100 / times[name]
         print(f"  {name}: {rate / 1e6:.1f} million/s, {rate / peer:.0f} times the peer")
 
 
-def step_time(env: Any, action: Any, steps: int) -> float:
-    """Seconds per step, with resets included."""
-    single = not isinstance(env, gym.vector.VectorEnv)
-
-    def run() -> None:
-        env.reset(seed=0)
-        for _ in range(steps):
-            if env.step(action)[2] is True and single:
-                env.reset()
-
-    return seconds(run) / steps
+def take_steps(env: Any, action: Any, count: int) -> None:
+    """Resets are included. A vector environment does its own."""
+    env.reset(seed=0)
+    for _ in range(count):
+        if env.step(action)[2] is True:
+            env.reset()
 
 
 def steps() -> None:
@@ -63,13 +63,16 @@ def steps() -> None:
         "BernoulliBandit-v0": 1,
         "GPMaxBandit-v0": np.array([0.3]),
     }
-    times = {
-        env_id: (
-            step_time(gym.make(env_id), action, 10_000),
-            step_time(gym.make_vec(env_id, 1024), np.array([action] * 1024), 1111),
-        )
-        for env_id, action in actions.items()
-    }
+    singles = fastest(
+        {i: functools.partial(take_steps, gym.make(i), a, 3000) for i, a in actions.items()}
+    )
+    vectors = fastest(
+        {
+            i: functools.partial(take_steps, gym.make_vec(i, 1024), np.array([a] * 1024), 303)
+            for i, a in actions.items()
+        }
+    )
+    times = {i: (singles[i] / 3000, vectors[i] / 303) for i in actions}
     peer = times["CartPole-v1"]
     for env_id, (single, vector) in times.items():
         print(
@@ -81,7 +84,7 @@ def steps() -> None:
 def correlated() -> None:
     rng, size = np.random.default_rng(0), 1000
     table, x = rng.normal(size=(size, size)), np.linspace(0, 1, size)
-    peer = seconds(lambda: np.argsort(table))
+    peer = fastest({"peer": lambda: np.argsort(table)})["peer"]
     print(f"numpy.argsort of 1,000 × 1,000: {peer * 1e3:.1f} ms")
     priors = {"random": table @ table.T / size, "smooth": np.exp(-50 * (x[:, None] - x) ** 2)}
     for name, cov in priors.items():
