@@ -33,10 +33,15 @@ def studies(folder: Path) -> None:
     run(f"{STUDY} --episodes 2")
     one, memory = run(f"{STUDY} --episodes 1000000 --out {folder}/one")
     print(f"A million episodes of three agents, stored: {one:.0f} s, {memory:.0f} MB")
-    two = run(f"{STUDY} --episodes 1000000 --out {folder}/two --workers 2")[0]
-    print(f"  with two workers: {two:.0f} s, {one / two:.2f} times as fast")
     taken, memory = run(f"{STUDY} --episodes 100 --set horizon=1000000")
     print(f"100 episodes of a million steps, three agents: {taken:.0f} s, {memory:.0f} MB")
+
+
+def workers(folder: Path) -> None:
+    one, two = (
+        run(f"{STUDY} --episodes 2000000 --out {folder}/{n} --workers {n}")[0] for n in (1, 2)
+    )
+    print(f"Two million episodes: {one:.0f} s, and {two:.0f} s with two workers: {one / two:.2f}")
 
 
 def growth(folder: Path) -> None:
@@ -84,7 +89,7 @@ def advice(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (studies, growth, interrupts, advice)}
+    parts = {part.__name__: part for part in (studies, workers, growth, interrupts, advice)}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](Path(scratch))

@@ -63,6 +63,8 @@ def parse_numbers(
         elif text is None:
             if isinstance(cell, numbers.Real | Decimal) and not isinstance(cell, bool):
                 value = float(cell)
+        elif text.removeprefix("-").replace(mark, "", 1).isdecimal():  # the usual case, quickly
+            value = float(text.replace(mark, "."))
         elif _PATTERNS[mark].fullmatch(text):
             value = float(text.translate(to_plain))
         elif _PATTERNS[other].fullmatch(text):

@@ -9,7 +9,7 @@ import re
 import unicodedata
 import warnings
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -19,12 +19,13 @@ import pandas as pd
 from gp_bandit_agents import files
 
 Source: TypeAlias = "str | Path | pd.DataFrame"
-Row: TypeAlias = list[Any]
+Row: TypeAlias = Sequence[Any]
 # How well a row would serve as the header, where 0 is not at all.
 HeaderScore: TypeAlias = Callable[[Row], int]
 
 _DELIMITERS = ",;\t|"
 _NUMBER = re.compile(r"[+-]?\d[\d.,]*")
+_SNIFFED = 1_000_000  # characters in which to look for the header
 _HEADER_WITHIN = 200
 _MAX_UNPACKED_BYTES = 10 * files.MAX_BYTES
 
@@ -85,7 +86,11 @@ def _best_header(rows: Iterable[Row], score: HeaderScore) -> tuple[int, int]:
 
 
 def _below(name: str, rows: list[Row], score: HeaderScore, delimiter: str | None) -> Sheet:
-    filled = [i for i, row in enumerate(rows) if not all(map(is_blank, row))]
+    filled = [
+        i
+        for i, row in enumerate(rows)
+        if row and not (is_blank(row[0]) and all(map(is_blank, row)))
+    ]
     at = _best_header((rows[i] for i in filled), score)[1]
     for i in filled[:at]:
         if (
@@ -104,7 +109,7 @@ def _read_text(path: Path, score: HeaderScore) -> Sheet:
     text = files.read_text(path)
 
     def split(delimiter: str, *, strict: bool) -> Iterator[Row]:
-        lines = io.StringIO(text, newline=None)
+        lines = io.StringIO(text if strict else text[:_SNIFFED], newline=None)
         return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
     rows: list[Row] = []
@@ -112,7 +117,8 @@ def _read_text(path: Path, score: HeaderScore) -> Sheet:
         delimiter = max(
             _DELIMITERS, key=lambda d: _best_header(filter(any, split(d, strict=False)), score)[0]
         )
-        rows.extend(split(delimiter, strict=True))
+        # Tuples, which unlike a million lists do not keep the garbage collector busy.
+        rows.extend(map(tuple, split(delimiter, strict=True)))
     except csv.Error as error:
         raise ValueError(
             f"{path}, row {len(rows) + 1}: its quotation marks do not pair up ({error})."
@@ -140,7 +146,7 @@ def _read_workbook(path: Path, score: HeaderScore) -> Sheet:
             if sum(part.file_size for part in archive.infolist()) > _MAX_UNPACKED_BYTES:
                 raise ValueError("it unpacks to more than 1 GB")
         book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
-        pages = {}
+        pages: dict[str, list[Row]] = {}
         for page in book.worksheets:
             sheet: Any = page
             sheet.reset_dimensions()  # some programs record a size that would cut rows off

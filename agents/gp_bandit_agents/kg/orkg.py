@@ -35,9 +35,13 @@ class ORKG(PosteriorAgent[NormalBelief]):
         mu, sigma, nu = belief.mean, belief.uncertain_sd(), belief.knowledge_gradient()
         n_arms = len(mu)
 
-        kappa = nu / sigma  # standardized KG; 0/0 at a known arm, which fmin passes over
-        nu_regularized = np.maximum(self.kappa_r * sigma, nu)  # σ max(κ_R, κ)
+        min_kappa = np.fmin.reduce(nu / sigma)  # κ = ν/σ; fmin passes over a known arm's 0/0
         pi_t = 6 / (math.pi * (self._t + 1)) ** 2
         width = math.sqrt(2 * math.log(2 * n_arms / (self.delta * pi_t)))
-        rho: Floats = width / np.fmax(self.kappa_r, np.fmin.reduce(kappa))
-        return mu + rho * nu_regularized
+        rho = width / np.fmax(self.kappa_r, min_kappa)
+
+        # In place, because new arrays would cost more than this arithmetic.
+        score: Floats = np.maximum(self.kappa_r * sigma, nu, out=nu)  # ν_R = σ max(κ_R, κ)
+        score *= rho
+        score += mu
+        return score
