@@ -76,8 +76,8 @@ def _refuse_overlong_rows(sheet: Sheet) -> None:
         split = len(row) > len(sheet.header) and _SPLIT_NUMBER.search(sheet.delimiter.join(row))
         if split or not all(map(is_blank, row[width:])):
             raise ValueError(
-                f"{sheet.where(position)} has more cells than the header: {checks.brief(list(row))}. "
-                f"Put quotation marks around a number or name that contains {sheet.delimiter!r}."
+                f"{sheet.where(position)} has more cells than the header: {checks.brief([*row])}."
+                f" Put quotation marks around a number or name that contains {sheet.delimiter!r}."
             )
 
 
