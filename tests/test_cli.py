@@ -85,7 +85,7 @@ def test_list(capsys):
     ("words", "message"),
     [
         ("compar", "No such command"),
-        ("compare --episodes many", "many"),
+        ("compare --episodes many", "'--episodes'"),
         ("compare Gaussian-v0", "Did you mean 'GaussianBandit-v0'"),
         (f"compare {GAUSSIAN} --agent okgg", "Did you mean 'okg'"),
         (f"compare {GAUSSIAN} --set n_arms", "name=value"),

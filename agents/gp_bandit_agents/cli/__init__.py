@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import threading
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -22,8 +23,17 @@ def _interrupted(error: BaseException | None) -> bool:
     return error is not None
 
 
+def _repeat_lost_interrupt(unraisable: Any) -> None:
+    """A Ctrl-C that lands in one of the compiler's callbacks would be printed and then dropped."""
+    if isinstance(unraisable.exc_value, KeyboardInterrupt):
+        threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
+    else:
+        sys.__unraisablehook__(unraisable)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """A user's mistake is one line on standard error, and exit status 2."""
+    hook, sys.unraisablehook = sys.unraisablehook, _repeat_lost_interrupt
     try:
         import typer
 
@@ -46,6 +56,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             status = 2
         else:
             raise
+    finally:
+        sys.unraisablehook = hook
     if status == 128 + signal.SIGINT:
         _say("interrupted", "what was finished is kept in --out, if you gave one.")
     return int(status or 0)

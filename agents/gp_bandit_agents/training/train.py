@@ -160,10 +160,17 @@ class _Run:
             model = models.build_model(self.recipe, self.env_id, self.training_kwargs, self.seed)
             finished = False
             try:
-                self._save(model, folder, finished)
-                with progress_bar(f"{self.algo} on {self.env_id}", steps, progress) as advance:
+                # Ctrl-C waits for the next step, because compiling or importing can swallow it.
+                with (
+                    interrupts_deferred() as interrupts,
+                    progress_bar(f"{self.algo} on {self.env_id}", steps, progress) as advance,
+                ):
+                    self._save(model, folder, finished)
 
                     def on_step(done: int) -> None:
+                        if interrupts:
+                            interrupts.clear()
+                            raise KeyboardInterrupt
                         advance(self.recipe.num_envs)
                         due = (len(self.curve) + 1) * steps / _EVALUATIONS
                         if episodes and due <= done < steps:
