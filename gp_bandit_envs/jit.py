@@ -28,9 +28,8 @@ def _compile(function: _Function, **options: Any) -> _Function:
     # numba names a cache file after __qualname__ and checks only the function's own file.
     function.__qualname__ += f"_{_stamp(function.__globals__)}"
     # No fastmath: a result must not depend on where in a batch it falls.
-    return cast(
-        _Function, numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
-    )
+    options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
+    return cast(_Function, numba.njit(**options)(function))
 
 
 def compiled(function: _Function) -> _Function:
