@@ -42,7 +42,7 @@ def run_tasks(
     packed = [_pack(entrant, f"Agent {entrant.label!r}") for entrant in entrants]
     calls = ((packed_arena, packed[number], number, span) for number, span in tasks)
     outcomes = _on_joblib(calls, workers) if scheduler is None else _on_dask(calls, scheduler)
-    with contextlib.closing(outcomes):
+    with _quiet_cancellation(), contextlib.closing(outcomes):
         for number, block in outcomes:
             advance(block.count * arena.game.problem.horizon)
             yield number, block
@@ -115,6 +115,23 @@ def _children_ignore_interrupts() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+@contextlib.contextmanager
+def _quiet_cancellation() -> Iterator[None]:
+    """After killing its workers, loky's thread can trip over a task that it has just cancelled."""
+    before = threading.excepthook
+
+    def hook(failure: threading.ExceptHookArgs) -> None:
+        name = getattr(failure.thread, "name", "")
+        if failure.exc_type is not KeyError or name != "ExecutorManagerThread":
+            before(failure)
+
+    threading.excepthook = hook
+    try:
+        yield
+    finally:
+        threading.excepthook = before
 
 
 def _on_joblib(calls: Iterator[tuple[Any, ...]], workers: int) -> Generator[Outcome, None, None]:
