@@ -7,6 +7,7 @@ import numpy as np
 from gp_bandit_envs.arrays import Actions, Floats, Ints, Keys
 from gp_bandit_envs.beliefs.base import NormalBelief
 from gp_bandit_envs.jit import compiled, inlined
+from gp_bandit_envs.lanes import gaps_to_best_other
 from gp_bandit_envs.normal import log_scaled_loss, loss
 from gp_bandit_envs.problems import GaussianProblem
 from gp_bandit_envs.streams import normals
@@ -21,6 +22,7 @@ class IndependentGaussian(NormalBelief):
         self.pulls = np.zeros_like(self.mean)
         self.sums = np.zeros_like(self.mean)
         self._unknown = int(np.isinf(prior_sd).sum()) * count
+        self._steps: Floats | None = None  # σ̃, kept up to date once a rule has asked for it
 
     @classmethod
     def flat(cls, noise_sd: Floats, count: int) -> "IndependentGaussian":
@@ -30,11 +32,14 @@ class IndependentGaussian(NormalBelief):
         self._unknown -= _update(
             actions, values, self._prior, self.pulls, self.sums, self.mean, self.sd
         )
+        if self._steps is not None:
+            _update_steps(actions, self.sd, self.noise_sd, self._steps)
 
     def update_all(self, arms: Ints, values: Floats) -> None:
         """Condition the first episode on any number of observations."""
         state = (self.pulls, self.sums, self.mean, self.sd)
         self._unknown -= _update_all(arms, values, self._prior, *state)
+        self._steps = None
 
     def draw(self, keys: Keys) -> Floats:
         return self.mean + self.sd * normals(keys, len(self.mean)).T
@@ -47,10 +52,15 @@ class IndependentGaussian(NormalBelief):
         return np.where(np.isinf(self.sd), math.inf, scores) if self._unknown else scores
 
     def knowledge_gradient(self) -> Floats:
-        return _knowledge_gradient(self.mean, self.sd, self.noise_sd)
+        return _knowledge_gradient(self.mean, self._step_sds())
 
     def log_knowledge_gradient(self) -> Floats:
-        return _log_knowledge_gradient(self.mean, self.sd, self.noise_sd)
+        return _log_knowledge_gradient(self.mean, self._step_sds())
+
+    def _step_sds(self) -> Floats:
+        if self._steps is None:
+            self._steps = _all_steps(self.sd, self.noise_sd)
+        return self._steps
 
 
 def _prior_weight(prior_sd: Floats, noise_sd: Floats) -> Floats:
@@ -111,24 +121,6 @@ def _update_all(
     return discovered
 
 
-@compiled
-def _gaps(mean: Floats) -> Floats:
-    """|μ − the best other mean| for every arm."""
-    arms, count = mean.shape
-    first, second = np.full(count, -math.inf), np.full(count, -math.inf)
-    for arm in range(arms):
-        for e in range(count):
-            value, leader, runner_up = mean[arm, e], first[e], second[e]
-            lower = value if value < leader else leader  # min() and max() vectorise worse
-            second[e] = lower if lower > runner_up else runner_up
-            first[e] = value if value > leader else leader
-    gaps = np.empty((arms, count))
-    for arm in range(arms):
-        for e in range(count):
-            gaps[arm, e] = first[e] - (mean[arm, e] if mean[arm, e] < second[e] else second[e])
-    return gaps
-
-
 @inlined
 def _step_sd(sd: float, noise_sd: float) -> float:
     """σ̃ = σ²/√(σ² + σε²), the sd of the change that one pull makes to the mean."""
@@ -136,25 +128,37 @@ def _step_sd(sd: float, noise_sd: float) -> float:
 
 
 @compiled
-def _knowledge_gradient(mean: Floats, sd: Floats, noise_sd: Floats) -> Floats:
+def _all_steps(sd: Floats, noise_sd: Floats) -> Floats:
+    steps = np.empty(sd.shape)
+    for arm in range(len(sd)):
+        for e in range(sd.shape[1]):
+            steps[arm, e] = _step_sd(sd[arm, e], noise_sd[arm])
+    return steps
+
+
+@compiled
+def _update_steps(arms: Ints, sd: Floats, noise_sd: Floats, steps: Floats) -> None:
+    for e in range(len(arms)):
+        arm = np.uint32(arms[e])
+        steps[arm, e] = _step_sd(sd[arm, e], noise_sd[arm])
+
+
+@compiled
+def _knowledge_gradient(mean: Floats, steps: Floats) -> Floats:
     """ν = σ̃ f(−gap/σ̃) (Frazier, Powell and Dayanik 2008)."""
-    nu = _gaps(mean)
-    steps = np.empty(nu.shape[1])
-    for arm in range(len(nu)):
-        # Two short loops keep the processor busier than one long chain of dependent steps.
-        noise, row = noise_sd[arm], nu[arm]
-        for e in range(len(row)):
-            steps[e] = _step_sd(sd[arm, e], noise)
-            row[e] /= steps[e]
-        for e in range(len(row)):
-            row[e] = steps[e] * loss(row[e])
+    nu = gaps_to_best_other(mean)
+    flat, step = nu.ravel(), steps.ravel()
+    for i in range(len(flat)):
+        flat[i] /= step[i]
+    for i in range(len(flat)):
+        flat[i] = step[i] * loss(flat[i])
     return nu
 
 
 @compiled
-def _log_knowledge_gradient(mean: Floats, sd: Floats, noise_sd: Floats) -> Floats:
-    log_nu = _gaps(mean)
-    for arm in range(len(log_nu)):
-        for e in range(log_nu.shape[1]):
-            log_nu[arm, e] = log_scaled_loss(_step_sd(sd[arm, e], noise_sd[arm]), log_nu[arm, e])
+def _log_knowledge_gradient(mean: Floats, steps: Floats) -> Floats:
+    log_nu = gaps_to_best_other(mean)
+    flat, step = log_nu.ravel(), steps.ravel()
+    for i in range(len(flat)):
+        flat[i] = log_scaled_loss(step[i], flat[i])
     return log_nu

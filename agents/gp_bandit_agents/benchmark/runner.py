@@ -87,9 +87,13 @@ def block_size(game: Game, entrant: Entrant) -> int:
         wanted = min(64, 20_000 // problem.horizon)
     elif isinstance(problem, GPProblem):
         wanted = 256
+    elif problem.n_arms > 16_384:
+        wanted = 1  # the arms alone make the loops long
     else:
-        for_cache = max(32, 32_768 // problem.n_arms)
-        wanted = min(2048, for_cache, max(128, 10**8 // (problem.horizon * problem.n_arms)))
+        for_cache = max(20, 32_768 // problem.n_arms)
+        # Below 500, Python's cost per round would make a long game dearer per step.
+        for_resume = max(500, 10**8 // (problem.horizon * problem.n_arms))
+        wanted = min(for_cache, for_resume)
     own = entrant.agent._floats_per_episode(problem) if entrant.is_batched else 0
     most = max(1, min(wanted, _MEMORY // (game.floats_per_episode + own)))
     return max(size for size in _BLOCK_SIZES if size <= most)
@@ -127,6 +131,15 @@ def check_fit(arena: Arena, entrant: Entrant) -> None:
             agent._check_observation(observer_for(problem, arena.observation, 1).read())
 
 
+def _keep_freed_memory() -> None:
+    """Stop glibc from returning each round's temporary arrays to the system.
+
+    Faulting them in again can take half the time. Freeing one large array, which is never
+    touched, raises both of its thresholds: see M_MMAP_THRESHOLD in mallopt(3).
+    """
+    np.empty(32_000_000, np.uint8)
+
+
 def run_block(
     arena: Arena,
     entrant: Entrant,
@@ -135,6 +148,7 @@ def run_block(
     advance: Callable[[int], None] | None = None,
 ) -> Block:
     """`advance` hears of each further number of decisions made."""
+    _keep_freed_memory()
     with one_blas_thread():
         if entrant.is_batched:
             return _run_batch(arena, entrant, copy.copy(entrant.agent), first, count, advance)
