@@ -12,7 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gp_bandit_agents import AgentError, PolicyAgent, compare, load_results, load_study
-from gp_bandit_agents.benchmark.store import cover, locked
+from gp_bandit_agents.benchmark.planning import cover
+from gp_bandit_agents.benchmark.store import locked
 from support import GAUSSIAN, GP, ROOT, RoundRobin, run_python, snapshot
 
 

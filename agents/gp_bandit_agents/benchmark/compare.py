@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from gp_bandit_agents.benchmark.entrants import Entrant, entrants_from
-from gp_bandit_agents.benchmark.executors import Task, run_tasks
+from gp_bandit_agents.benchmark.executors import run_tasks
 from gp_bandit_agents.benchmark.fingerprint import fingerprint
+from gp_bandit_agents.benchmark.planning import Task, cover, usual_batch_size
 from gp_bandit_agents.benchmark.play import EVALUATION_SEED
 from gp_bandit_agents.benchmark.progress import progress_bar
 from gp_bandit_agents.benchmark.results import Results
-from gp_bandit_agents.benchmark.runner import Arena, Block, block_size, check_fit, checkpoints
-from gp_bandit_agents.benchmark.store import Store, cover
+from gp_bandit_agents.benchmark.runner import Arena, Block, check_fit, checkpoints
+from gp_bandit_agents.benchmark.store import Store
 from gp_bandit_agents.describe import describe, is_plain, library_versions
 from gp_bandit_agents.environments import checked_id, default_arguments, make_env
 from gp_bandit_envs import __version__, checks
@@ -48,7 +49,7 @@ def compare(
         out: A folder to store results in. Running again computes only what is missing.
         progress: Show a bar on standard error. By default, only on a terminal.
         scheduler: The address of a Dask scheduler, to use in place of `workers`.
-        batch_size: Episodes per block, in place of the automatic choice.
+        batch_size: Episodes played at once, in place of the automatic choice.
     """
     comparison = Comparison(env_id, entrants_from(agents), episodes, seed, env_kwargs)
     return comparison.run(workers, out, progress, scheduler, batch_size)
@@ -143,12 +144,12 @@ class Comparison:
                 stack.enter_context(store.writing(record))
             tasks: list[Task] = []
             for number, entrant in enumerate(self.entrants):
-                size = batch_size or block_size(self.arena.game, entrant)
+                size = batch_size or usual_batch_size(self.arena.game, entrant)
                 blocks[number], missing = self._resume(store, names[number], size)
-                tasks += [(number, span) for span in missing]
+                tasks += [Task(number, span, size) for span in missing]
             # All agents advance together, so an interrupted run already compares them.
-            tasks.sort(key=lambda task: task[1].start)
-            decisions = sum(len(span) for _, span in tasks) * self.arena.game.problem.horizon
+            tasks.sort(key=lambda task: task.episodes.start)
+            decisions = sum(len(task.episodes) for task in tasks) * self.arena.game.problem.horizon
             advance = stack.enter_context(progress_bar(self.env_id, decisions, progress))
             outcomes = run_tasks(self.arena, self.entrants, tasks, workers, scheduler, advance)
             for number, block in stack.enter_context(contextlib.closing(outcomes)):

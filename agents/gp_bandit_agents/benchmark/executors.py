@@ -18,11 +18,11 @@ import cloudpickle
 
 from gp_bandit_agents.benchmark.entrants import Entrant
 from gp_bandit_agents.benchmark.fingerprint import is_users_module
+from gp_bandit_agents.benchmark.planning import Task
 from gp_bandit_agents.benchmark.runner import Arena, Block, run_block
 from gp_bandit_agents.interrupts import interrupts_deferred
 
-Task = tuple[int, range]  # an entrant's number, and its episodes
-Outcome = tuple[int, Block]
+Outcome = tuple[int, Block]  # an entrant's number, and its block
 
 
 def run_tasks(
@@ -35,12 +35,12 @@ def run_tasks(
 ) -> Generator[Outcome, None, None]:
     """Finished blocks, in any order. Closing the generator stops the work."""
     if scheduler is None and (workers == 1 or len(tasks) < 2):
-        for number, span in tasks:
-            yield number, run_block(arena, entrants[number], span.start, len(span), advance)
+        for task in tasks:
+            yield task.entrant, run_block(arena, entrants[task.entrant], task, advance)
         return
     packed_arena = _pack(arena, "The environment's arguments")
     packed = [_pack(entrant, f"Agent {entrant.label!r}") for entrant in entrants]
-    calls = ((packed_arena, packed[number], number, span) for number, span in tasks)
+    calls = ((packed_arena, packed[task.entrant], task) for task in tasks)
     outcomes = _on_joblib(calls, workers) if scheduler is None else _on_dask(calls, scheduler)
     with _quiet_cancellation(), contextlib.closing(outcomes):
         for number, block in outcomes:
@@ -76,12 +76,10 @@ def _pack(value: Any, what: str) -> bytes:
 _unpack_arena = functools.lru_cache(maxsize=1)(cloudpickle.loads)
 
 
-def _run_packed(arena: bytes, entrant: bytes, number: int, span: range) -> Outcome:
+def _run_packed(arena: bytes, entrant: bytes, task: Task) -> Outcome:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # the caller's own check has given them
-        return number, run_block(
-            _unpack_arena(arena), cloudpickle.loads(entrant), span.start, len(span)
-        )
+        return task.entrant, run_block(_unpack_arena(arena), cloudpickle.loads(entrant), task)
 
 
 def _start_worker(parent: int) -> None:

@@ -10,6 +10,7 @@ import dis
 import functools
 import hashlib
 import importlib
+import os
 import random
 import sys
 import sysconfig
@@ -28,9 +29,11 @@ _CLASS_BOOKKEEPING = {
 
 
 @functools.cache
-def _library_folders() -> tuple[Path, ...]:
-    paths = sysconfig.get_paths()
-    return tuple(Path(paths[name]).resolve() for name in ("stdlib", "platstdlib"))
+def _is_installed(folder: str) -> bool:
+    path, paths = Path(folder).resolve(), sysconfig.get_paths()
+    return bool({"site-packages", "dist-packages"} & set(path.parts)) or any(
+        path.is_relative_to(Path(paths[name]).resolve()) for name in ("stdlib", "platstdlib")
+    )
 
 
 def is_users_module(name: str | None) -> bool:
@@ -39,11 +42,7 @@ def is_users_module(name: str | None) -> bool:
     if top in _OURS or top in sys.stdlib_module_names:
         return False
     file = getattr(sys.modules.get(name or "__main__"), "__file__", None)
-    if file is None or top == "__main__":
-        return True
-    path = Path(file).resolve()
-    installed = {"site-packages", "dist-packages"} & set(path.parts)
-    return not installed and not any(map(path.is_relative_to, _library_folders()))
+    return file is None or top == "__main__" or not _is_installed(os.path.dirname(file))
 
 
 def fingerprint(*values: Any) -> str:

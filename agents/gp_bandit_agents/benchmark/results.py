@@ -156,7 +156,7 @@ class Results:
         for label, values in self._values(measure).items():
             few = max(math.ceil(len(values) / 100), min(5, len(values) // 20))
             if len(values) >= 20 and values.min() >= 0 and values.sum() > 0:
-                share = np.sort(values)[-few:].sum() / values.sum()
+                share = np.partition(values, -few)[-few:].sum() / values.sum()
                 if share > 0.5:
                     notes.append(
                         f"The worst {few:,} of {len(values):,} episodes carry {share:.0%} of the "

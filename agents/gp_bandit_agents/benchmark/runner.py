@@ -11,19 +11,17 @@ import numpy as np
 
 from gp_bandit_agents.agent import BatchAgent
 from gp_bandit_agents.benchmark.entrants import Entrant
+from gp_bandit_agents.benchmark.planning import Task
 from gp_bandit_envs.arrays import Actions, Floats, Ints, Keys, Observations
 from gp_bandit_envs.covariance import one_blas_thread
 from gp_bandit_envs.game import Game
 from gp_bandit_envs.gp.game import GPEpisodes
 from gp_bandit_envs.observations import observer_for
-from gp_bandit_envs.problems import GPProblem, Problem
+from gp_bandit_envs.problems import Problem
 from gp_bandit_envs.streams import agent_seeds
 
 MEASURES = ("regret", "total_reward", "optimum", "opportunity_cost")
 _MAX_CHECKPOINTS = 200
-_MEMORY = 12_000_000  # floats in one batch
-# Not powers of two: rows of such a length would all compete for the same cache lines.
-_BLOCK_SIZES = (1, 2, 5, 10, 20, 50, 100, 250, 500, 1000, 2000)
 
 
 class AgentError(RuntimeError):
@@ -77,28 +75,6 @@ def checkpoints(horizon: int) -> Ints:
     return np.unique(np.rint(np.concatenate(steps)).astype(np.int64))
 
 
-def block_size(game: Game, entrant: Entrant) -> int:
-    """Episodes per block: enough to keep loops long, few enough for the cache and for a resume.
-
-    It never depends on the number of workers, so neither does any rounding.
-    """
-    problem = game.problem
-    if not entrant.is_batched:
-        wanted = min(64, 20_000 // problem.horizon)
-    elif isinstance(problem, GPProblem):
-        wanted = 256
-    elif problem.n_arms > 16_384:
-        wanted = 1  # the arms alone make the loops long
-    else:
-        for_cache = max(20, 32_768 // problem.n_arms)
-        # Below 500, Python's cost per round would make a long game dearer per step.
-        for_resume = max(500, 10**8 // (problem.horizon * problem.n_arms))
-        wanted = min(for_cache, for_resume)
-    own = entrant.agent._floats_per_episode(problem) if entrant.is_batched else 0
-    most = max(1, min(wanted, _MEMORY // (game.floats_per_episode + own)))
-    return max(size for size in _BLOCK_SIZES if size <= most)
-
-
 @dataclasses.dataclass(eq=False)
 class _OneAtATime(BatchAgent):
     """Any three-method agent, as a batch of one."""
@@ -141,30 +117,21 @@ def _keep_freed_memory() -> None:
 
 
 def run_block(
-    arena: Arena,
-    entrant: Entrant,
-    first: int,
-    count: int,
-    advance: Callable[[int], None] | None = None,
+    arena: Arena, entrant: Entrant, task: Task, advance: Callable[[int], None] | None = None
 ) -> Block:
     """`advance` hears of each further number of decisions made."""
     _keep_freed_memory()
+    episodes, size = task.episodes, task.batch_size if entrant.is_batched else 1
+    batches = [episodes[start : start + size] for start in range(0, len(episodes), size)]
     with one_blas_thread():
-        if entrant.is_batched:
-            return _run_batch(arena, entrant, copy.copy(entrant.agent), first, count, advance)
-        player = _OneAtATime(entrant.agent)
-        episodes = range(first, first + count)
-        return Block.join([_run_batch(arena, entrant, player, i, 1, advance) for i in episodes])
+        return Block.join([_run_batch(arena, entrant, batch, advance) for batch in batches])
 
 
 def _run_batch(
-    arena: Arena,
-    entrant: Entrant,
-    agent: BatchAgent,
-    first: int,
-    count: int,
-    advance: Callable[[int], None] | None,
+    arena: Arena, entrant: Entrant, batch: range, advance: Callable[[int], None] | None
 ) -> Block:
+    agent = copy.copy(entrant.agent) if entrant.is_batched else _OneAtATime(entrant.agent)
+    first, count = batch.start, len(batch)
     game, problem = arena.game, arena.game.problem
     episodes = game.start(arena.seed, first, count)
     marks = checkpoints(problem.horizon)
@@ -193,8 +160,8 @@ def _run_batch(
         if not in_agent:
             raise
         if count > 1:  # one at a time, the episode at fault names itself
-            for episode in range(first, first + count):
-                _run_batch(arena, entrant, copy.copy(entrant.agent), episode, 1, None)
+            for episode in batch:
+                _run_batch(arena, entrant, range(episode, episode + 1), None)
         when = f"at step {step}" if step else "in reset"
         raise _agent_error(arena, entrant, first, when, error) from error
     measures = np.full((len(MEASURES), count), np.nan)

@@ -13,6 +13,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from gp_bandit_agents import files
+from gp_bandit_agents.benchmark.planning import cover
 from gp_bandit_agents.benchmark.results import Results
 from gp_bandit_agents.benchmark.runner import MEASURES, Block
 from gp_bandit_envs import checks
@@ -20,20 +21,6 @@ from gp_bandit_envs import checks
 FORMAT, VERSION = "gp-bandit results", 1
 MANIFEST, STUDY_INDEX, _LOCK = "study.json", "settings.json", ".lock"
 _BLOCK_NAME = re.compile(r"(\d+)-(\d+)\.npz")
-
-
-def cover(stored: list[range], episodes: int, size: int) -> list[range]:
-    """Blocks that tile the episodes: stored ones where they fit, and new ones between them."""
-    longest = {span.start: span for span in sorted(stored, key=len) if span.stop <= episodes}
-    starts = iter(sorted(longest))
-    spans, cursor, upcoming = [], 0, 0
-    while cursor < episodes:
-        while upcoming <= cursor:
-            upcoming = next(starts, episodes)
-        new = range(cursor, min((cursor // size + 1) * size, upcoming))
-        spans.append(longest.get(cursor, new))
-        cursor = spans[-1].stop
-    return spans
 
 
 def require_free_or(folder: Path, marker: str) -> None:
@@ -160,8 +147,8 @@ def load_results(folder: str | Path) -> Results:
     manifest = store.manifest()
     blocks, unfinished = {}, []
     for agent in manifest["agents"]:
-        stored, found = store.spans(agent["fingerprint"]), []
-        for span in cover(stored, agent["episodes"], agent["episodes"]):
+        stored, found = set(store.spans(agent["fingerprint"])), []
+        for span in cover(list(stored), agent["episodes"], agent["episodes"]):
             if span not in stored:
                 unfinished.append(f"{agent['label']!r} has {span.start:,} of {agent['episodes']:,}")
                 break

@@ -73,9 +73,6 @@ def compare(
     ] = False,
 ) -> None:
     """Play agents through the same episodes, and rank them."""
-    from gp_bandit_agents.benchmark.plots import side_by_side
-    from gp_bandit_agents.benchmark.report import checked_extension, save_figure
-
     if labels and len(labels) != len(agents or []):
         raise ValueError(
             f"There are {len(labels)} --label for {len(agents or [])} --agent: give one each."
@@ -103,6 +100,9 @@ def compare(
     if what is None and plot is None:
         plot = Path("comparison.png")
     if plot is not None:
+        from gp_bandit_agents.benchmark.plots import side_by_side
+        from gp_bandit_agents.benchmark.report import checked_extension, save_figure
+
         checked_extension(plot)
         if len(comparisons) > _MOST_PANELS:
             raise ValueError(
