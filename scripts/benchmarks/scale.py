@@ -1,6 +1,5 @@
 """Large studies: peak memory, growth with size, two workers, Ctrl-C, and a million measurements."""
 
-import functools
 import os
 import random
 import signal
@@ -38,27 +37,34 @@ def studies(folder: Path) -> None:
 
 
 def workers(folder: Path) -> None:
-    one, two = (
-        run(f"{STUDY} --episodes 2000000 --out {folder}/{n} --workers {n}")[0] for n in (1, 2)
-    )
-    print(f"Two million episodes: {one:.0f} s, and {two:.0f} s with two workers: {one / two:.2f}")
+    """The machine's speed drifts, so the two settings take turns."""
+    run(f"{STUDY} --episodes 2")
+    for turn in range(3):
+        one, two = (
+            run(f"{STUDY} --episodes 3000000 --out {folder}/{turn}-{n} --workers {n}")[0]
+            for n in (1, 2)
+        )
+        print(f"Three million episodes: {one:.0f} s, {two:.0f} s on two workers: {one / two:.2f}")
 
 
 def growth(folder: Path) -> None:
-    @functools.cache
-    def seconds(episodes: int = 2000, horizon: int = 100, n_arms: int = 10) -> float:
-        kwargs = {"horizon": horizon, "n_arms": n_arms}
-        call = functools.partial(
-            compare, "GaussianBandit-v0", ["orkg", "ucb"], episodes=episodes, env_kwargs=kwargs
-        )
-        return min(timeit.repeat(call, number=1, repeat=3))
+    def seconds(episodes: int, **kwargs: int) -> float:
+        agents, start = ["orkg", "okg", "ucb"], time.perf_counter()
+        compare("GaussianBandit-v0", agents, episodes=episodes, env_kwargs=kwargs)
+        return time.perf_counter() - start
 
-    for name, low in (("episodes", 20_000), ("horizon", 100), ("horizon", 1000)):
-        ratio = seconds(**{name: 10 * low}) / seconds(**{name: low})
-        print(f"{name} from {low:,} to {10 * low:,}: {ratio:.1f} times the time")
-    for low, episodes in ((10, 2000), (100, 1000), (1000, 100), (10_000, 20)):
-        ratio = seconds(episodes, n_arms=10 * low) / seconds(episodes, n_arms=low)
-        print(f"n_arms from {low:,} to {10 * low:,}: {ratio:.1f} times the time")
+    seconds(2)
+    cases = [("episodes", low, low) for low in (2000, 20_000)]
+    cases += [("horizon", 100, 2000), ("horizon", 1000, 2000), ("horizon", 10_000, 1000)]
+    cases += [("n_arms", low, 200_000 // low) for low in (10, 100, 1000, 10_000)]
+    for name, low, episodes in cases:
+        ratios = []
+        for _ in range(3):
+            # Ten short runs around the long one last as long, and so meet the same drift.
+            sizes = [low] * 5 + [10 * low] + [low] * 5
+            times = [seconds(**{"episodes": episodes, name: size}) for size in sizes]
+            ratios.append(times.pop(5) / np.mean(times))
+        print(f"{name} from {low:,} to {10 * low:,}: {np.median(ratios):.1f} times the time")
 
 
 def interrupts(folder: Path) -> None:

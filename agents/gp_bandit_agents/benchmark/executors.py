@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import gc
 import itertools
 import os
 import signal
@@ -82,6 +83,19 @@ def _run_packed(arena: bytes, entrant: bytes, task: Task) -> Outcome:
         return task.entrant, run_block(_unpack_arena(arena), cloudpickle.loads(entrant), task)
 
 
+@functools.cache
+def _freeze_once() -> None:
+    gc.collect()
+    gc.freeze()
+
+
+def _run_in_loky(*call: Any) -> Outcome:
+    outcome = _run_packed(*call)
+    # Without psutil, loky collects garbage every second, and numba's objects make that 0.1 s.
+    _freeze_once()
+    return outcome
+
+
 def _start_worker(parent: int) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -145,7 +159,7 @@ def _on_joblib(calls: Iterator[tuple[Any, ...]], workers: int) -> Generator[Outc
         initargs=(os.getpid(),),
     )
     with interrupts_deferred(), _children_ignore_interrupts():
-        outcomes = parallel(delayed(_run_packed)(*call) for call in calls)
+        outcomes = parallel(delayed(_run_in_loky)(*call) for call in calls)
     try:
         for outcome in outcomes:  # noqa: UP028
             yield outcome
