@@ -27,6 +27,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:exp3pp cannot tell", "ignore:ppo
 ARMS = [
     (GAUSSIAN, {}),
     (GAUSSIAN, {"means": [0, 0.5, 1], "clip": (-1, 1), "noise_sd": [1, 2, 0], "horizon": 250}),
+    (GAUSSIAN, {"n_arms": 101, "horizon": 110}),
     (SUBSET, {"horizon": 15}),
     (BERNOULLI, {}),
 ]
@@ -260,3 +261,13 @@ def test_play_refuses_wrappers_that_would_change_what_an_action_means():
     for env in (SortedArms(gym.make(GAUSSIAN)), SymmetricActions(gym.make(GP))):
         with pytest.raises(ValueError, match="play needs the environment without S"):
             play(env, "random")
+
+
+def test_agents_share_one_search_for_each_supremum(monkeypatch):
+    from gp_bandit_envs.gp.game import DrawnGame
+
+    searches, search = [], DrawnGame._search
+    monkeypatch.setattr(DrawnGame, "_search", lambda *given: searches.append(1) or search(*given))
+    kwargs = {"candidates": 5, "horizon": 2}
+    compare(GP, ["random", "greedy"], episodes=70, env_kwargs=kwargs, batch_size=1)
+    assert len(searches) == 70

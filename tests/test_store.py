@@ -60,9 +60,22 @@ def test_only_what_is_missing_is_computed(tmp_path):
     assert_same(load_results(tmp_path), more)  # a smaller run forgets nothing
 
 
+def test_later_blocks_hold_several_batches_and_resume_exactly(tmp_path):
+    def long_run(out):
+        kwargs = {"horizon": 3}
+        return compare(GAUSSIAN, ["okg"], episodes=123, env_kwargs=kwargs, out=out, batch_size=2)
+
+    whole = long_run(tmp_path)
+    paths = sorted(blocks(tmp_path))
+    assert [int(path.stem[-3:]) for path in paths[-4:]] == [100, 110, 120, 123]
+    paths[-3].unlink()
+    pd.testing.assert_frame_equal(long_run(tmp_path).curves, whole.curves, check_exact=True)
+    assert_same(whole, compare(GAUSSIAN, ["okg"], episodes=123, env_kwargs={"horizon": 3}))
+
+
 @given(
     st.lists(st.tuples(st.integers(0, 60), st.integers(1, 20))),
-    st.integers(1, 60),
+    st.integers(1, 160),
     st.integers(1, 20),
 )
 def test_a_cover_tiles_the_episodes_and_is_found_again(pairs, episodes, size):

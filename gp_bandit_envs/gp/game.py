@@ -18,6 +18,8 @@ from gp_bandit_envs.gp.user_functions import evaluate
 from gp_bandit_envs.problems import GPProblem
 from gp_bandit_envs.streams import Role, episode_keys
 
+_REMEMBERED_BATCHES = 8  # more than one agent plays before the next takes its turn
+
 
 class GPGame(Game):
     problem: GPProblem
@@ -55,7 +57,7 @@ class DrawnGame(GPGame):
     def __init__(self, problem: GPProblem, terminal_reward: bool, track_regret: bool) -> None:
         super().__init__(problem, terminal_reward, track_regret)
         self._sampler = sampler_for(problem.kernel, problem.dim)
-        self._latest: tuple[object, Floats] = (None, np.empty(0))
+        self._recent_optima: dict[tuple[int, int, int], Floats] = {}
         on_cube, exact = problem.candidates is None, isinstance(self._sampler, ExactSampler)
         self.optimum_is_estimate = on_cube and (not exact or callable(problem.mean))
         self._searchable = exact or not on_cube or not isinstance(problem.kernel, Matern12)
@@ -85,15 +87,16 @@ class DrawnGame(GPGame):
     def optimum(self, draws: Any, seed: int, first: int, count: int) -> Floats:
         self._require_searchable()
         # Agents in a comparison play the same episodes in turn, and one search serves them all.
-        batch, optimum = self._latest
-        if batch != (seed, first, count):
+        optimum = self._recent_optima.get((seed, first, count))
+        if optimum is None:
             sampler, mean = self._sampler, self.problem.mean
             on_cube = self.problem.candidates is None
             if on_cube and isinstance(sampler, ExactSampler) and not callable(mean):
                 optimum = sampler.supremum(draws) + mean
             else:
                 optimum = self._search(draws, count)
-            self._latest = ((seed, first, count), optimum)
+            kept = list(self._recent_optima.items())[1 - _REMEMBERED_BATCHES :]
+            self._recent_optima = dict([*kept, ((seed, first, count), optimum)])
         return optimum
 
 

@@ -68,6 +68,8 @@ def growth(folder: Path) -> None:
 
 
 def interrupts(folder: Path) -> None:
+    # A shell's background job ignores Ctrl-C, and its children would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     rng, slowest, lines = random.Random(0), 0.0, 0
     for trial in range(12):
         words = f"{STUDY} --episodes 10000000 --workers {1 + trial % 2} --out {folder}/{trial}"

@@ -36,8 +36,8 @@ def usual_batch_size(game: Game, entrant: Entrant) -> int:
         wanted = 1  # the arms alone make the loops long
     else:
         for_cache = max(20, 32_768 // problem.n_arms)
-        # Below 500, Python's cost per round would make a long game dearer per step.
-        for_resume = max(500, 10**8 // (problem.horizon * problem.n_arms))
+        # Smaller for a long game, but not so small that Python's cost per round begins to tell.
+        for_resume = 2000 if problem.horizon * problem.n_arms <= 50_000 else 1000
         wanted = min(for_cache, for_resume)
     own = entrant.agent._floats_per_episode(problem) if entrant.is_batched else 0
     most = max(1, min(wanted, _MEMORY // (game.floats_per_episode + own)))

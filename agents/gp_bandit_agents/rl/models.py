@@ -11,6 +11,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 from sb3_contrib import RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO, SAC
+from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.save_util import load_from_zip_file
 
 from gp_bandit_agents.rl.recipes import Recipe
@@ -89,6 +90,8 @@ def learn(model: Any, steps: int, on_step: Callable[[int], None]) -> None:
         on_step(model.num_timesteps)
         return True
 
+    if not (model.verbose or model.tensorboard_log):
+        model.set_logger(Logger(None, []))  # SB3's own would leave an empty temporary folder
     model.learn(steps, callback=callback, log_interval=None)
 
 
