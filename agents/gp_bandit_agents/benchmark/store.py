@@ -98,7 +98,7 @@ class Store:
                 before = earlier.pop(agent["label"], agent)
                 if before["fingerprint"] != agent["fingerprint"]:
                     message = f"Agent {agent['label']!r} has changed, so it is run afresh."
-                    warnings.warn(message, stacklevel=2)
+                    warnings.warn(message, stacklevel=6)  # the caller of `compare`
                     before = agent
                 agents.append(agent | {"episodes": max(before["episodes"], agent["episodes"])})
             agents += earlier.values()
