@@ -205,6 +205,13 @@ def test_faults_in_measurements_are_named(write, content, message):
         advise(write(content), write(PRIOR, "prior.csv"), noise_sd=1)
 
 
+@pytest.mark.parametrize("twin", ["Oat.", "\uff2fat"])
+def test_names_that_look_alike_are_pointed_out(write, twin):
+    with pytest.warns(UserWarning, match="count as two alternatives"):
+        advice = advise(write(f"alternative,value\nOat,1\n{twin},2\n"), noise_sd=1)
+    assert advice.alternatives["name"].tolist() == ["Oat", twin]
+
+
 def test_the_decimal_flag_settles_a_doubt_and_a_total_row_is_refused(write):
     path = write("alternative;value\nA;1.234\n")
     assert [

@@ -199,11 +199,11 @@ class Faulty(RoundRobin):
     ("fault", "cause"), [(lambda: 1 / 0, "division by zero"), (lambda: 10, "action=10")]
 )
 def test_a_failure_names_its_place_and_its_replay(fault, cause):
-    agent = Faulty(fault)
+    agent, kwargs = Faulty(fault), {"horizon": 5, "clip": (-np.inf, 9)}
     with pytest.raises(
         AgentError, match=f"'mine' failed in episode 57 at step 4: .*{cause}"
     ) as caught:
-        compare(GAUSSIAN, {"mine": agent}, episodes=60, env_kwargs={"horizon": 5})
+        compare(GAUSSIAN, {"mine": agent}, episodes=60, env_kwargs=kwargs)
     with pytest.raises((ZeroDivisionError, ValueError), match=cause):
         eval(
             re.search(r"play\(.*\)", str(caught.value))[0],

@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
@@ -86,7 +87,7 @@ def cluster(tmp_path):
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": tmp_path}
     processes = [subprocess.Popen([*dask, "scheduler", "--port", "0", *common], **quiet)]
     processes += [
-        subprocess.Popen([*dask, "worker", "--nthreads", "1", "--no-nanny", *common], **quiet)
+        subprocess.Popen([*dask, "worker", "--nthreads", "2", "--no-nanny", *common], **quiet)
         for _ in range(2)
     ]
     try:
@@ -101,13 +102,26 @@ def cluster(tmp_path):
             process.wait()
 
 
+class SeedsGlobally:
+    """Two of these in threads of one process would draw each other's numbers."""
+
+    def reset(self, problem, seed=None):
+        np.random.seed(seed)  # noqa: NPY002
+
+    def act(self, observation):
+        return np.random.randint(10)  # noqa: NPY002
+
+    def update(self, action, value):
+        pass
+
+
 def test_a_dask_cluster_gives_identical_results_though_a_worker_is_killed(cluster, tmp_path):
     address, workers = cluster
     # The workers cannot import this test's modules, so RoundRobin must travel by value.
-    agents = ["thompson", RoundRobin()]
-    expected = compare(GAUSSIAN, agents, episodes=1500, batch_size=25)
+    agents = ["thompson", RoundRobin(), SeedsGlobally()]
+    expected = compare(GAUSSIAN, agents, episodes=600, batch_size=25)
     assert_identical(
-        compare(GAUSSIAN, agents, episodes=1500, batch_size=25, scheduler=address), expected
+        compare(GAUSSIAN, agents, episodes=600, batch_size=25, scheduler=address), expected
     )
     done_at_kill = []
 
@@ -119,7 +133,7 @@ def test_a_dask_cluster_gives_identical_results_though_a_worker_is_killed(cluste
     killer = threading.Thread(target=kill_one)
     killer.start()
     results = compare(
-        GAUSSIAN, agents, episodes=1500, batch_size=25, scheduler=address, out=tmp_path / "out"
+        GAUSSIAN, agents, episodes=600, batch_size=25, scheduler=address, out=tmp_path / "out"
     )
     killer.join()
     assert done_at_kill[0] < count_blocks(tmp_path / "out")

@@ -8,11 +8,14 @@ import xml.etree.ElementTree as ET
 import matplotlib as mpl
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from gp_bandit_agents import compare, load_results, load_study, report, run_study
+from gp_bandit_agents import OKG, compare, load_results, load_study, report, run_study
 from gp_bandit_agents.benchmark.report import repeat_command
 from gp_bandit_agents.benchmark.study import read_study, shipped_studies
 from gp_bandit_agents.cli import main
+from gp_bandit_agents.specs import format_spec, parse_spec
 from support import GAUSSIAN, RoundRobin, snapshot
 
 LABELS = ["<b>", "=1+1", "$x_1", "a/b", "_mine", "Grünewälder", "$\\frac$ | 5%"]
@@ -73,6 +76,29 @@ def test_the_command_on_the_page_repeats_the_results(folder, tmp_path):
     )
     assert main([*shlex.split(command)[1:], "--out", str(tmp_path)]) == 0
     assert load_results(tmp_path).episodes.equals(load_results(folder).episodes)
+
+
+def test_agents_with_different_episodes_take_one_command_each(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    kwargs = {"means": [0, 1], "prior_sd": np.inf, "clip": (-np.inf, 2)}
+    compare(GAUSSIAN, ["ucb"], episodes=30, env_kwargs=kwargs, out="first")
+    compare(GAUSSIAN, [OKG(prior_sd=[np.inf, 1])], episodes=10, env_kwargs=kwargs, out="first")
+    for line in repeat_command(load_results("first")).splitlines():
+        assert main(shlex.split(line)[1:]) == 0
+    assert load_results("again").episodes.equals(load_results("first").episodes)
+
+
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
+    | st.sampled_from(["1", "none", "inf", "a,b", "it's", "a b", "[", "x=1"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
+    max_leaves=5,
+)  # fmt: skip
+
+
+@given(VALUES, VALUES)
+def test_parameters_survive_being_written_as_text(a, b):
+    assert parse_spec(format_spec("mine", {"a": a, "b": b})) == ("mine", {"a": a, "b": b})
 
 
 def test_an_object_without_a_name_is_repeated_in_python():

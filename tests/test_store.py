@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gp_bandit_agents import AgentError, PolicyAgent, compare, load_results, load_study
+from gp_bandit_agents import AgentError, PolicyAgent, compare, load_results, load_study, report
 from gp_bandit_agents.benchmark.planning import cover
 from gp_bandit_agents.benchmark.store import locked
 from support import GAUSSIAN, GP, ROOT, RoundRobin, run_python, snapshot
@@ -127,7 +127,9 @@ def test_a_changed_objective_is_recognised(tmp_path):
             "total_reward"
         ][0]
 
-    assert [best(2, ["grid", "random"]), best(4, ["grid"])] == [1, 2]
+    assert best(2, ["grid", "random"]) == 1
+    with pytest.warns(UserWarning, match="environment's code has changed"):
+        assert best(4, ["grid"]) == 2
     assert list(load_results(tmp_path).regret) == ["grid"]
 
 
@@ -193,6 +195,10 @@ def test_a_failing_agent_keeps_finished_work(tmp_path):
         run(tmp_path, {"ucb": "ucb", "mine": Faulty(lambda: -1)}, 100)
     with pytest.warns(UserWarning, match="unfinished"):
         assert load_results(tmp_path).summary()["episodes"].tolist() == [60, 50]
+    with pytest.warns(UserWarning, match="unfinished"):
+        assert "unfinished: &#39;ucb&#39; has 60 of 100" in report(tmp_path).read_text("utf-8")
+    run(tmp_path, episodes=100)  # the failing agent is given up
+    assert "unfinished" not in repr(load_results(tmp_path))
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,21 @@ def _is_large(value: Any) -> bool:
     return array.size > 10_000 and array.dtype.kind in "iuf"
 
 
+def restored(described: Any) -> Any:
+    """A described value with its infinities, which JSON holds as text, as numbers again."""
+    if isinstance(described, list):
+        return [restored(item) for item in described]
+    if isinstance(described, dict):
+        return {name: restored(item) for name, item in described.items()}
+    return float(described) if described in ("inf", "-inf") else described
+
+
+def as_python(plain: Any) -> str:
+    if isinstance(plain, list):
+        return f"[{', '.join(map(as_python, plain))}]"
+    return f"float('{plain}')" if plain in (math.inf, -math.inf) else repr(plain)
+
+
 def is_plain(described: Any) -> bool:
     """Whether a described value can be typed on a command line."""
     if isinstance(described, list):

@@ -6,15 +6,21 @@ import re
 from typing import Any
 
 _WORDS = {"true": True, "false": False, "none": None, "inf": math.inf, "nan": math.nan}
+# A quotation mark opens a string only where a value begins, so `name=it's` is plain text.
+_TOKEN = re.compile(r"""(?<=[\s=(\[{:,])(?:'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")|.""", re.DOTALL)
+
+
+class _WordsAsConstants(ast.NodeTransformer):
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        word = node.id.lower()
+        return ast.Constant(_WORDS[word]) if word in _WORDS else node
 
 
 def parse_value(text: str) -> Any:
     """A Python literal, or else the text itself. Nothing is executed."""
     text = text.strip()
-    if text.lower() in _WORDS:
-        return _WORDS[text.lower()]
     try:
-        return ast.literal_eval(re.sub(r"\binf\b", "1e999", text) if text[:1] in "[(" else text)
+        return ast.literal_eval(_WordsAsConstants().visit(ast.parse(text, mode="eval")))
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return text
 
@@ -34,20 +40,31 @@ def parse_settings(items: list[str]) -> dict[str, Any]:
 def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
     name, _, rest = spec.partition(":")
     items, depth = [""], 0
-    for character in rest:
-        depth += (character in "([{") - (character in ")]}")
-        if character == "," and depth == 0:
+    for token in _TOKEN.findall(rest):
+        depth += (token in ("(", "[", "{")) - (token in (")", "]", "}"))
+        if token == "," and depth == 0:
             items.append("")
         else:
-            items[-1] += character
+            items[-1] += token
     return name.strip(), parse_settings([item for item in items if item.strip()])
 
 
+def _literal(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_literal(k)}:{_literal(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{','.join(map(_literal, value))}]"
+    return repr(value)
+
+
+def _format_value(value: Any) -> str:
+    """Text goes without quotation marks where it would be read back as itself."""
+    simple = isinstance(value, str) and re.fullmatch(r"[\w./+-]+", value)
+    return str(value) if simple and parse_value(value) == value else _literal(value)
+
+
 def format_settings(settings: dict[str, Any]) -> list[str]:
-    return [
-        f"{name}={value if isinstance(value, str) else repr(value).replace(' ', '')}"
-        for name, value in settings.items()
-    ]
+    return [f"{name}={_format_value(value)}" for name, value in settings.items()]
 
 
 def format_spec(name: str, parameters: dict[str, Any]) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+import unicodedata
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -92,6 +93,15 @@ def _refuse_summary_row(sheet: Sheet, names: list[Any]) -> None:
             )
 
 
+def _warn_of_lookalikes(sheet: Sheet, names: list[str]) -> None:
+    first: dict[str, str] = {}
+    for name in names:
+        plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".,;:")
+        if first.setdefault(plain, name) != name:
+            message = f"{sheet.name}: {first[plain]!r} and {name!r} count as two alternatives."
+            warnings.warn(message, stacklevel=4)
+
+
 def _numbers(sheet: Sheet, columns: list[list[Any]], mark: str | None) -> Floats:
     cells = [cell for column in columns for cell in column]
     parsed = parse_numbers(cells, mark, sheet.delimiter, lambda i: sheet.where(i % len(sheet.rows)))
@@ -132,6 +142,8 @@ def read_measurements(
             numbers[folded] = len(names)
             names.append(name)
         alternatives.append(numbers[folded])
+    if prior is None:
+        _warn_of_lookalikes(sheet, names)
     if empty.any():
         rows = [str(sheet.numbers[position]) for position in np.flatnonzero(empty)[:10]]
         more = f" and {empty.sum() - 10:,} more" if empty.sum() > 10 else ""

@@ -13,13 +13,14 @@ from typing import Any
 from gp_bandit_agents.benchmark.entrants import Entrant, entrants_from
 from gp_bandit_agents.benchmark.executors import run_tasks
 from gp_bandit_agents.benchmark.fingerprint import fingerprint
+from gp_bandit_agents.benchmark.own_code import importable
 from gp_bandit_agents.benchmark.planning import Task, cover, usual_batch_size
 from gp_bandit_agents.benchmark.play import EVALUATION_SEED
 from gp_bandit_agents.benchmark.progress import progress_bar
 from gp_bandit_agents.benchmark.results import Results
 from gp_bandit_agents.benchmark.runner import Arena, Block, check_fit, checkpoints
 from gp_bandit_agents.benchmark.store import Store
-from gp_bandit_agents.describe import describe, is_plain, library_versions
+from gp_bandit_agents.describe import as_python, describe, is_plain, library_versions, restored
 from gp_bandit_agents.environments import checked_id, default_arguments, make_env
 from gp_bandit_envs import __version__, checks
 
@@ -72,8 +73,8 @@ class Comparison:
         self.episodes = checks.integer("episodes", episodes, 1, MAX_EPISODES)
         seed = checks.integer("seed", seed, 0)
         typed = [
-            f"{name}={value!r}" if is_plain(value) else f"{name}=..."
-            for name, value in describe(self.env_kwargs).items()
+            f"{name}={as_python(value) if is_plain(value) else '...'}"
+            for name, value in restored(describe(self.env_kwargs)).items()
         ]
         env_call = f"gym.make({', '.join([repr(self.env_id), *typed])})"
         self.arena = Arena(env._game, env._observation, seed, env_call)
@@ -110,7 +111,8 @@ class Comparison:
             code = fingerprint(sorted((k, v) for k, v in arguments.items() if callable(v)))
             record["env_fingerprint"] = code
             for entrant, agent in zip(self.entrants, record["agents"], strict=True):
-                agent["fingerprint"] = fingerprint(__version__, code, self._essence(entrant))
+                with importable(entrant.helpers):
+                    agent["fingerprint"] = fingerprint(__version__, code, self._essence(entrant))
         return record
 
     def _essence(self, entrant: Entrant) -> Any:
@@ -120,7 +122,7 @@ class Comparison:
             return agent._essence(self.arena.game.problem)
         with contextlib.suppress(Exception):
             agent = copy.deepcopy(agent)
-        with contextlib.suppress(Exception):  # the run itself reports a failure, with its episode
+        with contextlib.suppress(Exception, SystemExit):  # the run reports it, with its episode
             agent.reset(self.arena.game.problem, seed=0)
         return agent
 

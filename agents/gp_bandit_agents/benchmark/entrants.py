@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import Any
 
 from gp_bandit_agents.agent import Agent, BatchAgent
-from gp_bandit_agents.benchmark.fingerprint import is_users_module
+from gp_bandit_agents.benchmark.fingerprint import late_imports
+from gp_bandit_agents.benchmark.own_code import Modules, is_users_module
 from gp_bandit_agents.catalog import CATALOG, make_agent
-from gp_bandit_agents.describe import describe, is_plain
+from gp_bandit_agents.describe import describe, is_plain, restored
 from gp_bandit_agents.rl.saved import TrainedAgent, load_policy
 from gp_bandit_agents.rl.sb3_agent import SB3Agent, is_sb3_model
 from gp_bandit_agents.specs import format_spec, parse_spec
@@ -27,11 +28,15 @@ _METHODS = ("reset", "act", "update")
 
 @dataclasses.dataclass(frozen=True)
 class Entrant:
-    """An agent in a comparison. `spec` is the text that makes it again, where there is one."""
+    """An agent in a comparison. `spec` is the text that makes it again, where there is one.
+
+    `helpers` are the modules that it imports as it plays, as they were found when it was loaded.
+    """
 
     label: str
     agent: Any
     spec: str | None = None
+    helpers: Modules = dataclasses.field(default_factory=dict)
 
     @property
     def is_batched(self) -> bool:
@@ -97,7 +102,8 @@ def entrant_from(given: Any, label: str | None = None, *, trust: bool = False) -
     if isinstance(given, str | os.PathLike):
         spec = os.fspath(given)
         agent = _from_text(spec, trust) if isinstance(given, str) else _from_path(Path(spec), trust)
-        return Entrant(label or spec, agent, spec)
+        own = is_users_module(type(agent).__module__)
+        return Entrant(label or spec, agent, spec, late_imports(type(agent)) if own else {})
     if is_sb3_model(given):
         return Entrant(label or type(given).__name__, SB3Agent(given))
     if isinstance(given, type):
@@ -120,7 +126,7 @@ def _spec_of(agent: Any) -> str | None:
         field.name: describe(getattr(agent, field.name)) for field in dataclasses.fields(agent)
     }
     changed = {
-        field.name: described[field.name]
+        field.name: restored(described[field.name])
         for field in dataclasses.fields(agent)
         if described[field.name] != field.default
     }
@@ -154,7 +160,7 @@ def _own_agent(where: str, name: str, settings: dict[str, Any]) -> Any:
         raise ValueError(f"{where} has no class {name!r}.{checks.nearest(name, vars(module))}")
     try:
         agent = getattr(module, name)(**settings)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise ValueError(f"Making {where}:{name} raised {type(error).__name__}: {error}") from error
     return entrant_from(agent).agent
 
@@ -171,7 +177,7 @@ def _import(where: str) -> Any:
         module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
         # Compiled afresh: cached bytecode can miss an edit made within the same second.
         exec(compile(Path(where).read_bytes(), str(Path(where).resolve()), "exec"), vars(module))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise ValueError(f"Loading {where} raised {type(error).__name__}: {error}") from error
     return module
 

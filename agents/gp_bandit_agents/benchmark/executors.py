@@ -8,22 +8,24 @@ import gc
 import itertools
 import os
 import signal
-import sys
 import threading
 import time
 import warnings
 from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import CancelledError
 from typing import Any
 
-import cloudpickle
-
 from gp_bandit_agents.benchmark.entrants import Entrant
-from gp_bandit_agents.benchmark.fingerprint import is_users_module
+from gp_bandit_agents.benchmark.own_code import importable
+from gp_bandit_agents.benchmark.packing import Outcome, pack_arena, pack_entrant, run_packed
 from gp_bandit_agents.benchmark.planning import Task
-from gp_bandit_agents.benchmark.runner import Arena, Block, run_block
+from gp_bandit_agents.benchmark.runner import Arena, run_block
 from gp_bandit_agents.interrupts import interrupts_deferred
 
-Outcome = tuple[int, Block]  # an entrant's number, and its block
+_WORKER_DIED = (
+    "A worker process died, from a crash in an agent or from lack of memory. What was stored is "
+    "kept. To find the cause, run each agent alone, with one worker and no scheduler."
+)
 
 
 def run_tasks(
@@ -37,50 +39,17 @@ def run_tasks(
     """Finished blocks, in any order. Closing the generator stops the work."""
     if scheduler is None and (workers == 1 or len(tasks) < 2):
         for task in tasks:
-            yield task.entrant, run_block(arena, entrants[task.entrant], task, advance)
+            with importable(entrants[task.entrant].helpers):
+                block = run_block(arena, entrants[task.entrant], task, advance)
+            yield task.entrant, block
         return
-    packed_arena = _pack(arena, "The environment's arguments")
-    packed = [_pack(entrant, f"Agent {entrant.label!r}") for entrant in entrants]
+    packed_arena, packed = pack_arena(arena), [pack_entrant(entrant) for entrant in entrants]
     calls = ((packed_arena, packed[task.entrant], task) for task in tasks)
     outcomes = _on_joblib(calls, workers) if scheduler is None else _on_dask(calls, scheduler)
     with _quiet_cancellation(), contextlib.closing(outcomes):
         for number, block in outcomes:
             advance(block.count * arena.game.problem.horizon)
             yield number, block
-
-
-def _pack(value: Any, what: str) -> bytes:
-    """Pickle with the user's own modules by value, since a worker may not have their files."""
-    known = cloudpickle.list_registry_pickle_by_value()
-    own = [
-        module
-        for name, module in list(sys.modules.items())
-        if name not in known
-        and getattr(module, "__dict__", {}).get("__name__") == name
-        and str(vars(module).get("__file__")).endswith(".py")
-        and is_users_module(name)
-    ]
-    try:
-        for module in own:
-            cloudpickle.register_pickle_by_value(module)
-        with contextlib.suppress(Exception):
-            return bytes(cloudpickle.dumps(value))
-    finally:
-        for module in own:
-            cloudpickle.unregister_pickle_by_value(module)
-    try:  # a module that cannot travel may still be importable on the worker
-        return bytes(cloudpickle.dumps(value))
-    except Exception as error:
-        raise TypeError(f"{what} cannot be sent to a worker ({error}): use workers=1.") from error
-
-
-_unpack_arena = functools.lru_cache(maxsize=1)(cloudpickle.loads)
-
-
-def _run_packed(arena: bytes, entrant: bytes, task: Task) -> Outcome:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # the caller's own check has given them
-        return task.entrant, run_block(_unpack_arena(arena), cloudpickle.loads(entrant), task)
 
 
 @functools.cache
@@ -90,7 +59,7 @@ def _freeze_once() -> None:
 
 
 def _run_in_loky(*call: Any) -> Outcome:
-    outcome = _run_packed(*call)
+    outcome = run_packed(*call)
     # Without psutil, loky collects garbage every second, and numba's objects make that 0.1 s.
     _freeze_once()
     return outcome
@@ -148,6 +117,7 @@ def _quiet_cancellation() -> Iterator[None]:
 
 def _on_joblib(calls: Iterator[tuple[Any, ...]], workers: int) -> Generator[Outcome, None, None]:
     from joblib import Parallel, delayed
+    from joblib.externals.loky.process_executor import TerminatedWorkerError
 
     parallel = Parallel(
         workers,
@@ -163,6 +133,8 @@ def _on_joblib(calls: Iterator[tuple[Any, ...]], workers: int) -> Generator[Outc
     try:
         for outcome in outcomes:  # noqa: UP028
             yield outcome
+    except TerminatedWorkerError as error:
+        raise ChildProcessError(_WORKER_DIED) from error
     finally:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # joblib remarks on the tasks that a stop cancels
@@ -171,7 +143,7 @@ def _on_joblib(calls: Iterator[tuple[Any, ...]], workers: int) -> Generator[Outc
 
 def _on_dask(calls: Iterator[tuple[Any, ...]], address: str) -> Generator[Outcome, None, None]:
     try:
-        from distributed import Client, as_completed
+        from distributed import Client, KilledWorker, as_completed
     except ImportError:
         raise ImportError(
             'A scheduler needs Dask. In a clone of gp-bandit-envs, run: pip install ".[cluster]"'
@@ -182,9 +154,16 @@ def _on_dask(calls: Iterator[tuple[Any, ...]], address: str) -> Generator[Outcom
         raise ConnectionError(f"No Dask scheduler answers at {address}: {error}") from None
     with client:
         # Dask runs a lost worker's tasks again. A bounded window bounds what it must hold.
-        submitted = (client.submit(_run_packed, *call, pure=False) for call in calls)
+        submitted = (client.submit(run_packed, *call, pure=False) for call in calls)
         window = max(16, 4 * sum(client.nthreads().values()))
         running = as_completed(list(itertools.islice(submitted, window)), loop=client.loop)
-        for future in running:
-            running.update(list(itertools.islice(submitted, 1)))
-            yield future.result()
+        try:
+            for future in running:
+                outcome = future.result()
+                running.update(list(itertools.islice(submitted, 1)))
+                yield outcome
+        except KilledWorker as error:
+            raise ChildProcessError(_WORKER_DIED) from error
+        except CancelledError as error:
+            message = f"The Dask scheduler at {address} has gone. What was stored is kept."
+            raise ConnectionError(message) from error

@@ -1,66 +1,79 @@
 """A hash of what an agent or objective does, so that stored blocks are reused only for the same.
 
 It covers state, weights and the code of the user's own classes and functions, with the globals
-that this code names. Installed libraries count by name. It holds no address, file name or line
-number, so it is the same in the next process.
+that this code names. Installed libraries count by name and release. It holds no address, file name
+or line number, so it is the same in the next process.
 """
 
 import contextlib
 import dis
-import functools
 import hashlib
-import importlib
-import os
 import random
 import sys
-import sysconfig
 import types
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-_OURS = ("gp_bandit_envs", "gp_bandit_agents")
+from gp_bandit_agents.benchmark.own_code import (
+    Modules,
+    is_users_module,
+    loaded_own_modules,
+    release_of,
+)
+
+_PLAIN = (tuple, int, float, str, set, frozenset, np.ndarray)
 _CLASS_BOOKKEEPING = {
     "__module__", "__doc__", "__dict__", "__weakref__", "__slotnames__", "__firstlineno__",
     "__annotations__", "__dataclass_fields__", "__dataclass_params__", "__repr__", "_abc_impl",
 }  # fmt: skip
 
 
-@functools.cache
-def _is_installed(folder: str) -> bool:
-    path, paths = Path(folder).resolve(), sysconfig.get_paths()
-    return bool({"site-packages", "dist-packages"} & set(path.parts)) or any(
-        path.is_relative_to(Path(paths[name]).resolve()) for name in ("stdlib", "platstdlib")
-    )
-
-
-def is_users_module(name: str | None) -> bool:
-    """Whether a module is the user's own work, rather than something installed."""
-    top = (name or "__main__").partition(".")[0]
-    if top in _OURS or top in sys.stdlib_module_names:
-        return False
-    file = getattr(sys.modules.get(name or "__main__"), "__file__", None)
-    return file is None or top == "__main__" or not _is_installed(os.path.dirname(file))
-
-
 def fingerprint(*values: Any) -> str:
-    hasher = _Hasher()
-    hasher.add(values)
-    return hasher.digest.hexdigest()[:20]
+    return _Hasher(values).digest.hexdigest()[:20]
+
+
+def late_imports(value: Any) -> Modules:
+    """The user's modules that a value's code imports only when it runs."""
+    try:
+        packages = _Hasher(value).imported_packages
+    except Exception:  # what cannot be read through may still play, and import for itself
+        return {}
+    own = loaded_own_modules()
+    return {name: own[name] for name in own if name.partition(".")[0] in packages}
 
 
 class _Hasher:
-    def __init__(self) -> None:
+    def __init__(self, value: Any) -> None:
         self.digest = hashlib.sha256()
         self._seen: dict[int, tuple[int, Any]] = {}  # the object is kept so that its id stays taken
+        self._own_modules: list[types.ModuleType] = []
+        self._names: set[str] = set()
+        self.imported_packages: set[str] = set()
+        self.add(value)
+        self._add_module_members()
+
+    def _add_module_members(self) -> None:
+        """A module can be passed around, so a member counts if any of the code has its name."""
+        done: set[tuple[int, str]] = set()
+        while waiting := {
+            (number, name)
+            for number, module in enumerate(self._own_modules)
+            for name in self._names & vars(module).keys()
+            if not name.startswith("__") and (number, name) not in done
+        }:
+            done |= waiting
+            for number, name in sorted(waiting):
+                self.add((name, vars(self._own_modules[number])[name]))
 
     def _text(self, text: str) -> None:
         self.digest.update(f"{len(text)}:{text}".encode(errors="replace"))
 
     def add(self, value: Any) -> None:
         torch = sys.modules.get("torch")
+        if isinstance(value, _PLAIN) and is_users_module(type(value).__module__):
+            self.add(type(value))  # a subclass, such as a named tuple, can have methods
         if value is None or isinstance(
             value, bool | int | float | complex | str | bytes | np.generic
         ):
@@ -71,7 +84,9 @@ class _Hasher:
                 self.add(item)
         elif isinstance(value, set | frozenset):
             self._text(str(sorted(fingerprint(item) for item in value)))
-        elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        elif isinstance(value, np.ndarray) and not (
+            value.dtype.hasobject or hasattr(value, "mask")
+        ):
             self._text(f"{value.dtype} {value.shape}")
             self.digest.update(value.tobytes())
         elif torch is not None and isinstance(value, torch.Tensor):
@@ -91,9 +106,13 @@ class _Hasher:
         if type(value) in (dict, types.MappingProxyType):
             return ("dict", *value.items())
         if isinstance(value, types.CodeType):
-            return (value.co_code, value.co_consts, value.co_names)
+            self._names.update(value.co_names, (c for c in value.co_consts if isinstance(c, str)))
+            arguments = value.co_varnames[: value.co_argcount + value.co_kwonlyargcount]
+            return (value.co_code, value.co_consts, value.co_names, arguments)
         if isinstance(value, types.FunctionType):
-            return _function_parts(value)
+            imported = list(_imports(value)) if is_users_module(value.__module__) else []
+            self.imported_packages.update(m.__name__.partition(".")[0] for m in imported)
+            return (*_function_parts(value), *imported)
         if value is random.random.__self__ or value is np.random.rand.__self__:  # type: ignore[attr-defined]
             return ("a global generator",)
         if isinstance(value, types.MethodType):
@@ -103,10 +122,14 @@ class _Hasher:
         if isinstance(value, property):
             return (value.fget, value.fset)
         if isinstance(value, types.ModuleType):
-            return (value.__name__,)
+            if is_users_module(value.__name__):
+                self._own_modules.append(value)
+                return (value.__name__,)
+            return (value.__name__, release_of(value.__name__))
         if isinstance(value, type):
             return _class_parts(value)
-        if wrapped := getattr(value, "__dict__", {}).get("__wrapped__"):
+        wrapped = getattr(value, "__dict__", {}).get("__wrapped__")
+        if wrapped and not is_users_module(type(value).__module__):
             return (wrapped,)
         try:
             reduced = value.__reduce_ex__(4)
@@ -120,8 +143,7 @@ class _Hasher:
 
 def _class_parts(kind: type) -> tuple[Any, ...]:
     if not is_users_module(kind.__module__):
-        package = sys.modules.get(kind.__module__.partition(".")[0])
-        return (kind.__module__, kind.__qualname__, str(getattr(package, "__version__", "")))
+        return (kind.__module__, kind.__qualname__, release_of(kind.__module__))
     members = [item for item in vars(kind).items() if item[0] not in _CLASS_BOOKKEEPING]
     return (kind.__name__, kind.__bases__, *members)
 
@@ -141,30 +163,22 @@ def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
             yield from _instructions(constant)
 
 
-def _reached(function: types.FunctionType) -> list[Any]:
-    """The globals and modules that a function names, and what it names in the user's modules."""
-    reached: list[Any] = []
-    attributes = []
+def _globals_named(function: types.FunctionType) -> Iterator[Any]:
     for step in _instructions(function.__code__):
         if step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and step.argval in function.__globals__:
-            reached.append(function.__globals__[step.argval])
-        elif step.opname in ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM"):
-            attributes.append(step.argval)
+            yield function.__globals__[step.argval]
+
+
+def _imports(function: types.FunctionType) -> Iterator[types.ModuleType]:
+    """Run the import statements in a function's body."""
+    constants = []  # the level and the names to import are loaded just before the statement
+    for step in _instructions(function.__code__):
+        if step.opname in ("LOAD_CONST", "LOAD_SMALL_INT"):
+            constants.append(step.argval)
         elif step.opname == "IMPORT_NAME":
-            with contextlib.suppress(Exception):  # the function itself will report it
-                reached.append(
-                    importlib.import_module(step.argval or function.__globals__["__package__"])
-                )
-    followed = set()
-    for item in reached:  # it grows on the way, for `package.module.name`
-        if (
-            isinstance(item, types.ModuleType)
-            and item not in followed
-            and is_users_module(item.__name__)
-        ):
-            followed.add(item)
-            reached += [vars(item)[name] for name in attributes if name in vars(item)]
-    return reached
+            level, names = constants[-2:]
+            with contextlib.suppress(Exception, SystemExit):  # the function itself will report it
+                yield __import__(step.argval, function.__globals__, None, names, level)
 
 
 def _function_parts(function: types.FunctionType) -> tuple[Any, ...]:
@@ -175,6 +189,11 @@ def _function_parts(function: types.FunctionType) -> tuple[Any, ...]:
         except ValueError:  # not yet assigned
             closure.append(None)
     if not is_users_module(function.__module__):
-        return (function.__module__, function.__qualname__, *closure)
+        return (
+            function.__module__,
+            function.__qualname__,
+            release_of(function.__module__),
+            *closure,
+        )
     defaults = (function.__defaults__, function.__kwdefaults__)
-    return (function.__code__, *defaults, *closure, *_reached(function))
+    return (function.__code__, *defaults, vars(function), *closure, *_globals_named(function))

@@ -15,10 +15,11 @@ from gp_bandit_agents.benchmark import plots, tables
 from gp_bandit_agents.benchmark.results import Results
 from gp_bandit_agents.benchmark.store import STUDY_INDEX, load_results
 from gp_bandit_agents.benchmark.study import load_study
-from gp_bandit_agents.describe import is_plain
+from gp_bandit_agents.describe import as_python, is_plain, restored
 from gp_bandit_agents.specs import format_settings
 from gp_bandit_envs import checks
 
+Record = dict[str, Any]
 TABLE_FORMATS = {"csv": tables.as_csv, "md": tables.as_markdown, "tex": tables.as_latex}
 FIGURE_FORMATS = ("png", "svg", "pdf")
 _FIGURE_TITLES = {
@@ -52,31 +53,50 @@ def export(results: Results, path: Path, baseline: str | None) -> None:
 
 
 def repeat_command(results: Results) -> str:
-    """The command that gives these results again, or Python where an object has no text form."""
-    record = results.record
-    agents, kwargs = record["agents"], record["env_kwargs"]
-    episodes = max(agent["episodes"] for agent in agents)
-    if all(agent["spec"] for agent in agents) and all(map(is_plain, kwargs.values())):
-        words = ["gp-bandit", "compare", record["env_id"]]
-        labelled = any(agent["label"] != agent["spec"] for agent in agents)
-        for agent in agents:
-            words += ["--agent", agent["spec"]] + ["--label", agent["label"]] * labelled
-        words += ["--trust"] * any(agent["spec"].endswith(".zip") for agent in agents)
-        for setting in format_settings(kwargs):
-            words += ["--set", setting]
-        return shlex.join([*words, "--episodes", str(episodes), "--seed", str(record["seed"])])
+    """The command that gives these results again, or Python where an object has no text form.
+
+    Agents with different numbers of episodes take one command each, into one folder.
+    """
+    record, kwargs = results.record, restored(results.record["env_kwargs"])
+    agents = [agent for agent in record["agents"] if agent["label"] in results.regret]
+    typable = all(agent["spec"] for agent in agents) and all(map(is_plain, kwargs.values()))
+    groups: dict[int, list[Record]] = {}
+    for agent in agents:
+        groups.setdefault(len(results.regret[agent["label"]]), []).append(agent)
+    write, out = _shell_command if typable else _python_call, "again" if len(groups) > 1 else None
+    # A folder lists its latest agents first, and the first one is the baseline.
+    return "\n".join(write(record, kwargs, groups[count], count, out) for count in reversed(groups))
+
+
+def _shell_command(
+    record: Record, kwargs: Record, agents: list[Record], episodes: int, out: str | None
+) -> str:
+    words = ["gp-bandit", "compare", record["env_id"]]
+    labelled = any(agent["label"] != agent["spec"] for agent in agents)
+    for agent in agents:
+        words += ["--agent", agent["spec"]] + ["--label", agent["label"]] * labelled
+    words += ["--trust"] * any(agent["spec"].endswith(".zip") for agent in agents)
+    for setting in format_settings(kwargs):
+        words += ["--set", setting]
+    words += ["--episodes", str(episodes), "--seed", str(record["seed"])]
+    return shlex.join(words + (["--out", out] if out else []))
+
+
+def _python_call(
+    record: Record, kwargs: Record, agents: list[Record], episodes: int, out: str | None
+) -> str:
     listed = ", ".join(
         f"{agent['label']!r}: "
         + (repr(agent["spec"]) if agent["spec"] else f"<your {agent['class']}>")
         for agent in agents
     )
     arguments = ", ".join(
-        f"{name!r}: " + (repr(value) if is_plain(value) else f"<your {name}>")
+        f"{name!r}: " + (as_python(value) if is_plain(value) else f"<your {name}>")
         for name, value in kwargs.items()
     )
     return (
         f"compare({record['env_id']!r}, {{{listed}}}, episodes={episodes}, "
-        f"seed={record['seed']}, env_kwargs={{{arguments}}})"
+        f"seed={record['seed']}, env_kwargs={{{arguments}}}{f', out={out!r}' if out else ''})"
     )
 
 

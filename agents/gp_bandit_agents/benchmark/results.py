@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from gp_bandit_agents.benchmark.runner import MEASURES, Block
+from gp_bandit_agents.describe import OPAQUE, restored
 from gp_bandit_agents.specs import format_settings
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats
@@ -57,13 +58,13 @@ class Results:
     @property
     def title(self) -> str:
         """The environment and the arguments that were set."""
-        settings = {
-            name: value.get("object") if isinstance(value, dict) else value
-            for name, value in self.record["env_kwargs"].items()
-        }
-        shown = [
-            text if len(text) <= 40 else f"{text[:37]}..." for text in format_settings(settings)
+        settings = [
+            f"{name}={value.get(OPAQUE)}"
+            if isinstance(value, dict)
+            else format_settings({name: value})[0]
+            for name, value in restored(self.record["env_kwargs"]).items()
         ]
+        shown = [text if len(text) <= 40 else f"{text[:37]}..." for text in settings]
         return str(self.record["env_id"]) + (f" ({', '.join(shown)})" if shown else "")
 
     @property
@@ -80,6 +81,14 @@ class Results:
         if not self.record["tracks_regret"] and MEASURES[row] != "total_reward":
             raise ValueError(f"measure={measure!r} was not measured, because track_regret=False.")
         return {label: block.measures[row] for label, block in self._blocks.items()}
+
+    def _unfinished(self) -> str:
+        """Which agents lack some of their episodes, if any do."""
+        return ", ".join(
+            f"{agent['label']!r} has {done:,} of {agent['episodes']:,} episodes"
+            for agent in self.record["agents"]
+            if (done := len(self.regret.get(agent["label"], ()))) < agent["episodes"]
+        )
 
     def _marks_optimum(self) -> bool:
         return self.optimum_is_estimate or any((r < 0).any() for r in self.regret.values())

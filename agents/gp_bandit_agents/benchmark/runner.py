@@ -156,7 +156,7 @@ def _run_batch(
             curve[row] = episodes.best if isinstance(episodes, GPEpisodes) else episodes.regret()
             if advance is not None:
                 advance(steps * count)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         if not in_agent:
             raise
         if count > 1:  # one at a time, the episode at fault names itself
@@ -176,7 +176,7 @@ def _run_batch(
 
 
 def _agent_error(
-    arena: Arena, entrant: Entrant, episode: int, when: str, error: Exception
+    arena: Arena, entrant: Entrant, episode: int, when: str, error: BaseException
 ) -> AgentError:
     agent = "agent" if entrant.spec is None else repr(entrant.spec)
     return AgentError(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import re
 import warnings
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ from gp_bandit_envs import checks
 
 FORMAT, VERSION = "gp-bandit results", 1
 MANIFEST, STUDY_INDEX, _LOCK = "study.json", "settings.json", ".lock"
+_CALLER_OF_COMPARE = 7
 _BLOCK_NAME = re.compile(r"(\d+)-(\d+)\.npz")
 
 
@@ -84,27 +86,33 @@ class Store:
                     f"{self.folder} holds a different study, with {name}={checks.brief(was[name])} "
                     f"and not {checks.brief(now[name])}. It is left as it was: choose another."
                 )
-        # After a change to the objective's code, nothing stored is comparable with what follows.
-        same_code = manifest.get("env_fingerprint") == record["env_fingerprint"]
-        return list(manifest["agents"]) if same_code else []
+        return list(manifest["agents"])
 
     @contextlib.contextmanager
     def writing(self, record: dict[str, Any]) -> Iterator[None]:
         self.earlier_agents(record)  # a refused folder gets not even a lock file
         with locked(self.folder):
-            earlier = {agent["label"]: agent for agent in self.earlier_agents(record)}
-            agents = []
-            for agent in record["agents"]:
-                before = earlier.pop(agent["label"], agent)
-                if before["fingerprint"] != agent["fingerprint"]:
-                    message = f"Agent {agent['label']!r} has changed, so it is run afresh."
-                    warnings.warn(message, stacklevel=6)  # the caller of `compare`
-                    before = agent
-                agents.append(agent | {"episodes": max(before["episodes"], agent["episodes"])})
-            agents += earlier.values()
+            agents = self._merged(self.earlier_agents(record), record)
             header = {"format": FORMAT, "version": VERSION}
             files.write_json(self.folder / MANIFEST, header | record | {"agents": agents})
             yield
+
+    def _merged(self, stored: list[dict[str, Any]], record: dict[str, Any]) -> list[dict[str, Any]]:
+        """This run's agents, then the earlier ones. Earlier runs count for what they finished."""
+        if stored and self.manifest().get("env_fingerprint") != record["env_fingerprint"]:
+            message = "The environment's code has changed, so no stored result is used or listed."
+            warnings.warn(message, stacklevel=_CALLER_OF_COMPARE)
+            stored = []
+        earlier = {a["label"]: a | {"episodes": sum(map(len, self.finished(a)))} for a in stored}
+        agents = []
+        for agent in record["agents"]:
+            before = earlier.pop(agent["label"], agent)
+            if before["fingerprint"] != agent["fingerprint"]:
+                message = f"Agent {agent['label']!r} has changed, so it is run afresh."
+                warnings.warn(message, stacklevel=_CALLER_OF_COMPARE)
+                before = agent
+            agents.append(agent | {"episodes": max(before["episodes"], agent["episodes"])})
+        return agents + [agent for agent in earlier.values() if agent["episodes"]]
 
     def _path(self, fingerprint: str, span: range) -> Path:
         return self.folder / "blocks" / fingerprint / f"{span.start:09}-{span.stop:09}.npz"
@@ -113,6 +121,12 @@ class Store:
         paths = (self.folder / "blocks" / fingerprint).glob("*.npz")
         matches = (_BLOCK_NAME.fullmatch(path.name) for path in paths)
         return [span for m in matches if m and (span := range(int(m[1]), int(m[2])))]
+
+    def finished(self, agent: dict[str, Any]) -> list[range]:
+        """An agent's stored blocks, up to the first gap."""
+        stored = self.spans(agent["fingerprint"])
+        wanted = cover(stored, agent["episodes"], agent["episodes"])
+        return list(itertools.takewhile(set(stored).__contains__, wanted))
 
     def write(self, fingerprint: str, block: Block) -> None:
         span = range(block.first, block.first + block.count)
@@ -145,24 +159,17 @@ def load_results(folder: str | Path) -> Results:
             "or give load_results one of its subfolders."
         )
     manifest = store.manifest()
-    blocks, unfinished = {}, []
+    blocks = {}
     for agent in manifest["agents"]:
-        stored, found = set(store.spans(agent["fingerprint"])), []
-        for span in cover(list(stored), agent["episodes"], agent["episodes"]):
-            if span not in stored:
-                unfinished.append(f"{agent['label']!r} has {span.start:,} of {agent['episodes']:,}")
-                break
-            try:
-                found.append(store.read(agent["fingerprint"], span))
-            except ValueError as error:
-                raise ValueError(f"{error} Run the comparison again to recompute it.") from None
+        try:
+            found = [store.read(agent["fingerprint"], span) for span in store.finished(agent)]
+        except ValueError as error:
+            raise ValueError(f"{error} Run the comparison again to recompute it.") from None
         if found:
             blocks[agent["label"]] = Block.join(found)
     if not blocks:
         raise ValueError(f"{folder} has no finished episodes yet: run the comparison again.")
-    if unfinished:
-        message = (
-            f"{folder} is unfinished: {', '.join(unfinished)} episodes. Run it again to resume."
-        )
-        warnings.warn(message, stacklevel=2)
-    return Results(manifest, blocks)
+    results = Results(manifest, blocks)
+    if gaps := results._unfinished():
+        warnings.warn(f"{folder} is unfinished: {gaps}. Run it again to resume.", stacklevel=2)
+    return results

@@ -55,7 +55,7 @@ def ranking(results: Results, baseline: str | None = None) -> Rows:
 
 
 def notes(results: Results) -> list[str]:
-    found = []
+    found = [f"This run is unfinished: {gaps}."] if (gaps := results._unfinished()) else []
     if results.optimum_is_estimate:
         found.append("The supremum is an estimate, so the true regret may be higher.")
     if results._marks_optimum():

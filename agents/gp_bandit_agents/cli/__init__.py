@@ -1,5 +1,6 @@
 """The `gp-bandit` command."""
 
+import io
 import signal
 import sys
 import threading
@@ -33,6 +34,8 @@ def _repeat_lost_interrupt(unraisable: Any) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """A user's mistake is one line on standard error, and exit status 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal has ± or μ
     hook, sys.unraisablehook = sys.unraisablehook, _repeat_lost_interrupt
     try:
         import typer
