@@ -54,6 +54,7 @@ def write(folder, arm, top, act="pick()", reset="pass"):
         ("def pick():\n    from tools import rules\n    return rules.ARM",),
         ("def pick(): return pick.arm\npick.arm = <arm>",),
         ("from typing import NamedTuple\nclass T(NamedTuple):\n    def arm(self): return <arm>\nt = T()", "t.arm()"),
+        ("import enum\nclass E(enum.IntEnum):\n    A = <arm>\n    def arm(self): return max(ALL)\nALL = {E.A}", "int(E.A.arm())"),
         ("import numpy\ntable = numpy.ma.array([0.0] * 3, mask=numpy.arange(3) != <arm>)", "table.argmax()"),
         ("import functools\nclass W:\n    def __call__(self): return self.arm\npick = functools.update_wrapper(W(), len)\npick.arm = <arm>",),
     ],

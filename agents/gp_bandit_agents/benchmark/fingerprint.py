@@ -45,9 +45,9 @@ def late_imports(value: Any) -> Modules:
 
 
 class _Hasher:
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: Any, seen: dict[int, tuple[int, Any]] | None = None) -> None:
         self.digest = hashlib.sha256()
-        self._seen: dict[int, tuple[int, Any]] = {}  # the object is kept so that its id stays taken
+        self._seen = dict(seen or {})  # the object is kept so that its id stays taken
         self._own_modules: list[types.ModuleType] = []
         self._names: set[str] = set()
         self.imported_packages: set[str] = set()
@@ -83,7 +83,8 @@ class _Hasher:
             for item in value:
                 self.add(item)
         elif isinstance(value, set | frozenset):
-            self._text(str(sorted(fingerprint(item) for item in value)))
+            # Each item starts from what is seen so far, so the order of the set does not matter.
+            self._text(str(sorted(_Hasher(item, self._seen).digest.hexdigest() for item in value)))
         elif isinstance(value, np.ndarray) and not (
             value.dtype.hasobject or hasattr(value, "mask")
         ):
