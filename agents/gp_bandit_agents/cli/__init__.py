@@ -35,7 +35,9 @@ def _repeat_lost_interrupt(unraisable: Any) -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     """A user's mistake is one line on standard error, and exit status 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal has ± or μ
+        # Not every encoding has ± or μ. ASCII only means that no locale is set.
+        encoding = "utf-8" if sys.stdout.encoding == "ascii" else None
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     hook, sys.unraisablehook = sys.unraisablehook, _repeat_lost_interrupt
     try:
         import typer
