@@ -18,7 +18,7 @@ from gp_bandit_envs.gp.user_functions import evaluate
 from gp_bandit_envs.problems import GPProblem
 from gp_bandit_envs.streams import Role, episode_keys
 
-_REMEMBERED_BATCHES = 8  # more than one agent plays before the next takes its turn
+_REMEMBERED_BATCHES = 8  # an agent plays up to five batches before the next takes its turn
 
 
 class GPGame(Game):
