@@ -12,6 +12,7 @@ import gp_bandit_envs  # noqa: F401
 from gp_bandit_agents import make_agent
 
 ROOT = Path(__file__).parent.parent
+RELEASE = ROOT / "tests/samples/release-0.1.0"
 GAUSSIAN, GP = "GaussianBandit-v0", "GPMaxBandit-v0"
 SUBSET, BERNOULLI = "SubsetBandit-v0", "BernoulliBandit-v0"
 COMMAND = [sys.executable, "-m", "gp_bandit_agents"]
