@@ -28,6 +28,13 @@ def brief(value: object) -> str:
     return " ".join(shortener.repr(value).splitlines())
 
 
+def printable(text: str) -> str:
+    """Text with control characters spelt out, so that it cannot move a cursor or break a file."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
 def nearest(name: object, known: Iterable[str]) -> str:
     """' Did you mean ...?', or '' where nothing is close."""
     by_folded = {item.casefold(): item for item in known}

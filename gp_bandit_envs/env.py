@@ -34,14 +34,16 @@ class Table:
     def reset(
         self, owner: Any, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> Observations:
-        """Deal the next episodes. With no seed yet, the generator of `owner` supplies one."""
+        """Deal the next episodes. With no seed yet, `owner` supplies its `np_random_seed`."""
         checks.known_names("reset", options or {}, ["episode"], "option")
         first = (options or {}).get("episode", self._next_episode if seed is None else 0)
         first = checks.integer("episode", first, 0, LAST_EPISODE)
         if seed is not None:
             self._seed = seed
         elif self._seed is None:
-            self._seed = int(owner.np_random.integers(2**62))
+            # Gymnasium reports −1 for a generator that the user has put in place.
+            own = owner.np_random_seed
+            self._seed = int(own if own >= 0 else owner.np_random.integers(2**62))
         self.episodes = self._game.start(self._seed, first, self._count)
         self._next_episode = first + self._count
         self._observer = observer_for(self._game.problem, self._observation, self._count)

@@ -1,15 +1,33 @@
 """Compilation with numba, with a disk cache that notices edits to helpers in other files."""
 
+import contextlib
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 from numba.extending import is_jitted
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _stamps: dict[str, str] = {}
+
+
+class _OptionalCache(FunctionCache):
+    """A damaged file or a full disk costs only the time to compile."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:
+            with contextlib.suppress(OSError):
+                self.flush()  # a sound, empty index
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with contextlib.suppress(Exception):
+            super().save_overload(sig, data)
 
 
 def _stamp(namespace: dict[str, Any]) -> str:
@@ -37,7 +55,11 @@ def compiled(function: _Function) -> _Function:
 
     Call it with one set of types only: processes that cache two at once can mix their files up.
     """
-    return _compile(function, nogil=True, cache=True)
+    dispatcher: Any = _compile(function, nogil=True)
+    # What cache=True does. numba has no public way to say that a cache is optional.
+    with contextlib.suppress(RuntimeError):  # there is no folder to write to
+        dispatcher._cache = _OptionalCache(function)
+    return cast(_Function, dispatcher)
 
 
 def inlined(function: _Function) -> _Function:

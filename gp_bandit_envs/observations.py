@@ -148,6 +148,7 @@ class _Last(Observer):
 
 
 OBSERVATIONS = ("posterior", "history", "last")
+SORTED = "sorted posterior"
 
 
 def _observer_class(problem: Problem, kind: str) -> type[Observer]:
@@ -171,7 +172,19 @@ def observation_size(problem: Problem, kind: str) -> int:
 
 
 def observation_space(problem: Problem, kind: str) -> spaces.Space[Any]:
-    return spaces.Box(-BOUND, BOUND, (observation_size(problem, kind),), np.float32)
+    return space_with_layout(observation_size(problem, kind), kind)
+
+
+def space_with_layout(size: int, layout: str) -> spaces.Space[Any]:
+    """Two layouts can have one size. A model keeps its space, even in a zip, and so this name."""
+    space = spaces.Box(-BOUND, BOUND, (size,), np.float32)
+    vars(space)["layout"] = layout
+    return space
+
+
+def layout_of(space: spaces.Space[Any]) -> str | None:
+    """One of OBSERVATIONS or SORTED, or None for a space from a wrapper or from release 0.1.0."""
+    return getattr(space, "layout", None)
 
 
 @inlined

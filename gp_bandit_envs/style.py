@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from gp_bandit_envs.checks import printable
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, BLACK = (
@@ -16,6 +19,10 @@ _DASHES = ("-", "--", "-.", ":")
 
 class _Figure(Figure):
     """Needs no pyplot and no display, and still shows itself in a notebook."""
+
+    def savefig(self, *args: Any, **kwargs: Any) -> None:
+        with rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):  # conferences reject Type 3
+            super().savefig(*args, **kwargs)
 
     def _repr_png_(self) -> bytes:
         import io
@@ -46,6 +53,7 @@ def finish(axes: Axes, title: str = "", x: str = "", y: str = "") -> None:
 
 
 def shortened(label: str, most: int = 32) -> str:
+    label = printable(label)
     return label if len(label) <= most else f"{label[: most // 2 - 1]}…{label[-most // 2 :]}"
 
 

@@ -9,6 +9,7 @@ from gymnasium import spaces
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats, Ints, Observations
 from gp_bandit_envs.env import BanditEnv
+from gp_bandit_envs.observations import SORTED, observation_size, space_with_layout
 from gp_bandit_envs.problems import GPProblem, Problem
 
 
@@ -21,6 +22,11 @@ def symmetric_space(problem: Problem) -> spaces.Box:
 def from_symmetric(actions: Any) -> Floats:
     """Map [−1, 1] onto [0, 1]."""
     return (checks.floats("action", actions, -1, 1) + 1) / 2
+
+
+def sorted_space(problem: Problem, observation: str) -> spaces.Space[Any]:
+    require_sortable(problem, observation)
+    return space_with_layout(observation_size(problem, observation), SORTED)
 
 
 def require_sortable(problem: Problem, observation: str) -> None:
@@ -63,7 +69,7 @@ class SortedArms(
         gym.utils.RecordConstructorArgs.__init__(self)
         super().__init__(env)
         self._problem = _bandit(env).problem
-        require_sortable(self._problem, _bandit(env)._observation)
+        self.observation_space = sorted_space(self._problem, _bandit(env)._observation)
         self._order: Ints = np.arange(self._problem.n_actions or 0)
 
     def reset(

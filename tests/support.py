@@ -1,8 +1,12 @@
 """What several test files share."""
 
+import contextlib
 import math
+import os
+import shutil
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import gymnasium as gym
@@ -42,6 +46,31 @@ def run_python(code, **kwargs):
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, **kwargs)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+@contextlib.contextmanager
+def peak_bytes():
+    """Afterwards, the list holds the most that Python and numpy had allocated at once."""
+    peak = []
+    tracemalloc.start()
+    try:
+        yield peak
+    finally:
+        peak.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+
+
+def library_copy(folder):
+    """A copy of both packages to edit, and the variables that make Python import it."""
+    for package in (ROOT / "gp_bandit_envs", ROOT / "agents/gp_bandit_agents"):
+        shutil.copytree(package, folder / package.name, ignore=shutil.ignore_patterns("*.pyc"))
+    return os.environ | {"PYTHONPATH": str(folder), "PYTHONDONTWRITEBYTECODE": "1"}
+
+
+def edit_file(path, old, new):
+    text = path.read_text("utf-8")
+    assert old in text
+    path.write_text(text.replace(old, new), "utf-8")
 
 
 def snapshot(folder):

@@ -2,15 +2,19 @@
 
 import io
 import json
+import xml.etree.ElementTree as ET
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from gp_bandit_agents import advise, knowledge_gradient
 from gp_bandit_agents.cli import main
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*spellings are merged", "ignore:.*as Windows-1252")
 CLEAN = "alternative,value\nNA,1.5\n007,2.25\nCafé au lait,-0.5\nNA,2.5\n007,1200.75\n"
 PRIOR = "alternative,mean,sd\nA,20,3.46\nB,16,2.65\nC,22,3.87\n"
 COV = ",C,A,B\nB,4,6,7\nA,3,12,6\nC,15,3,4\n"
@@ -182,8 +186,11 @@ def test_other_column_names_and_an_empty_value(write, capsys):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("alternative,value\nA,1\n\nB,n/a\n", "row 4: 'n/a' is not a number"),
-        ("alternative,value\nA,nan\n", "row 2: 'nan' is not a number"),
+        ("alternative,value\nA,1\n\nB,lost\n", "row 4: 'lost' is not a number"),
+        ("alternative,value\nA,1_0\n", "row 2: '1_0' is not a number"),
+        ("alternative,value\nA,inf\n", "row 2: 'inf' is not a number"),
+        ("alternative,value\n" + "A,1\n" * 300 + "B,1,5\n", "row 302 has more cells"),
+        ("alternative,value,\nA,1,\nB,1,5\n", "row 3 has more cells"),
         ("alternative,value\nA,1e999\n", "row 2: '1e999' is not a number"),
         ("alternative,value\nA,1\nCc,2\n", "row 3: 'Cc' is not in the prior. Did you mean 'C'"),
         ("alternative,value\n,1\n", "row 2 has a value but no alternative"),
@@ -250,8 +257,8 @@ def test_a_large_file_is_refused_unread(tmp_path):
 def test_names_stay_text():
     advice = advise(frame(("$\\frac$", 1), ("\x1b[2J", 2)), noise_sd=1)
     assert "\x1b" not in str(advice)
-    with pytest.warns(UserWarning, match="Glyph"):
-        advice.plot().savefig(io.BytesIO())
+    advice.plot().savefig(picture := io.BytesIO(), format="svg")
+    assert ET.fromstring(picture.getvalue()).tag.endswith("svg")
 
 
 @pytest.mark.parametrize(
@@ -264,3 +271,82 @@ def test_names_stay_text():
 def test_rows_that_are_not_read_earn_a_warning(write, content, message):
     with pytest.warns(UserWarning, match=message):
         advise(write(content), noise_sd=1)
+
+
+def summary(advice):
+    return advice.alternatives[["name", "count", "mean"]].to_numpy().tolist()
+
+
+def test_merged_spellings_earn_a_warning_and_a_flag_keeps_them_apart(write, capsys):
+    path = write("alternative,value\nCo,1\nCO,9\nNi,6\n")
+    with pytest.warns(UserWarning, match="merged.*'Co' and 'CO'.*--case-sensitive"):
+        assert advise(path, noise_sd=1).best_now == "Ni"
+    assert main(["advise", str(path), "--noise-sd", "1", "--case-sensitive", "--json"]) == 0
+    printed, errors = capsys.readouterr()
+    assert (json.loads(printed)["best_now"], errors) == ("CO", "")
+    prior = write("alternative,mean\nCo,0\nCO,0\nNi,0\n", "prior.csv")
+    cov = write(",CO,Co,Ni\nCo,0,1,0\nCO,4,0,0\nNi,0,0,1\n", "cov.csv")
+    apart = advise(path, prior, cov, noise_sd=1, case_sensitive=True)
+    assert apart.alternatives["mean"].tolist() == pytest.approx([0.5, 7.2, 3])
+    with pytest.raises(ValueError, match=r"row 2 too.*--case-sensitive"):
+        advise(path, prior, cov, noise_sd=1)
+
+
+@pytest.mark.parametrize("word", ["NA", "NaN", "n/a", "#N/A", "N/a", " null "])
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+def test_a_word_for_a_missing_value_is_skipped_with_a_warning(write, word, separator):
+    path = write(f"alternative,value\nNA,1\nNA,{word}\nb,2\n".replace(",", separator))
+    with pytest.warns(UserWarning, match="skipped for an empty value: row 3"):
+        assert summary(advise(path, noise_sd=1)) == [["NA", 1, 1], ["b", 1, 2]]
+
+
+def test_true_and_false_are_one_and_zero(write):
+    for source in (
+        write("alternative,value\na,True\na,False\nb,TRUE\n"),
+        write("alternative;value\na;true\na;0\nb;1\n", "mixed.csv"),
+        frame(("a", True), ("a", False), ("b", True)),
+    ):
+        assert summary(advise(source, noise_sd=1)) == [["a", 2, 0.5], ["b", 1, 1]]
+
+
+def test_a_legacy_encoding_is_named_and_can_be_given(write, capsys):
+    path = str(write("alternative,value\nовёс,1\nрожь,2\n", encoding="cp1251"))
+    with pytest.warns(UserWarning, match="read as Windows-1252.*--encoding"):
+        advise(path, noise_sd=1)
+    assert main(["advise", path, "--noise-sd", "1", "--encoding", "cp1251"]) == 0
+    assert "Best now: рожь" in capsys.readouterr().out
+    for wrong in ("utf-8", "klingon"):
+        with pytest.raises(ValueError, match=f"cannot be read with encoding='{wrong}'"):
+            advise(path, encoding=wrong)
+
+
+@given(
+    st.lists(
+        st.text("aé−μ²€Ж中😀±°ü", min_size=1, max_size=6), min_size=1, max_size=4, unique=True
+    ),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+def test_short_unicode_files_keep_their_names(tmp_path_factory, names, encoding):
+    path = tmp_path_factory.mktemp("names") / "data.csv"
+    path.write_text("alternative,value\n" + "".join(f"{name},1\n" for name in names), encoding)
+    assert advise(path, noise_sd=1).alternatives["name"].tolist() == names
+
+
+@pytest.mark.parametrize("variance", [1e12, 1e15])
+@pytest.mark.parametrize("correlation", [0, 0.5])
+def test_a_wide_covariance_is_as_good_as_a_flat_prior(variance, correlation):
+    data = frame(("a", 3.0), ("a", 3.1), ("b", 2.9), ("c", 3.05), ("c", 3.2), ("c", 3.0))
+    prior = pd.DataFrame({"alternative": list("abc"), "mean": 0.0})
+    cov = variance * (correlation + (1 - correlation) * np.eye(3))
+    wide = advise(data, prior, pd.DataFrame(cov, list("abc"), list("abc")), noise_sd=0.2)
+    pd.testing.assert_frame_equal(wide.alternatives, advise(data, noise_sd=0.2).alternatives)
+    assert wide.alternatives["sd"].tolist() == pytest.approx(0.2 / np.sqrt([2, 1, 3]))
+
+
+def test_a_model_that_the_data_or_the_arithmetic_cannot_bear_earns_a_warning():
+    data, names = frame(("a", 250), ("b", 251)), list("ab")
+    prior = pd.DataFrame({"alternative": names, "mean": 0.0})
+    with pytest.warns(UserWarning, match="10 prior standard deviations.*units"):
+        advise(data, prior.assign(sd=2), noise_sd=1)
+    with pytest.warns(UserWarning, match="rounding spoils"):
+        advise(data, prior, pd.DataFrame(np.full((2, 2), 1e15), names, names), noise_sd=1)

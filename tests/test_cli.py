@@ -94,6 +94,8 @@ def test_list(capsys):
         (f"compare {GAUSSIAN} --agent support:RoundRobn", "Did you mean 'RoundRobin'"),
         (f"compare {GAUSSIAN} --agent ucb --label a --label b", "one each"),
         (f"compare {GAUSSIAN} --plot figure.doc", "png, svg, pdf"),
+        (f"compare {GAUSSIAN} --plot {ROOT}/README.md/figure.png", "Cannot write"),
+        (f"compare {GAUSSIAN} --agent \x1b[2J/x", r"\x1b[2J"),
         (f"compare {GAUSSIAN} --baseline nobody", "baseline='nobody'"),
         ("compare none.toml", "no file none.toml"),
         ("compare testbed --agent ucb", "do not apply"),

@@ -3,7 +3,6 @@
 import copy
 import dataclasses
 import pickle
-import tracemalloc
 import warnings
 
 import gymnasium as gym
@@ -11,8 +10,8 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from gp_bandit_envs import ENV_IDS, SortedArms, SymmetricActions
-from support import BERNOULLI, GAUSSIAN, GP, SUBSET, run_python
+from gp_bandit_envs import ENV_IDS, Bridge, Bumps, Matern52, SortedArms, SymmetricActions
+from support import BERNOULLI, GAUSSIAN, GP, SUBSET, peak_bytes, run_python
 
 MODES = [
     *(
@@ -262,12 +261,9 @@ def test_fixed_means_are_not_in_the_problem():
     ],
 )
 def test_limits_are_refused_before_allocating(env_id, kwargs, limit):
-    tracemalloc.start()
-    with pytest.raises(ValueError, match=limit):
+    with peak_bytes() as peak, pytest.raises(ValueError, match=limit):
         gym.make(env_id, **kwargs)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 8e6
+    assert peak[0] < 8e6
 
 
 @pytest.mark.parametrize(
@@ -352,3 +348,24 @@ def test_importing_is_light_and_the_module_prefix_registers():
         "import gp_bandit_agents; print({'matplotlib', 'pandas', 'torch'} & set(sys.modules))"
     )
     assert run_python(code) == "set()\n"
+
+
+@every_env
+def test_the_reported_seed_repeats_an_unseeded_episode(env_id):
+    env, vector = gym.make(env_id, horizon=5), gym.make_vec(env_id, 2, horizon=5)
+    env.reset()
+    first = rollout(env)
+    env.reset(seed=env.np_random_seed)
+    assert rollout(env) == first
+    vector.reset()
+    rewards = vector.step([0, 0])[1]
+    vector.reset(seed=vector.np_random_seed)
+    assert np.array_equal(vector.step([0, 0])[1], rewards)
+
+
+@pytest.mark.parametrize(
+    "kernel", [Matern52(lengthscale=(0.3,), variance=2), Bridge(), Bumps(cells=4, alpha=0.5)]
+)
+def test_a_spec_with_a_kernel_object_is_remade_from_json(kernel):
+    spec = gym.envs.registration.EnvSpec.from_json(gym.make(GP, kernel=kernel).spec.to_json())
+    assert gym.make(spec).unwrapped.problem.kernel == kernel

@@ -1,13 +1,14 @@
 """A user's own code: an edit is recognised, and it plays the same wherever it runs."""
 
+import os
 import subprocess
 import sys
 import textwrap
 
 import pytest
 
-from gp_bandit_agents import compare
-from support import COMMAND, GAUSSIAN, run_python
+from gp_bandit_agents import agent_seed, compare
+from support import COMMAND, GAUSSIAN, edit_file, run_python
 
 pytestmark = pytest.mark.filterwarnings("ignore:Agent .* has changed")
 # The regret of an episode is the number of the arm played.
@@ -115,3 +116,58 @@ def test_an_agent_that_ends_its_process_is_one_line(tmp_path, act, workers, mess
     done = subprocess.run([*COMMAND, *words, "--workers", workers], capture_output=True, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1), done.stderr
     assert message in done.stderr
+
+
+def test_an_import_that_is_never_reached_is_never_run(tmp_path):
+    agents = {
+        "mine": write(
+            tmp_path, 1, f"def pick(): return 1\n{LATE.replace('pick', 'rare')}", "pick() or rare()"
+        )
+    }
+    (tmp_path / "helper.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
+    for how in ({}, {"out": tmp_path / "out"}, {"workers": 2, "batch_size": 1}):
+        assert compare(GAUSSIAN, agents, **LADDER, **how).regret["mine"].tolist() == [1, 1]
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("where", ["agent.py", "helper.py", "tools/rules.py"])
+def test_an_edit_that_shows_in_one_episode_only_is_recognised(tmp_path, where):
+    """No sample holds that episode, and the helpers are imported in no other."""
+    rare = "def pick():\n    import helper\n    return helper.pick() + ARM\nARM = 0"
+    agents = {
+        "mine": write(
+            tmp_path,
+            0,
+            rare,
+            f"pick() if self.seed == {agent_seed(0, 50)} else 0",
+            "self.seed = seed",
+        )
+    }
+    (tmp_path / "helper.py").write_text(
+        "from tools import rules\nARM = 0\ndef pick(): return ARM + rules.ARM"
+    )
+    for expected in (0, 1):
+        forget_helpers()
+        results = compare(
+            GAUSSIAN, agents, **LADDER | {"episodes": 100, "seed": 0, "out": tmp_path / "out"}
+        )
+        assert results.regret["mine"].sum() == expected
+        if not expected:
+            edit_file(tmp_path / where, "ARM = 0", "ARM = 1")
+
+
+def test_an_edit_elsewhere_in_the_file_or_to_a_comment_resumes(tmp_path):
+    for top in ("def pick(): return 1", "EPISODES = 5\n\n\ndef pick():\n    return 1  # always"):
+        compare(GAUSSIAN, {"mine": write(tmp_path, 0, top)}, out=tmp_path / "out", **LADDER)
+    assert len(list((tmp_path / "out/blocks").iterdir())) == 1
+
+
+def test_a_library_installed_with_target_is_not_the_users_code(tmp_path):
+    """Sent by value, it would lose its extension modules or, as here, what it sets up on import."""
+    site = tmp_path / "target"
+    (site / "shiny-1.0.dist-info").mkdir(parents=True)
+    (site / "shiny-1.0.dist-info/RECORD").write_text("shiny.py,sha256=x,1\n")
+    (site / "shiny.py").write_text("import os\nPROCESS = os.getpid()")
+    agent = write(tmp_path, 0, "import os, shiny", "int(shiny.PROCESS != os.getpid())")
+    code = f"from gp_bandit_agents import compare; print(compare({GAUSSIAN!r}, [{agent!r}], workers=2, batch_size=1, **{LADDER}).episodes.regret.sum())"
+    assert float(run_python(code, env=os.environ | {"PYTHONPATH": str(site)})) == 0

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ import psutil
 import pytest
 
 from gp_bandit_agents import AgentError, compare, load_results
-from support import COMMAND, GAUSSIAN, GP, SUBSET, RoundRobin, run_python
+from support import COMMAND, GAUSSIAN, GP, SUBSET, RoundRobin, edit_file, library_copy, run_python
 
 
 def assert_identical(a, b):
@@ -71,7 +72,8 @@ def test_failures_come_back_from_workers():
 
 
 @pytest.fixture
-def cluster(tmp_path):
+def cluster(tmp_path, request):
+    """A scheduler with two workers, or with one for each set of variables in the parameter."""
     from distributed import Client
 
     dask, address_file = [sys.executable, "-m", "dask"], tmp_path / "scheduler.json"
@@ -87,13 +89,15 @@ def cluster(tmp_path):
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": tmp_path}
     processes = [subprocess.Popen([*dask, "scheduler", "--port", "0", *common], **quiet)]
     processes += [
-        subprocess.Popen([*dask, "worker", "--nthreads", "2", "--no-nanny", *common], **quiet)
-        for _ in range(2)
+        subprocess.Popen(
+            [*dask, "worker", "--nthreads", "2", "--no-nanny", *common], env=variables, **quiet
+        )
+        for variables in getattr(request, "param", lambda _: [None, None])(tmp_path)
     ]
     try:
         wait_for(address_file.exists)
         with Client(scheduler_file=str(address_file)) as client:
-            client.wait_for_workers(2, timeout=120)
+            wait_for(lambda: len(client.nthreads()) == len(processes) - 1)
             address = client.scheduler.address
         yield address, processes[1:]
     finally:
@@ -138,6 +142,74 @@ def test_a_dask_cluster_gives_identical_results_though_a_worker_is_killed(cluste
     killer.join()
     assert done_at_kill[0] < count_blocks(tmp_path / "out")
     assert_identical(results, expected)
+
+
+def another_release(folder):
+    variables = library_copy(folder / "library")
+    edit_file(
+        folder / "library/gp_bandit_agents/classic/confidence.py", "sqrt(2 * self", "sqrt(3 * self"
+    )
+    return [variables]
+
+
+@pytest.mark.parametrize("cluster", [another_release], indirect=True)
+def test_a_worker_with_other_code_is_refused(cluster, tmp_path):
+    with pytest.raises(ValueError, match="A worker has release"):
+        compare(GAUSSIAN, ["ucb"], episodes=10, scheduler=cluster[0], out=tmp_path / "out")
+    assert count_blocks(tmp_path / "out") == 0
+
+
+@pytest.mark.parametrize("cluster", [lambda _: []], indirect=True)
+def test_a_cluster_without_workers_says_so_and_gives_up(cluster):
+    script = f"from gp_bandit_agents.cli import main; main('compare {GAUSSIAN} --scheduler {cluster[0]}'.split())"
+    variables = os.environ | {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "3s"}
+    done = subprocess.run(
+        [sys.executable, "-c", script], env=variables, capture_output=True, text=True, timeout=90
+    )
+    assert "has no worker: waiting" in done.stderr
+    assert "has had no worker for 3 s" in done.stderr
+
+
+class Yielding(RoundRobin):
+    def act(self, observation):
+        time.sleep(0)  # lets another thread in
+        return self.next
+
+
+def test_one_agent_can_be_compared_in_two_threads():
+    agent = Yielding()
+
+    def regret(seed):
+        return compare(GAUSSIAN, [agent], episodes=40, seed=seed).regret["Yielding"].tolist()
+
+    with ThreadPoolExecutor(2) as threads:
+        assert list(threads.map(regret, [1, 2])) == [regret(1), regret(2)]
+
+
+class Slow(RoundRobin):
+    def __init__(self, marker):
+        super().__init__()
+        self.marker = marker
+
+    def reset(self, problem, seed=None):
+        super().reset(problem, seed)
+        self.marker.touch()
+        time.sleep(0.02 * (not self.marker.with_name("hurry").exists()))
+
+
+def test_a_failure_in_one_threads_workers_leaves_the_other_run_going(tmp_path):
+    from test_compare import Faulty
+
+    with ThreadPoolExecutor(1) as threads:
+        agents = [Slow(tmp_path / "begun")]
+        sound = threads.submit(
+            compare, GAUSSIAN, agents, episodes=2000, workers=2, env_kwargs={"horizon": 1}
+        )
+        wait_for((tmp_path / "begun").exists)
+        with pytest.raises(AgentError):
+            compare(GAUSSIAN, [Faulty(lambda: -1)], episodes=200, workers=2)
+        (tmp_path / "hurry").touch()
+        assert len(sound.result().episodes) == 2000
 
 
 def start(folder, episodes, *flags):

@@ -2,6 +2,8 @@
 
 import csv
 import html.parser
+import inspect
+import json
 import shlex
 import xml.etree.ElementTree as ET
 
@@ -16,7 +18,7 @@ from gp_bandit_agents.benchmark.report import repeat_command
 from gp_bandit_agents.benchmark.study import read_study, shipped_studies
 from gp_bandit_agents.cli import main
 from gp_bandit_agents.specs import format_spec, parse_spec
-from support import GAUSSIAN, RoundRobin, snapshot
+from support import GAUSSIAN, ROOT, RoundRobin, edit_file, peak_bytes, snapshot
 
 LABELS = ["<b>", "=1+1", "$x_1", "a/b", "_mine", "Grünewälder", "$\\frac$ | 5%"]
 STUDY = """
@@ -199,3 +201,70 @@ def test_shipped_studies_are_valid():
         "gp-kernels": 7,
         "testbed": 1,
     }
+
+
+@pytest.mark.parametrize("label", ["a\r=1+1", "\x1b[2J", "a\0"])
+def test_a_control_character_in_a_label_is_refused_and_a_stored_one_is_spelt_out(tmp_path, label):
+    with pytest.raises(ValueError, match="control character"):
+        compare(GAUSSIAN, {label: "ucb"}, episodes=2)
+    compare(GAUSSIAN, {"plain": "ucb"}, episodes=2, out=tmp_path)
+    edit_file(tmp_path / "study.json", '"plain"', json.dumps(label))
+    report(tmp_path, exports=True)
+    ET.parse(tmp_path / "exports/paired.svg")
+    for name in ("report.html", "exports/summary.csv", "exports/summary.tex"):
+        assert label.encode() not in (tmp_path / name).read_bytes()
+
+
+def test_exports_suit_pdflatex_and_conferences(tmp_path):
+    results = compare(GAUSSIAN, {"μ + 2σ²": "ucb", "Γ ≥ √t": "okg"}, episodes=5)
+    results.export(tmp_path / "table.tex")
+    table = (tmp_path / "table.tex").read_text("ascii")
+    assert r"$\mu$ + 2$\sigma$$^{2}$" in table
+    assert r"$\Gamma$ $\geq$ $\surd$t" in table
+    results.export(tmp_path / "exported.pdf")
+    results.plot().savefig(tmp_path / "saved.pdf")
+    for path in tmp_path.glob("*.pdf"):
+        assert b"/Type3" not in path.read_bytes()
+        assert b"/CIDFontType2" in path.read_bytes()
+    with pytest.warns(UserWarning, match="pdfLaTeX cannot set 'Ж'"):
+        compare(GAUSSIAN, {"Ж": "ucb"}, episodes=2).export(tmp_path / "table.tex")
+
+
+def test_a_study_sets_parameters_of_a_class_whose_path_has_a_colon(tmp_path):
+    (tmp_path / "C:/x").mkdir(parents=True)
+    (tmp_path / "C:/x/mine.py").write_text(inspect.getsource(RoundRobin))
+    (tmp_path / "study.toml").write_text(
+        f"""episodes = 3
+        agents = [{{ name = "C:/x/mine.py:RoundRobin", set = {{ stride = 3 }} }}]
+        environments = [{{ id = "{GAUSSIAN}" }}]"""
+    )
+    regret = run_study(tmp_path / "study.toml")[GAUSSIAN].regret["C:/x/mine.py:RoundRobin:stride=3"]
+    assert np.array_equal(regret, *compare(GAUSSIAN, [RoundRobin(3)], episodes=3).regret.values())
+
+
+def test_a_study_holds_one_game_at_a_time(tmp_path):
+    def peak(settings):
+        (tmp_path / "study.toml").write_text(
+            f"""episodes = 1
+            agents = ["random"]
+            [[environments]]
+            id = "SubsetBandit-v0"
+            set = {{ n_items = 25, subset_size = 2 }}
+            grid = {{ horizon = {list(range(1, settings + 1))} }}"""
+        )
+        with peak_bytes() as found:
+            run_study(tmp_path / "study.toml")
+        return found[0]
+
+    peak(1)
+    assert peak(20) < 1.5 * peak(1)
+
+
+def test_settings_keep_the_folder_names_that_the_release_gave_them(tmp_path):
+    (tmp_path / "study.toml").write_text(
+        f"""episodes = 1
+        agents = ["random"]
+        environments = [{{ id = "{GAUSSIAN}", set = {{ clip = [0, 2], horizon = 5, means = [0, 1, 2] }} }}]"""
+    )
+    (name,) = run_study(tmp_path / "study.toml")
+    assert (ROOT / "tests/samples/study-v1" / name).is_dir()

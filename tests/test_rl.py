@@ -1,12 +1,14 @@
 """Stable-Baselines3 models in `compare`, training, and the policy folder."""
 
 import hashlib
+import io
 import json
 import pickle
 import shutil
 import signal
 import subprocess
 import time
+import zipfile
 
 import gymnasium as gym
 import numpy as np
@@ -18,7 +20,6 @@ from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from gp_bandit_agents import (
-    EVALUATION_SEED,
     SB3Agent,
     compare,
     load_policy,
@@ -31,6 +32,7 @@ from gp_bandit_agents.rl import BanditVecEnv, SharedPolicy, shared_network
 from gp_bandit_agents.rl.recipes import algorithms
 from gp_bandit_agents.rl.saved import SHIPPED
 from gp_bandit_envs import SortedArms, SymmetricActions
+from rl_support import own_loop, scrambled
 from support import (
     BERNOULLI,
     COMMAND,
@@ -39,32 +41,12 @@ from support import (
     ROOT,
     SUBSET,
     assert_mean,
+    peak_bytes,
     problem_of,
     snapshot,
 )
 
 pytestmark = pytest.mark.filterwarnings("ignore:The worst")
-
-
-def own_loop(model, env, episode, transform=lambda observation: observation):
-    """What an SB3 user would write, with no help from this library."""
-    observation, state, done = (
-        env.reset(seed=EVALUATION_SEED, options={"episode": episode})[0],
-        None,
-        False,
-    )
-    while not done:
-        action, state = model.predict(transform(observation), state, deterministic=True)
-        observation, _, done, _, info = env.step(action)
-    return info["regret"]
-
-
-def scrambled(model):
-    """Large weights make an untrained policy depend on what it sees."""
-    with torch.no_grad():
-        for weights in model.policy.parameters():
-            weights.normal_(0, 0.25)
-    return model
 
 
 @pytest.mark.parametrize(("env_id", "rival"), [(GAUSSIAN, "orkg"), (GP, "ei")])
@@ -140,16 +122,15 @@ def test_vec_normalize_statistics_come_from_the_model_or_the_user(tmp_path):
     )
     model.save(tmp_path / "model.zip")
     loaded = PPO.load(tmp_path / "model.zip")
-    agents = {"live": model, "told": SB3Agent(loaded, vec_normalize=normalize), "bare": loaded}
+    agents = {"live": model, "told": SB3Agent(loaded, vec_normalize=normalize)}
     expected = [own_loop(model, gym.make(GAUSSIAN), i, normalize.normalize_obs) for i in range(4)]
     results = compare(GAUSSIAN, agents, episodes=4, workers=2)
     assert results.regret["live"].tolist() == results.regret["told"].tolist() == expected
-    assert results.regret["bare"].tolist() != expected
-    assert [agent["parameters"]["vec_normalize"] for agent in results.record["agents"]] == [
-        True,
-        True,
-        False,
-    ]
+    given_a_raw_env = PPO.load(tmp_path / "model.zip", gym.make(GAUSSIAN))
+    for bare in (loaded, given_a_raw_env):
+        with pytest.raises(ValueError, match=r"signs of VecNormalize.*vec_normalize="):
+            compare(GAUSSIAN, [bare], episodes=4)
+    assert all(agent["parameters"]["vec_normalize"] for agent in results.record["agents"])
 
 
 @pytest.mark.parametrize(
@@ -448,3 +429,42 @@ def test_an_observation_wrapper_earns_a_warning_and_bad_settings_an_error(recwar
     for name, value in [("batch_size", 1), ("n_epochs", 0), ("gamma", 2), ("gama", 1)]:
         with pytest.raises((ValueError, TypeError), match=name):
             train(GAUSSIAN, steps=10, settings={name: value})
+
+
+def claim_a_trillion_floats(folder):
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(
+        header, {"descr": "<f4", "fortran_order": False, "shape": (10**12,)}
+    )
+    with zipfile.ZipFile(folder / "weights.npz", "w") as archive:
+        archive.writestr("a.npy", header.getvalue())
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda folder: np.savez_compressed(folder / "weights.npz", a=np.zeros(15_000_000)), "unpacks to 120 MB"),
+        (claim_a_trillion_floats, "claims the shape"),
+        (lambda folder: edit(folder, network_settings={"net_arch": [12000, 12000]}), "does not hold the network"),
+        (lambda folder: edit(folder, network_settings={"lstm_hidden_size": 12000}), "does not hold the network"),
+        (lambda folder: edit(folder, observation_size=10**9), "does not hold the network"),
+    ],
+)  # fmt: skip
+def test_a_policy_that_claims_a_huge_size_is_refused_unbuilt(tmp_path, damage, message):
+    folder = shutil.copytree(ROOT / "tests/samples/policies-v1/stock", tmp_path / "policy")
+    damage(folder)
+    with peak_bytes() as peak, pytest.raises(ValueError, match=message):
+        load_policy(folder)
+    assert peak[0] < 8e6
+
+
+def test_a_policy_that_the_release_saved_under_numpy_2_0_opens(tmp_path):
+    folder = shutil.copytree(SHIPPED / "gaussian", tmp_path / "policy")
+    weights = dict(np.load(folder / "weights.npz"))
+    with (
+        zipfile.ZipFile(folder / "weights.npz", "a") as archive,
+        archive.open("allow_pickle.npy", "w") as file,
+    ):
+        np.save(file, False)
+    edit(folder, weights_sha256=hashlib.sha256((folder / "weights.npz").read_bytes()).hexdigest())
+    assert load_policy(folder).policy.weights.keys() == weights.keys()

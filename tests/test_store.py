@@ -11,7 +11,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gp_bandit_agents import AgentError, PolicyAgent, compare, load_results, load_study, report
+from gp_bandit_agents import (
+    AgentError,
+    PolicyAgent,
+    Results,
+    compare,
+    load_results,
+    load_study,
+    report,
+)
 from gp_bandit_agents.benchmark.planning import cover
 from gp_bandit_agents.benchmark.store import locked
 from support import GAUSSIAN, GP, ROOT, RoundRobin, run_python, snapshot
@@ -206,7 +214,8 @@ def test_a_failing_agent_keeps_finished_work(tmp_path):
     [
         ({"version": 2}, "version 2.*upgrade"),
         ({"format": "x"}, "not a gp-bandit results"),
-        ({"agents": [1]}, "damaged"),
+        ({"agents": [1]}, "damaged: agents"),
+        *(({name: None}, f"damaged: {name}") for name in Results.RECORD_KEYS),
     ],
 )
 def test_a_manifest_from_elsewhere(tmp_path, edit, message):

@@ -86,9 +86,9 @@ class BatchAgent(ABC):
 
     def _checked(self, action: Any, value: Any) -> tuple[Actions, Floats]:
         limits = (0, 1) if isinstance(self._problem, BernoulliProblem) else (-1e100, 1e100)
-        if isinstance(value, np.ndarray) and value.size == 1:
+        if isinstance(value, np.ndarray | np.bool_) and value.size == 1:
             value = value.item()
-        value = checks.number("value", value, *limits)
+        value = checks.number("value", int(value) if isinstance(value, bool) else value, *limits)
         return self._problem.checked_action(action), np.array([value])
 
     @classmethod
@@ -135,10 +135,8 @@ class BatchAgent(ABC):
     def _reads_observations(self) -> bool:
         return False
 
-    def _essence(self, problem: Problem) -> Any:
-        """All that decides how the agent plays, without what earlier episodes left in it."""
-        state: Any = self.__getstate__() or {}
-        return type(self), [item for item in state.items() if not item[0].startswith("_")]
+    def _check_environment(self, observation: str, *, is_wrapped: bool = False) -> None:  # noqa: B027
+        """Once started, raise ValueError if it would be misjudged in an environment like this."""
 
     def _floats_per_episode(self, problem: Problem) -> int:
         """Roughly the memory that an episode needs, from which batch sizes follow."""

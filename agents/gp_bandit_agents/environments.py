@@ -18,10 +18,14 @@ def _env_class(env_id: str) -> Any:
     return getattr(gp_bandit_envs, f"{checked_id(env_id).removesuffix('-v0')}Env")
 
 
-def make_env(env_id: str, env_kwargs: Mapping[str, Any] | None = None) -> BanditEnv:
+def checked_kwargs(env_kwargs: object) -> dict[str, Any]:
     if env_kwargs is not None and not isinstance(env_kwargs, Mapping):
         raise TypeError(f"env_kwargs={checks.brief(env_kwargs)} is not allowed: it must be a dict.")
-    env: BanditEnv = _env_class(env_id)(**(env_kwargs or {}))
+    return dict(env_kwargs or {})
+
+
+def make_env(env_id: str, env_kwargs: Mapping[str, Any] | None = None) -> BanditEnv:
+    env: BanditEnv = _env_class(env_id)(**checked_kwargs(env_kwargs))
     return env
 
 

@@ -1,10 +1,12 @@
 """Reading and writing files so that a crash or a foreign file loses nothing."""
 
-import codecs
-import contextlib
+import errno
 import io
 import json
+import math
 import os
+import tempfile
+import warnings
 import zipfile
 import zlib
 from pathlib import Path
@@ -15,6 +17,7 @@ from numpy.typing import NDArray
 
 PARTIAL_SUFFIX = ".partial"
 MAX_BYTES = 100_000_000
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -46,7 +49,7 @@ def read_json(path: Path, format_name: str, version: int) -> dict[str, Any]:
         raise ValueError(f"{path.parent} is not a {format_name} folder: {why}.")
     try:
         content = json.loads(path.read_bytes())
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} is damaged: {error}.") from None
     if not isinstance(content, dict) or content.get("format") != format_name:
         raise ValueError(f"{path} is not a {format_name} file.")
@@ -58,9 +61,20 @@ def read_json(path: Path, format_name: str, version: int) -> dict[str, Any]:
     return content
 
 
-def pack_arrays(arrays: dict[str, NDArray[Any]]) -> bytes:
+def require_writable(path: Path) -> None:
+    """Refuse now what `write_atomically` would refuse after the work. Nothing is left behind."""
+    try:
+        if path.is_dir():
+            raise OSError(errno.EISDIR, "it is a folder")
+        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise OSError(error.errno, f"Cannot write {path}: {error.strerror}.") from None
+
+
+def pack_arrays(arrays: dict[str, Any]) -> bytes:
     buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, **arrays)
+    np.savez(buffer, **arrays)
     return buffer.getvalue()
 
 
@@ -68,14 +82,30 @@ def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
     """An .npz file, with no unpickling. The zip format's checksums reveal damage."""
     try:
         with zipfile.ZipFile(path) as archive:
+            # Ours are not compressed, so this limit refuses none of them.
+            size = sum(member.file_size for member in archive.infolist())
+            if size > max(MAX_BYTES, path.stat().st_size):
+                raise ValueError(f"it unpacks to {size / 1e6:,.0f} MB, and the limit is 100 MB")
             return {
-                name.removesuffix(".npy"): np.load(
-                    io.BytesIO(archive.read(name)), allow_pickle=False
-                )
-                for name in archive.namelist()
+                member.filename.removesuffix(".npy"): _read_array(archive, member)
+                for member in archive.infolist()
+                if member.filename != "allow_pickle.npy"  # release 0.1.0 on numpy 2.0 stored this
             }
     except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise ValueError(f"{path} is damaged or missing ({error}).") from None
+
+
+def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[Any]:
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError("numpy did not compress it")  # other methods unpack without a bound
+    with archive.open(member) as file:
+        data = io.BytesIO(file.read(member.file_size + 1))
+    np.lib.format.read_magic(data)
+    shape, _, dtype = np.lib.format.read_array_header_1_0(data)
+    if math.prod(shape) * max(dtype.itemsize, 1) > member.file_size:
+        raise ValueError(f"{member.filename} claims the shape {shape}, and holds less")
+    data.seek(0)
+    return np.lib.format.read_array(data, allow_pickle=False)
 
 
 def checked_size(path: Path) -> Path:
@@ -86,13 +116,24 @@ def checked_size(path: Path) -> Path:
     return path
 
 
-def read_text(path: Path) -> str:
-    """Text as editors and spreadsheets save it: UTF-8, UTF-16 or Windows-1252."""
+def read_text(path: Path, encoding: str | None = None, *, cure: str = "save it as UTF-8") -> str:
+    """Text as editors and spreadsheets save it: UTF-8, UTF-16 or Windows-1252, or `encoding`."""
+    from charset_normalizer import from_bytes
+
     data = checked_size(path).read_bytes()
-    # Tried in a fixed order: guessing from statistics misreads short files.
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    for encoding in ["utf-16"] if utf16 else ["utf-8-sig", "cp1252"]:
-        with contextlib.suppress(UnicodeDecodeError):
-            if "\0" not in (text := data.decode(encoding)):
-                return text
-    raise ValueError(f"{path} is not text in UTF-8, Windows-1252, or UTF-16 with a BOM.")
+    if encoding is not None:
+        try:
+            return data.decode(encoding)
+        except (LookupError, UnicodeError) as error:
+            raise ValueError(f"{path} cannot be read with encoding={encoding!r}: {error}") from None
+    readings = from_bytes(
+        data, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    )
+    # Its own ranking can take a short UTF-8 file, such as one with a true minus sign, for cp1252.
+    best = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
+    if best is None or "\0" in (text := str(best)):
+        raise ValueError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252: {cure}.")
+    if best.encoding == "cp1252":
+        message = f"{path} was read as Windows-1252 (cp1252). If its letters look wrong, {cure}."
+        warnings.warn(message, stacklevel=2)
+    return text

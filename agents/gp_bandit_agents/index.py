@@ -17,6 +17,7 @@ from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Actions, Floats, Observations
 from gp_bandit_envs.beliefs import Belief, GPBelief, IndependentGaussian, arms_belief
 from gp_bandit_envs.gp.points import MAX_JOINT_CANDIDATES
+from gp_bandit_envs.plausibility import warn_if_far_from_gp
 from gp_bandit_envs.problems import BernoulliProblem, GaussianProblem, GPProblem, Problem
 
 BeliefT = TypeVar("BeliefT", bound=Belief)
@@ -207,6 +208,12 @@ class GPAgent(IndexAgent[BeliefT]):
                 f"{MAX_JOINT_CANDIDATES:,} of them, not {len(watched):,}."
             )
         return GPBelief(self._problem, self._count, watched)
+
+    def _checked(self, action: Any, value: Any) -> tuple[Actions, Floats]:
+        actions, values = super()._checked(action, value)
+        if isinstance(self._problem, GPProblem):
+            warn_if_far_from_gp(self._problem, self._problem.points(actions), values)
+        return actions, values
 
     def _floats_per_episode(self, problem: Problem) -> int:
         assert isinstance(problem, GPProblem)

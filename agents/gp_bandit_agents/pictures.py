@@ -10,8 +10,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from gp_bandit_agents import files
-from gp_bandit_agents.benchmark.entrants import entrant_from
-from gp_bandit_agents.benchmark.play import EVALUATION_SEED, as_env, play
+from gp_bandit_agents.benchmark.play import EVALUATION_SEED, as_env, checked_player, play
 from gp_bandit_agents.continuous.acquisition import EI
 from gp_bandit_agents.index import IndexAgent
 from gp_bandit_agents.kg.offline import KG
@@ -106,7 +105,7 @@ def save_gif(
     checks.one_of(f"{path}: extension", path.suffix.lower(), [".gif"])
     duration = 1000 / checks.number("fps", fps, 0.1, 50)
     env = as_env(env)[0]
-    filmed = _Filmed(entrant_from(agent).agent, env)
+    filmed = _Filmed(checked_player(env, agent), env)
     play(env, filmed, seed, episode)
     filmed.snap(with_scores=False)
     first, *rest = filmed.frames

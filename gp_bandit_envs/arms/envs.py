@@ -11,6 +11,7 @@ from gp_bandit_envs.arms.game import ArmsEpisodes, ArmsGame
 from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.covariance import checked_covariance
 from gp_bandit_envs.env import BanditEnv
+from gp_bandit_envs.plausibility import warn_if_far
 from gp_bandit_envs.problems import BernoulliProblem, GaussianProblem, subsets_of
 
 MAX_ARMS = 100_000
@@ -83,6 +84,11 @@ class GaussianBanditEnv(_ArmsEnv):
             clip=None if clip is None else checks.interval("clip", clip),
         )
         game = ArmsGame(problem, fixed, checks.flag("shuffle", shuffle))
+        if fixed is not None:
+            # Shuffled, the lowest and the highest mean can each meet any arm's prior.
+            met = np.array([[fixed.min()], [fixed.max()]]) if shuffle else fixed
+            cure = "change prior_mean= and prior_sd=, or leave them out for a flat prior"
+            warn_if_far("Some means are", met, problem.prior_mean, problem.prior_sd, cure)
         super().__init__(game, observation, render_mode)
 
 

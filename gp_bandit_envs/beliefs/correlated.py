@@ -14,6 +14,8 @@ from gp_bandit_envs.streams import normals
 
 # After a noiseless observation, an sd below this share of the prior's is only rounding.
 _KNOWN = 1e-6
+# Where one observation shrinks an sd this much, subtracting from the old value loses its digits.
+_COLLAPSE = 1e-3
 
 
 class CorrelatedGaussian(NormalBelief):
@@ -61,24 +63,40 @@ def log_knowledge_gradient(mean: Floats, sd: Floats, cov: Floats, noise_sd: Floa
     return log_knowledge_gradients(mean, np.argsort(-mean), cov, scale)
 
 
-def condition(
-    mean: Floats, cov: Floats, noise_sd: Floats, pulls: Ints, sums: Floats
-) -> tuple[Floats, Floats]:
-    """The posterior mean from all pulls at once, and G such that Σ falls by G Gᵀ."""
-    seen = np.flatnonzero(pulls)
-    joint = cov[np.ix_(seen, seen)] + np.diag(noise_sd[seen] ** 2 / pulls[seen])
-    sd = np.sqrt(np.diag(joint))
-    sd[sd == 0] = 1.0
-    values, vectors = np.linalg.eigh(joint / np.outer(sd, sd))
-    kept = values > _KNOWN**2
-    whiten = vectors[:, kept] / np.sqrt(values[kept]) / sd[:, None]
-    gain = cov[:, seen] @ whiten
-    return mean + gain @ ((sums[seen] / pulls[seen] - mean[seen]) @ whiten), gain
+class Conditioned:
+    """The posterior from all pulls at once. `is_precise` is False if rounding hides the noise."""
+
+    def __init__(
+        self, mean: Floats, cov: Floats, noise_sd: Floats, pulls: Ints, sums: Floats
+    ) -> None:
+        self._prior, self._seen = cov, np.flatnonzero(pulls)
+        seen = self._seen
+        self._noise = noise_sd[seen] ** 2 / pulls[seen]
+        joint = cov[np.ix_(seen, seen)] + np.diag(self._noise)
+        sd = np.sqrt(np.diag(joint))
+        sd[sd == 0] = 1.0
+        values, vectors = np.linalg.eigh(joint / np.outer(sd, sd))
+        is_noisy = self._noise.all()
+        kept = values > (1e-14 if is_noisy else _KNOWN**2)
+        self.is_precise = not is_noisy or bool((values > 1e-13).all())
+        self._whiten = vectors[:, kept] / np.sqrt(values[kept]) / sd[:, None]
+        self._gain = cov[:, seen] @ self._whiten
+        surprise = (sums[seen] / pulls[seen] - mean[seen]) @ self._whiten
+        self.mean: Floats = mean + self._gain @ surprise
+
+    def covariance(self) -> Floats:
+        cov = self._prior - self._gain @ self._gain.T
+        known = np.flatnonzero(np.diag(cov) <= 1e-14 * np.diag(self._prior))
+        cov[known, known] = 0.0
+        # With a measured arm it is also Σ (Σ + D)⁻¹ D, in which nothing cancels however wide Σ is.
+        with_seen = (self._gain @ self._whiten.T) * self._noise
+        cov[:, self._seen], cov[self._seen] = with_seen, with_seen.T
+        return np.asarray(cov)
 
 
 def mean_from_totals(problem: GaussianProblem, pulls: Ints, sums: Floats) -> Floats:
     assert problem.prior_cov is not None
-    mean = condition(problem.prior_mean, problem.prior_cov, problem.noise_sd, pulls, sums)[0]
+    mean = Conditioned(problem.prior_mean, problem.prior_cov, problem.noise_sd, pulls, sums).mean
     return restore_ties(mean, float(problem.prior_sd.max()))
 
 
@@ -94,7 +112,7 @@ def _update(
     sd: Floats,
 ) -> None:
     size = len(mean)
-    slopes = np.empty(size)
+    slopes, before = np.empty(size), np.empty(size)
     for e in range(len(arms)):
         arm, root, cov = arms[e], roots[e], covs[e]
         if sd[arm, e] == 0:
@@ -108,7 +126,10 @@ def _update(
             shrink = slopes[i] / (spread + noise_sd[arm])
             for j in range(size):
                 root[i, j] -= shrink * row[j]
-            sd[i, e] = math.sqrt(dot(root[i], root[i]))
+            if i == arm and noise_sd[arm] < _COLLAPSE * spread:
+                for j in range(size):
+                    root[i, j] = row[j] * (noise_sd[arm] / spread)
+            before[i], sd[i, e] = sd[i, e], math.sqrt(dot(root[i], root[i]))
         for i in range(size):
             for j in range(size):
                 cov[i, j] -= slopes[i] * slopes[j]
@@ -118,6 +139,9 @@ def _update(
             if sd[i, e] == 0:
                 for j in range(size):
                     root[i, j] = cov[i, j] = cov[j, i] = 0.0
+            elif sd[i, e] < _COLLAPSE * before[i]:
+                for j in range(size):
+                    cov[i, j] = cov[j, i] = dot(root[i], root[j])
 
 
 @compiled

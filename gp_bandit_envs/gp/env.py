@@ -111,6 +111,9 @@ class GPMaxBanditEnv(BanditEnv):
 def _kernel(
     given: Any, lengthscale: Any, variance: float, dim: int, horizon: int, points: Floats | None
 ) -> kernels.Kernel:
+    if isinstance(given, dict) and "_kind" in given:
+        settings = dict(given)
+        given = _KERNELS[checks.one_of("kernel", settings.pop("_kind"), _KERNELS)](**settings)
     default_scale = bool((checks.floats("lengthscale", lengthscale) == _DEFAULT_LENGTHSCALE).all())
     if callable(given):
         if not default_scale or variance != 1.0:

@@ -15,6 +15,7 @@ from gp_bandit_envs.gp.objectives import Objective
 from gp_bandit_envs.gp.samplers import ExactSampler, sampler_for
 from gp_bandit_envs.gp.supremum import estimate_supremum, on_common_points
 from gp_bandit_envs.gp.user_functions import evaluate
+from gp_bandit_envs.plausibility import NoiseWatch, warn_if_far_from_gp
 from gp_bandit_envs.problems import GPProblem
 from gp_bandit_envs.streams import Role, episode_keys
 
@@ -41,6 +42,9 @@ class GPGame(Game):
 
     @abstractmethod
     def optimum(self, draws: Any, seed: int, first: int, count: int) -> Floats: ...
+
+    def play(self, draws: Any, rows: Ints, points: Floats) -> Floats:
+        return self.evaluate(draws, rows, points)
 
     def _search(self, draws: Any, count: int) -> Floats:
         """The best candidate's value, or an estimate of the supremum on the cube."""
@@ -120,6 +124,9 @@ class ObjectiveGame(GPGame):
             optimum = self._shift + self._scale * function.supremum()
         self._optimum = optimum if problem.candidates is None else None
         self.optimum_is_estimate = optimum is None and problem.candidates is None
+        self._noise = NoiseWatch(math.sqrt(problem.kernel.variance))
+        # Where a search will call the function many times, one call more costs nothing.
+        self._asks_twice = track_regret and self._optimum is None
 
     @property
     def floats_per_episode(self) -> int:
@@ -130,6 +137,16 @@ class ObjectiveGame(GPGame):
 
     def evaluate(self, draws: None, rows: Ints, points: Floats) -> Floats:
         return self._shift + self._scale * evaluate("function", self._function, points)
+
+    def play(self, draws: None, rows: Ints, points: Floats) -> Floats:
+        values = self.evaluate(draws, rows, points)
+        if not isinstance(self._function, Objective):
+            warn_if_far_from_gp(self.problem, points, values)
+            self._noise.check(points, values)
+            if self._asks_twice:
+                self._asks_twice = False
+                self._noise.check(points[:1], self.evaluate(draws, rows[:1], points[:1]))
+        return values
 
     def optimum(self, draws: None, seed: int, first: int, count: int) -> Floats:
         if self._optimum is None:
@@ -153,7 +170,7 @@ class GPEpisodes(Episodes):
 
     def step(self, actions: Actions) -> tuple[Floats, Floats]:
         game = self._game
-        values = game.evaluate(self._draws, self._rows, game.problem.points(actions))
+        values = game.play(self._draws, self._rows, game.problem.points(actions))
         self.best = np.maximum(self.best, values)
         self.t += 1
         paid = self.total_reward

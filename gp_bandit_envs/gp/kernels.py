@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
@@ -23,11 +23,13 @@ class Kernel:
     """`kernel(a, b)` is the (m, n) covariance between an (m, dim) and an (n, dim) array."""
 
     variance: float = 1.0
+    # A field, so that it is in the dict that `EnvSpec.to_json` makes of a kernel.
+    _kind: str = field(default="", init=False, repr=False, compare=False)
     _code: ClassVar[int]
 
     def __post_init__(self) -> None:
         variance = checks.number("variance", self.variance, 1e-20, 1e20)
-        object.__setattr__(self, "variance", variance)
+        vars(self).update(variance=variance, _kind=type(self).__name__.lower())
 
     def __call__(self, a: Floats, b: Floats) -> Floats:
         a, b = np.array(a, np.float64, order="C"), np.array(b, np.float64, order="C")

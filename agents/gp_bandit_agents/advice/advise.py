@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import warnings
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -11,15 +12,17 @@ import numpy as np
 import pandas as pd
 
 from gp_bandit_agents.advice.inputs import Measurements, Prior, read_measurements, read_prior
-from gp_bandit_agents.advice.sheets import Source
-from gp_bandit_agents.benchmark.tables import aligned, printable
+from gp_bandit_agents.advice.sheets import Habits, Source
+from gp_bandit_agents.benchmark.tables import aligned
 from gp_bandit_agents.kg.online import online_score
 from gp_bandit_envs import checks
 from gp_bandit_envs.arms.envs import MAX_ARMS
 from gp_bandit_envs.arrays import Floats, Ints
 from gp_bandit_envs.beliefs import IndependentGaussian
 from gp_bandit_envs.beliefs.base import restore_ties
-from gp_bandit_envs.beliefs.correlated import condition, log_knowledge_gradient
+from gp_bandit_envs.beliefs.correlated import Conditioned, log_knowledge_gradient
+from gp_bandit_envs.checks import printable
+from gp_bandit_envs.plausibility import ModelWarning, warn_if_far
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -101,6 +104,8 @@ def advise(
     alternative_column: str = "alternative",
     value_column: str = "value",
     decimal: str | None = None,
+    encoding: str | None = None,
+    case_sensitive: bool = False,
 ) -> Advice:
     """Say which alternative to measure next, and which is best now.
 
@@ -112,6 +117,8 @@ def advise(
         remaining: Measurements left, the next one included, when each one's value counts too.
             The rule is then online KG. Without it, only the final choice counts, and it is KG.
         decimal: `"point"` or `"comma"`, for files in which that cannot be told.
+        encoding: Such as `"cp1251"`, for text files in none of UTF-8, UTF-16 and Windows-1252.
+        case_sensitive: Keep names apart that differ only by case.
     """
     sign = -1.0 if checks.flag("minimize", minimize) else 1.0
     mark = (
@@ -119,12 +126,13 @@ def advise(
         if decimal is None
         else _DECIMAL_MARKS[checks.one_of("decimal", decimal, _DECIMAL_MARKS)]
     )
+    habits = Habits(mark, encoding, checks.flag("case_sensitive", case_sensitive))
     if remaining is not None:
         checks.integer("remaining", remaining, 1)
     if cov is not None and prior is None:
         raise ValueError("A covariance needs a prior too, for the means.")
-    belief = None if prior is None else read_prior(prior, cov, alternative_column, mark)
-    data = read_measurements(measurements, alternative_column, value_column, belief, mark)
+    belief = None if prior is None else read_prior(prior, cov, alternative_column, habits)
+    data = read_measurements(measurements, alternative_column, value_column, belief, habits)
     if not data.names:
         raise ValueError("There are no measurements and no prior: give at least one of them.")
     size = checks.integer("the number of alternatives", len(data.names), 1, MAX_ARMS)
@@ -175,12 +183,25 @@ def _posterior(
     prior: Prior, data: Measurements, counts: Ints, noise: Floats, sign: float
 ) -> tuple[Floats, Floats, Floats]:
     """The mean, sd and log KG of sign × value."""
+    sums = np.bincount(data.alternatives, sign * data.values, len(counts)).astype(np.float64)
+    seen = counts > 0
+    spread = np.hypot(prior.sd[seen], noise[seen] / np.sqrt(counts[seen]))
+    cure = "check the units of both tables, or widen the prior's sd"
+    warn_if_far(
+        "Some measured means are", sign * sums[seen] / counts[seen], prior.mean[seen], spread, cure
+    )
     if prior.cov is None:
         belief = IndependentGaussian(sign * prior.mean, prior.sd, noise, 1)
         belief.update_all(data.alternatives, sign * data.values)
         return belief.mean[:, 0], belief.sd[:, 0], belief.log_knowledge_gradient()[:, 0]
-    sums = np.bincount(data.alternatives, sign * data.values, len(counts)).astype(np.float64)
-    mean, gain = condition(sign * prior.mean, prior.cov, noise, counts, sums)
-    cov = prior.cov - gain @ gain.T
-    sd = np.sqrt(np.where(np.diag(cov) > 1e-14 * prior.sd**2, np.diag(cov), 0))
-    return mean, sd, log_knowledge_gradient(mean, sd, cov, noise)
+    posterior = Conditioned(sign * prior.mean, prior.cov, noise, counts, sums)
+    if not posterior.is_precise:
+        warnings.warn(
+            "The covariance is so much wider than the noise, between alternatives so closely "
+            "correlated, that rounding spoils these figures: scale the covariance down.",
+            ModelWarning,
+            stacklevel=3,
+        )
+    cov = posterior.covariance()
+    sd = np.sqrt(np.diag(cov).clip(0))
+    return posterior.mean, sd, log_knowledge_gradient(posterior.mean, sd, cov, noise)

@@ -1,16 +1,21 @@
 """Numbers as people type them: with a decimal point or a decimal comma, and perhaps in groups."""
 
+from __future__ import annotations
+
 import math
 import numbers
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.arrays import Floats, Ints
+
+_NUMBER = (numbers.Real, Decimal, np.bool_)
 
 
 def _pattern(decimal: str, group: str) -> re.Pattern[str]:
@@ -20,60 +25,81 @@ def _pattern(decimal: str, group: str) -> re.Pattern[str]:
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 _PLAIN_SIGNS = str.maketrans("\u2212\u2013\u00a0\u202f\u2009", "--   ")
+MISSING = ("", "NA", "NaN", "nan", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NULL", "null", "None")
+_WORDS = {"true": 1.0, "false": 0.0} | {word.casefold(): math.nan for word in MISSING}
 
 
-def _mark(texts: dict[int, str], delimiter: str | None, where: Callable[[int], str]) -> str:
-    """The decimal mark, from the first value that only one of the two marks explains."""
-    doubtful = None
-    # 1.200 may be twelve hundred beside semicolons, or beside tabs and whole numbers such as 950.
-    groups_by_point = delimiter == ";" or (
-        delimiter == "\t" and any(map(str.isdigit, texts.values()))
-    )
-    for position, text in texts.items():
+def _plain(text: str) -> str:
+    return text.translate(_PLAIN_SIGNS).strip()
+
+
+def evident_mark(texts: Iterable[str]) -> str | None:
+    """The decimal mark of the first value that only one of the two marks explains."""
+    for text in map(_plain, texts):
         fits = [mark for mark, pattern in _PATTERNS.items() if pattern.fullmatch(text)]
         if len(fits) == 1:
             return fits[0]
-        if fits and doubtful is None and ("," in text or ("." in text and groups_by_point)):
-            doubtful = position
-    if doubtful is not None:
+    return None
+
+
+def _refuse_doubt(texts: pd.Series, delimiter: str | None, where: Callable[[Any], str]) -> None:
+    # 1.200 may be twelve hundred beside semicolons, or beside tabs and whole numbers such as 950.
+    groups_by_point = delimiter == ";" or (delimiter == "\t" and texts.str.isdigit().any())
+    grouped = texts[texts.str.contains("[.,]" if groups_by_point else ",")]
+    for number, text in grouped[grouped.str.fullmatch(_PATTERNS["."])].items():
         raise ValueError(
-            f"{where(doubtful)}: {texts[doubtful]!r} may have decimals or thousands, and no other "
+            f"{where(number)}: {text!r} may have decimals or thousands, and no other "
             "value tells which. Pass --decimal point or --decimal comma."
         )
-    return "."
+
+
+def _from_texts(
+    texts: pd.Series, mark: str | None, delimiter: str | None, where: Callable[[Any], str]
+) -> pd.Series:
+    """Inf where a text is no number. pandas alone would read 1,5 as fifteen beside 2.5."""
+    if (mark := mark or evident_mark(texts)) is None:
+        _refuse_doubt(texts, delimiter, where)
+        mark = "."
+    other = "," if mark == "." else "."
+    fits = texts.str.fullmatch(_PATTERNS[mark])
+    rest = texts[~fits]
+    for number, text in rest[rest.str.fullmatch(_PATTERNS[other])].items():
+        raise ValueError(
+            f"{where(number)}: {text!r} is not a number where the decimal mark is {mark!r}, "
+            "as it is for the rest. Use one mark throughout."
+        )
+    values = texts[fits].str.translate(str.maketrans(mark, ".", f"{other} '’")).astype(float)
+    words = rest.map(lambda text: _WORDS.get(text.casefold(), math.inf)).astype(float)
+    return pd.concat([values, words])
 
 
 def parse_numbers(
-    cells: list[Any], mark: str | None, delimiter: str | None, where: Callable[[int], str]
+    cells: pd.Series, mark: str | None, delimiter: str | None, where: Callable[[int], str]
 ) -> Floats:
-    """One number per cell, and NaN for an empty one. Anything else is an error with its row."""
-    texts = {
-        position: cell.strip() if cell.isascii() else cell.translate(_PLAIN_SIGNS).strip()
-        for position, cell in enumerate(cells)
-        if isinstance(cell, str)
-    }
-    mark = mark or _mark(texts, delimiter, where)
-    other = "," if mark == "." else "."
-    to_plain = str.maketrans(mark, ".", f"{other} '’")
-    values = []
-    for position, cell in enumerate(cells):
-        text, value = texts.get(position), math.inf
-        if text == "":
-            value = math.nan
-        elif text is None:
-            if isinstance(cell, numbers.Real | Decimal) and not isinstance(cell, bool):
-                value = float(cell)
-        elif text.removeprefix("-").replace(mark, "", 1).isdecimal():  # the usual case, quickly
-            value = float(text.replace(mark, "."))
-        elif _PATTERNS[mark].fullmatch(text):
-            value = float(text.translate(to_plain))
-        elif _PATTERNS[other].fullmatch(text):
-            raise ValueError(
-                f"{where(position)}: {text!r} is not a number where the decimal mark is {mark!r}, "
-                "as it is for the rest. Use one mark throughout."
-            )
-        if abs(value) > checks.LARGEST:
-            limit = f" of size at most {checks.LARGEST:g}" if math.isfinite(value) else ""
-            raise ValueError(f"{where(position)}: {checks.brief(cell)} is not a number{limit}.")
-        values.append(value)
-    return np.array(values, np.float64)
+    """One number per cell, and NaN for a missing one. Anything else is an error with its row."""
+    if cells.dtype.kind in "biuf":
+        values = cells.to_numpy(np.float64, na_value=math.nan)
+    else:
+        codes, distinct = distinct_cells(cells)
+        found = np.array([float(c) if isinstance(c, _NUMBER) else math.inf for c in distinct])
+        texts = {code: _plain(c) for code, c in enumerate(distinct) if isinstance(c, str)}
+        parsed = _from_texts(
+            pd.Series(texts, dtype=object),
+            mark,
+            delimiter,
+            lambda c: where(int(np.argmax(codes == c))),
+        )
+        found[parsed.index.to_numpy(np.int64)] = parsed
+        values = found[codes]
+    for position in np.flatnonzero(np.abs(values) > checks.LARGEST):
+        limit = f" of size at most {checks.LARGEST:g}" if math.isfinite(values[position]) else ""
+        cell = checks.brief(cells.iloc[position])
+        raise ValueError(f"{where(int(position))}: {cell} is not a number{limit}.")
+    return values
+
+
+def distinct_cells(cells: pd.Series) -> tuple[Ints, list[Any]]:
+    """The distinct cells in order of appearance, with "" for an empty one, and each row's."""
+    codes, found = pd.factorize(cells, use_na_sentinel=False)
+    objects = found.astype(object)
+    return codes, objects.where(objects.notna(), "").tolist()

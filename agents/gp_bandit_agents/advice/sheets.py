@@ -9,14 +9,17 @@ import re
 import unicodedata
 import warnings
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from gp_bandit_agents import files
+from gp_bandit_agents.advice.numbers import MISSING, distinct_cells, evident_mark
+from gp_bandit_envs.arrays import Bools
 
 Source: TypeAlias = "str | Path | pd.DataFrame"
 Row: TypeAlias = Sequence[Any]
@@ -25,6 +28,7 @@ HeaderScore: TypeAlias = Callable[[Row], int]
 
 _DELIMITERS = ",;\t|"
 _NUMBER = re.compile(r"[+-]?\d[\d.,]*")
+_SPLIT_NUMBER = re.compile(r"(^|,)[+-]?\d+,\d+,")
 _SNIFFED = 1_000_000  # characters in which to look for the header
 _HEADER_WITHIN = 200
 _MAX_UNPACKED_BYTES = 10 * files.MAX_BYTES
@@ -47,28 +51,52 @@ def is_blank(cell: Any) -> bool:
 
 
 @dataclass(frozen=True)
+class Habits:
+    """What a user has said about how the tables are written."""
+
+    mark: str | None = None
+    encoding: str | None = None
+    case_sensitive: bool = False
+
+    def identify(self, name: Any) -> str:
+        return tidy(name) if self.case_sensitive else key(name)
+
+
+@dataclass(frozen=True)
 class Sheet:
-    """A header and the rows below it. An empty cell is "". `delimiter` is None for typed cells."""
+    """A header and the cells below it, whose index is the row that a user sees.
+
+    `delimiter` is None for typed cells. `overlong` is the first row with too many, if any has.
+    """
 
     name: str
     header: Row
-    rows: list[Row]
-    numbers: list[Any]
+    cells: pd.DataFrame
     delimiter: str | None = None
+    overlong: tuple[int, Row] | None = None
 
     def where(self, position: int) -> str:
-        return f"{self.name}, row {self.numbers[position]}"
+        return f"{self.name}, row {self.cells.index[position]}"
 
 
-def read_sheet(source: Source, what: str, score: HeaderScore, *, index: bool = False) -> Sheet:
+def read_sheet(
+    source: Source,
+    what: str,
+    score: HeaderScore,
+    habits: Habits,
+    *,
+    index: bool = False,
+    long: tuple[str, str] | None = None,
+) -> Sheet:
     """The table under the best header. Without a header, `header` is the file's first row.
 
-    `index` makes a DataFrame's index its first column.
+    `index` makes a DataFrame's index its first column. `long` names a column of repeated names and
+    one of numbers, in a table that may be long enough for their types to matter.
     """
     if isinstance(source, pd.DataFrame):
         frame = source.reset_index(allow_duplicates=True) if index else source
-        cells = frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
-        return Sheet(what, list(frame.columns), cells, list(source.index))
+        cells = frame.set_axis(range(frame.shape[1]), axis=1).set_axis(source.index)
+        return Sheet(what, list(frame.columns), cells)
     if not isinstance(source, str | Path):
         raise TypeError(f"{what} is a {type(source).__name__}: pass a DataFrame or a file's path.")
     path = files.checked_size(Path(source).expanduser())
@@ -76,59 +104,129 @@ def read_sheet(source: Source, what: str, score: HeaderScore, *, index: bool = F
         signature = file.read(4)
     if signature == b"\xd0\xcf\x11\xe0":
         raise ValueError(f"{path} is an old or encrypted Excel file: save it as xlsx or CSV.")
-    return _read_workbook(path, score) if signature == b"PK\x03\x04" else _read_text(path, score)
+    if signature == b"PK\x03\x04":
+        return _read_workbook(path, score)
+    return _read_text(path, score, habits, long)
 
 
 def _best_header(rows: Iterable[Row], score: HeaderScore) -> tuple[int, int]:
-    """The best score among the first rows, and the first position that has it."""
-    scores = [score(row) for row in itertools.islice(rows, _HEADER_WITHIN)] or [0]
-    return max(scores), scores.index(max(scores))
+    """The best score among the first filled rows, and the first position that has it."""
+    filled = ((i, row) for i, row in enumerate(rows) if not all(map(is_blank, row)))
+    scores = [(score(row), i) for i, row in itertools.islice(filled, _HEADER_WITHIN)]
+    return max(scores, key=lambda scored: scored[0], default=(0, 0))
 
 
-def _below(name: str, rows: list[Row], score: HeaderScore, delimiter: str | None) -> Sheet:
-    filled = [
-        i
-        for i, row in enumerate(rows)
-        if row and not (is_blank(row[0]) and all(map(is_blank, row)))
-    ]
-    at = _best_header((rows[i] for i in filled), score)[1]
-    for i in filled[:at]:
-        if (
-            any(_NUMBER.fullmatch(str(cell).strip()) for cell in rows[i])
-            and sum(not is_blank(c) for c in rows[i]) > 1
-        ):
-            warnings.warn(
-                f"{name}, row {i + 1} is above the header, and is not read.", stacklevel=2
-            )
-    body = filled[at + 1 :]
-    header = rows[filled[at]] if filled else []
-    return Sheet(name, header, [rows[i] for i in body], [i + 1 for i in body], delimiter)
+def _header(name: str, rows: list[Row], at: int) -> Row:
+    for number, row in enumerate(rows[:at], 1):
+        has_number = any(_NUMBER.fullmatch(str(cell).strip()) for cell in row)
+        if has_number and sum(not is_blank(cell) for cell in row) > 1:
+            message = f"{name}, row {number} is above the header, and is not read."
+            warnings.warn(message, stacklevel=2)
+    return rows[at] if rows and not all(map(is_blank, rows[at])) else []
 
 
-def _read_text(path: Path, score: HeaderScore) -> Sheet:
-    text = files.read_text(path)
+def _filled_rows(cells: pd.DataFrame, header_at: int) -> pd.DataFrame:
+    blank = cells = cells.set_axis(pd.RangeIndex(len(cells)) + header_at + 2)
+    for column in sorted(cells, key=lambda column: cells[column].dtype.kind == "O"):
+        blank = blank[blank_cells(blank[column])]
+    return cells.drop(blank.index) if len(blank) else cells
 
-    def split(delimiter: str, *, strict: bool) -> Iterator[Row]:
-        lines = io.StringIO(text if strict else text[:_SNIFFED], newline=None)
-        return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
-    rows: list[Row] = []
+def blank_cells(column: pd.Series) -> Bools:
+    if column.dtype.kind != "O":
+        return column.isna().to_numpy()
+    codes, distinct = distinct_cells(column)
+    return np.array([is_blank(cell) for cell in distinct], np.bool_)[codes]
+
+
+def _read_text(
+    path: Path, score: HeaderScore, habits: Habits, long: tuple[str, str] | None
+) -> Sheet:
+    cure = "name its encoding with --encoding (encoding= in Python), such as cp1251"
+    text = files.read_text(path, habits.encoding, cure=cure).removeprefix("\ufeff")
+    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    start = io.StringIO(text[:_SNIFFED]).readlines()
     try:
-        delimiter = max(
-            _DELIMITERS, key=lambda d: _best_header(filter(any, split(d, strict=False)), score)[0]
-        )
-        # Tuples, which unlike a million lists do not keep the garbage collector busy.
-        rows.extend(map(tuple, split(delimiter, strict=True)))
+        delimiter = max(_DELIMITERS, key=lambda d: _best_header(_split(start, d), score)[0])
+        at = _best_header(_split(start, delimiter), score)[1]
+        reader = _split(start, delimiter)
+        header = _header(str(path), list(itertools.islice(reader, at + 1)), at)
+        body = text[sum(map(len, start[: reader.line_num])) :]
+        sample = list(itertools.islice(reader, _HEADER_WITHIN))
     except csv.Error as error:
-        raise ValueError(
-            f"{path}, row {len(rows) + 1}: its quotation marks do not pair up ({error})."
-        ) from None
-    if '"' in text:  # a cell that spans lines may have swallowed a row
-        for number, row in enumerate(rows, 1):
+        raise ValueError(f"{path}: its quotation marks do not pair up ({error}).") from None
+    overlong, cells = None, _regular_cells(body, header, sample, delimiter, habits.mark, long)
+    if cells is None:
+        cells, overlong = _irregular_cells(path, body, len(header), delimiter, at + 2)
+    return Sheet(str(path), header, _filled_rows(cells, at), delimiter, overlong)
+
+
+def _split(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> Any:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _regular_cells(
+    body: str,
+    header: Row,
+    sample: list[Row],
+    delimiter: str,
+    mark: str | None,
+    long: tuple[str, str] | None,
+) -> pd.DataFrame | None:
+    """The cells, or None unless each line is one row that fits under the header."""
+    options: dict[str, Any] = {"dtype": object}
+    keys = [key(cell) for cell in header]
+    if long is not None and all(key(name) in keys for name in long):
+        names, values = (keys.index(key(name)) for name in long)
+        mark = mark or evident_mark(row[values] for row in sample if values < len(row))
+        mark = mark or ("." if delimiter in ",|" else None)
+        options = {"dtype": {values: object, names: "category"}}
+        if mark not in (None, delimiter):
+            options = {
+                "dtype": {names: "category"},
+                "decimal": mark,
+                "na_values": {values: MISSING},
+            }
+    if not header or any(len(row) > len(header) for row in sample):
+        return None  # pandas would take the first cells of an overlong first row as an index
+    try:
+        cells: pd.DataFrame = pd.read_csv(
+            io.BytesIO(body.encode()), sep=delimiter, header=None, names=range(len(header)),
+            keep_default_na=False, skip_blank_lines=False, skipinitialspace=True, low_memory=False,
+            **options,
+        )  # fmt: skip
+    except (pd.errors.ParserError, pd.errors.EmptyDataError):
+        return None
+    if np.isinf(cells.select_dtypes(float)).any(axis=None):
+        return None  # its text is needed for the message
+    return cells if len(cells) == body.count("\n") + (body[-1:] not in ("", "\n")) else None
+
+
+def _irregular_cells(
+    path: Path, body: str, width: int, delimiter: str, first: int
+) -> tuple[pd.DataFrame, tuple[int, Row] | None]:
+    """pandas cannot say which row is at fault, nor tell a missing cell from an empty one."""
+    rows: list[Row] = []
+    overlong = None
+    try:
+        for number, row in enumerate(_split(io.StringIO(body), delimiter, strict=True), first):
             if any(delimiter in cell.partition("\n")[2] for cell in row):
                 message = f"{path}, row {number}: quotation marks join several lines into one cell."
                 warnings.warn(message, stacklevel=2)
-    return _below(str(path), rows, score, delimiter)
+            if len(row) > width and overlong is None:
+                # Where the last column is empty, a split number pushes only a blank over the edge.
+                is_split = _SPLIT_NUMBER.search(delimiter.join(row))
+                overlong = (number, row) if is_split or any(map(str.strip, row[width:])) else None
+            rows.append(tuple(row[:width]))
+    except csv.Error as error:
+        raise ValueError(
+            f"{path}, row {first + len(rows)}: its quotation marks do not pair up ({error})."
+        ) from None
+    return _table(rows, width), overlong
+
+
+def _table(rows: list[Row], width: int) -> pd.DataFrame:
+    return pd.DataFrame(rows, dtype=object).reindex(columns=range(width))
 
 
 def _shown(cell: Any) -> Any:
@@ -160,4 +258,7 @@ def _read_workbook(path: Path, score: HeaderScore) -> Sheet:
             f"{path} has such a table on several sheets ({', '.join(best)}): "
             "save the one you mean as a file of its own."
         )
-    return _below(str(path), pages[best[0]], score, None)
+    rows = pages[best[0]]
+    at = _best_header(rows, score)[1]
+    cells = _table(rows[at + 1 :], max(map(len, rows), default=0))
+    return Sheet(str(path), _header(str(path), rows, at), _filled_rows(cells, at))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import copy
+import functools
 import os
 import warnings
 from collections.abc import Iterable, Mapping
@@ -12,17 +12,17 @@ from typing import Any
 
 from gp_bandit_agents.benchmark.entrants import Entrant, entrants_from
 from gp_bandit_agents.benchmark.executors import run_tasks
-from gp_bandit_agents.benchmark.fingerprint import fingerprint
-from gp_bandit_agents.benchmark.own_code import importable
+from gp_bandit_agents.benchmark.listing import listed
 from gp_bandit_agents.benchmark.planning import Task, cover, usual_batch_size
 from gp_bandit_agents.benchmark.play import EVALUATION_SEED
 from gp_bandit_agents.benchmark.progress import progress_bar
 from gp_bandit_agents.benchmark.results import Results
+from gp_bandit_agents.benchmark.reuse import assign_blocks
 from gp_bandit_agents.benchmark.runner import Arena, Block, check_fit, checkpoints
 from gp_bandit_agents.benchmark.store import Store
 from gp_bandit_agents.describe import as_python, describe, is_plain, library_versions, restored
-from gp_bandit_agents.environments import checked_id, default_arguments, make_env
-from gp_bandit_envs import __version__, checks
+from gp_bandit_agents.environments import checked_id, checked_kwargs, default_arguments, make_env
+from gp_bandit_envs import checks
 
 MAX_EPISODES = 100_000_000
 
@@ -67,64 +67,59 @@ class Comparison:
         seed: int = EVALUATION_SEED,
         env_kwargs: Mapping[str, Any] | None = None,
     ) -> None:
-        env = make_env(env_id, env_kwargs)
-        self.env_id, self.env_kwargs = checked_id(env_id), dict(env_kwargs or {})
+        self.env_id, self.env_kwargs = checked_id(env_id), checked_kwargs(env_kwargs)
         self.entrants = entrants
         self.episodes = checks.integer("episodes", episodes, 1, MAX_EPISODES)
-        seed = checks.integer("seed", seed, 0)
-        typed = [
-            f"{name}={as_python(value) if is_plain(value) else '...'}"
-            for name, value in restored(describe(self.env_kwargs)).items()
-        ]
-        env_call = f"gym.make({', '.join([repr(self.env_id), *typed])})"
-        self.arena = Arena(env._game, env._observation, seed, env_call)
+        self.seed = checks.integer("seed", seed, 0)
+        self._arguments = default_arguments(self.env_id) | self.env_kwargs
+        del self._arguments["render_mode"]
+        arena = self.arena
         for entrant in entrants:
             try:
-                check_fit(self.arena, entrant)
+                check_fit(arena, entrant)
             except ValueError as error:
                 if entrant.label in str(error):
                     raise
                 raise ValueError(f"Agent {entrant.label!r}: {error}") from None
-            if entrant.training_seed == seed:
+            if seed in entrant.training_seeds:
                 warnings.warn(
                     f"Agent {entrant.label!r} was trained with seed {seed}, so it is scored on its "
                     "own training episodes. Leave seed at its default.",
                     stacklevel=3,
                 )
 
-    def record(self, *, stored: bool) -> dict[str, Any]:
-        game = self.arena.game
-        arguments = default_arguments(self.env_id) | self.env_kwargs
-        del arguments["render_mode"]
-        record = {
+    @functools.cached_property
+    def arena(self) -> Arena:
+        env = make_env(self.env_id, self.env_kwargs)
+        typed = [
+            f"{name}={as_python(value) if is_plain(value) else '...'}"
+            for name, value in restored(describe(self.env_kwargs)).items()
+        ]
+        env_call = f"gym.make({', '.join([repr(self.env_id), *typed])})"
+        return Arena(env._game, env._observation, self.seed, env_call)
+
+    def free(self) -> None:
+        """Drop the game, which can be large, until it is next needed."""
+        vars(self).pop("arena", None)
+
+    def setting(self) -> dict[str, Any]:
+        """What every run into one folder must share."""
+        return {
             "env_id": self.env_id,
             "env_kwargs": describe(self.env_kwargs),
-            "env_arguments": describe(arguments),
-            "seed": self.arena.seed,
+            "env_arguments": describe(self._arguments),
+            "seed": self.seed,
+        }
+
+    def _record(self) -> dict[str, Any]:
+        game = self.arena.game
+        return self.setting() | {
             "checkpoints": checkpoints(game.problem.horizon).tolist(),
             "tracks_regret": game.tracks_regret,
             "optimum_is_estimate": game.optimum_is_estimate,
             "agents": [e.record() | {"episodes": self.episodes} for e in self.entrants],
             "libraries": library_versions(),
         }
-        if stored:
-            code = fingerprint(sorted((k, v) for k, v in arguments.items() if callable(v)))
-            record["env_fingerprint"] = code
-            for entrant, agent in zip(self.entrants, record["agents"], strict=True):
-                with importable(entrant.helpers):
-                    agent["fingerprint"] = fingerprint(__version__, code, self._essence(entrant))
-        return record
-
-    def _essence(self, entrant: Entrant) -> Any:
-        """An agent without what earlier episodes left in it."""
-        agent = entrant.agent
-        if entrant.is_batched:
-            return agent._essence(self.arena.game.problem)
-        with contextlib.suppress(Exception):
-            agent = copy.deepcopy(agent)
-        with contextlib.suppress(Exception, SystemExit):  # the run reports it, with its episode
-            agent.reset(self.arena.game.problem, seed=0)
-        return agent
 
     def run(
         self,
@@ -137,23 +132,26 @@ class Comparison:
         workers = checked_workers(workers)
         if batch_size is not None:
             checks.integer("batch_size", batch_size, 1)
-        record = self.record(stored=out is not None)
+        record, arena = self._record(), self.arena
+        self.free()
+        sizes = [batch_size or usual_batch_size(arena.game, entrant) for entrant in self.entrants]
         store = None if out is None else Store(Path(out))
-        names = [agent.get("fingerprint", "") for agent in record["agents"]]
         blocks: list[list[Block]] = [[] for _ in self.entrants]
         with contextlib.ExitStack() as stack:
             if store is not None:
-                stack.enter_context(store.writing(record))
+                stack.enter_context(store.opened(record))
+                same = assign_blocks(store, record, arena, self.entrants, self._arguments, sizes)
+                stack.enter_context(listed(store, record, same_game=same))
+            names = [agent.get("fingerprint", "") for agent in record["agents"]]
             tasks: list[Task] = []
-            for number, entrant in enumerate(self.entrants):
-                size = batch_size or usual_batch_size(self.arena.game, entrant)
+            for number, size in enumerate(sizes):
                 blocks[number], missing = self._resume(store, names[number], size)
                 tasks += [Task(number, span, size) for span in missing]
             # All agents advance together, so an interrupted run already compares them.
             tasks.sort(key=lambda task: task.episodes.start)
-            decisions = sum(len(task.episodes) for task in tasks) * self.arena.game.problem.horizon
+            decisions = sum(len(task.episodes) for task in tasks) * arena.game.problem.horizon
             advance = stack.enter_context(progress_bar(self.env_id, decisions, progress))
-            outcomes = run_tasks(self.arena, self.entrants, tasks, workers, scheduler, advance)
+            outcomes = run_tasks(arena, self.entrants, tasks, workers, scheduler, advance)
             for number, block in stack.enter_context(contextlib.closing(outcomes)):
                 if store is not None:
                     store.write(names[number], block)

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
+import functools
 import importlib
 import importlib.util
 import os
 import re
 import sys
-from collections.abc import Iterable, Mapping
+import threading
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from gp_bandit_agents.agent import Agent, BatchAgent
 from gp_bandit_agents.benchmark.fingerprint import late_imports
-from gp_bandit_agents.benchmark.own_code import Modules, is_users_module
+from gp_bandit_agents.benchmark.own_code import Helpers, is_users_module
 from gp_bandit_agents.catalog import CATALOG, make_agent
 from gp_bandit_agents.describe import describe, is_plain, restored
 from gp_bandit_agents.rl.saved import TrainedAgent, load_policy
@@ -24,6 +28,9 @@ from gp_bandit_envs import checks
 
 _CLASS_SPEC = re.compile(r"(?P<where>.+\.py|[\w.]+):(?P<name>[A-Za-z_]\w*)(?::(?P<settings>.*))?")
 _METHODS = ("reset", "act", "update")
+# A user's code may keep state in its object, a closure, a module or a global generator, and
+# threads share all of those.
+ONE_AT_A_TIME = threading.RLock()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,7 +43,18 @@ class Entrant:
     label: str
     agent: Any
     spec: str | None = None
-    helpers: Modules = dataclasses.field(default_factory=dict)
+    helpers: Helpers = dataclasses.field(default_factory=Helpers)
+
+    @functools.cached_property
+    def is_built_in(self) -> bool:
+        """Whether a name and plain parameters say all that there is to say about the agent."""
+        return _spec_of(self.agent) is not None
+
+    @contextlib.contextmanager
+    def playing(self) -> Iterator[None]:
+        turn = contextlib.nullcontext() if self.is_built_in else ONE_AT_A_TIME
+        with turn, self.helpers.importable():
+            yield
 
     @property
     def is_batched(self) -> bool:
@@ -47,10 +65,10 @@ class Entrant:
         )
 
     @property
-    def training_seed(self) -> int | None:
+    def training_seeds(self) -> set[int]:
         if isinstance(self.agent, TrainedAgent):
-            return int(self.agent.settings["seed"])
-        return self.agent.model.seed if isinstance(self.agent, SB3Agent) else None
+            return {int(self.agent.settings["seed"])}
+        return self.agent._seeds if isinstance(self.agent, SB3Agent) else set()
 
     def record(self) -> dict[str, Any]:
         agent, parameters = self.agent, {}
@@ -66,7 +84,7 @@ class Entrant:
             parameters |= {
                 "model": type(agent.model.policy).__name__,
                 "vec_normalize": agent.vec_normalize is not None,
-                "training_seed": self.training_seed,
+                "training_seed": agent.model.seed,
             }
         return {
             "label": self.label,
@@ -99,13 +117,15 @@ def distinct(entrants: list[Entrant]) -> list[Entrant]:
 def entrant_from(given: Any, label: str | None = None, *, trust: bool = False) -> Entrant:
     if label is not None and (not isinstance(label, str) or not label.strip()):
         raise TypeError(f"label={checks.brief(label)} is not allowed: it must be some text.")
+    if label is not None and any(unicodedata.category(c) in ("Cc", "Cs") for c in label):
+        raise ValueError(f"label={checks.brief(label)} is not allowed: it has a control character.")
     if isinstance(given, str | os.PathLike):
         spec = os.fspath(given)
         agent = _from_text(spec, trust) if isinstance(given, str) else _from_path(Path(spec), trust)
         own = is_users_module(type(agent).__module__)
-        return Entrant(label or spec, agent, spec, late_imports(type(agent)) if own else {})
+        return Entrant(label or spec, agent, spec, late_imports(agent) if own else Helpers())
     if is_sb3_model(given):
-        return Entrant(label or type(given).__name__, SB3Agent(given))
+        return Entrant(label or type(given).__name__, _quiet(SB3Agent(given, ignore_wrappers=True)))
     if isinstance(given, type):
         name = given.__name__
         raise TypeError(f"{name} is a class, and an agent is an instance: pass {name}().")
@@ -117,6 +137,12 @@ def entrant_from(given: Any, label: str | None = None, *, trust: bool = False) -
         )
     own_spec = _spec_of(given)
     return Entrant(label or own_spec or type(given).__name__, given, own_spec)
+
+
+def _quiet(agent: SB3Agent) -> SB3Agent:
+    """A model made without its warning about wrappers, since a refusal is about to follow."""
+    agent.ignore_wrappers = False
+    return agent
 
 
 def _spec_of(agent: Any) -> str | None:
@@ -131,6 +157,20 @@ def _spec_of(agent: Any) -> str | None:
         if described[field.name] != field.default
     }
     return format_spec(agent.name, changed) if all(map(is_plain, changed.values())) else None
+
+
+def with_settings(spec: str, settings: str) -> str:
+    """An agent's text with further settings, which follow a colon or the ones that it has."""
+    is_named = spec.partition(":")[0].strip() in CATALOG
+    match = None if is_named else _CLASS_SPEC.fullmatch(spec)
+    has_some = match["settings"] is not None if match else ":" in spec
+    return spec + ("," if has_some else ":") + settings if settings else spec
+
+
+def source_of(spec: str) -> str:
+    """The file, folder, module or name that an agent's text begins with."""
+    match = _CLASS_SPEC.fullmatch(spec)
+    return match["where"] if match else spec
 
 
 def _from_text(spec: str, trust: bool) -> Any:
@@ -150,7 +190,7 @@ def _from_path(path: Path, trust: bool) -> Any:
     if path.suffix == ".py":
         raise ValueError(f"{path} needs the name of a class too: write {path}:MyAgent.")
     if path.suffix == ".zip" and path.is_file():
-        return SB3Agent.load(path, trust=trust)
+        return _quiet(SB3Agent.load(path, trust=trust, ignore_wrappers=True))
     return load_policy(path)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import gc
+import importlib
 import itertools
 import os
 import signal
@@ -12,20 +13,28 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
+from multiprocessing import resource_tracker
 from typing import Any
 
 from gp_bandit_agents.benchmark.entrants import Entrant
-from gp_bandit_agents.benchmark.own_code import importable
-from gp_bandit_agents.benchmark.packing import Outcome, pack_arena, pack_entrant, run_packed
+from gp_bandit_agents.benchmark.own_code import Helpers
+from gp_bandit_agents.benchmark.packing import pack, pack_entrant
 from gp_bandit_agents.benchmark.planning import Task
-from gp_bandit_agents.benchmark.runner import Arena, run_block
+from gp_bandit_agents.benchmark.runner import Arena, Block, run_block
 from gp_bandit_agents.interrupts import interrupts_deferred
+from gp_bandit_agents.release import release
+from gp_bandit_envs.plausibility import ModelWarning
 
+Calls = Iterator[tuple[Any, ...]]
+Futures = set[Future[Any]]
 _WORKER_DIED = (
     "A worker process died, from a crash in an agent or from lack of memory. What was stored is "
     "kept. To find the cause, run each agent alone, with one worker and no scheduler."
 )
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+# Workers take seconds to start, so a finished run leaves its pool here for the next one.
+_idle_pools: dict[int, Any] = {}
 
 
 def run_tasks(
@@ -35,21 +44,49 @@ def run_tasks(
     workers: int,
     scheduler: str | None,
     advance: Callable[[int], None],
-) -> Generator[Outcome, None, None]:
-    """Finished blocks, in any order. Closing the generator stops the work."""
+) -> Generator[tuple[int, Block], None, None]:
+    """Finished blocks with their entrants' numbers, in any order. Closing it stops the work."""
     if scheduler is None and (workers == 1 or len(tasks) < 2):
         for task in tasks:
-            with importable(entrants[task.entrant].helpers):
-                block = run_block(arena, entrants[task.entrant], task, advance)
-            yield task.entrant, block
+            yield task.entrant, run_block(arena, entrants[task.entrant], task, advance)
         return
-    packed_arena, packed = pack_arena(arena), [pack_entrant(entrant) for entrant in entrants]
-    calls = ((packed_arena, packed[task.entrant], task) for task in tasks)
-    outcomes = _on_joblib(calls, workers) if scheduler is None else _on_dask(calls, scheduler)
-    with _quiet_cancellation(), contextlib.closing(outcomes):
-        for number, block in outcomes:
+    packed_arena = pack(arena, "The environment's arguments", Helpers())
+    packed, warned = [pack_entrant(entrant) for entrant in entrants], set[str]()
+    calls = ((packed_arena, packed[task.entrant], *task) for task in tasks)
+    outcomes = _on_processes(calls, workers) if scheduler is None else _on_dask(calls, scheduler)
+    with contextlib.closing(outcomes):
+        for number, block, messages in outcomes:
+            for message in messages - warned:
+                warnings.warn(message, ModelWarning, stacklevel=4)
+            warned |= messages
             advance(block.count * arena.game.problem.horizon)
             yield number, block
+
+
+def _job() -> Callable[..., Any]:
+    """A nested function travels by value, so even a worker with another release can run it."""
+    wanted = release()
+
+    def run_on_same_release(*call: Any) -> Any:
+        try:
+            found = importlib.import_module("gp_bandit_agents.release").release()
+        except ImportError:
+            found = "0.1.0 or none"
+        if found != wanted:
+            raise ValueError(
+                f"A worker has release {found} of gp-bandit-envs, and this process has {wanted}. "
+                "Install the same one everywhere, and restart whichever began before that."
+            )
+        return importlib.import_module("gp_bandit_agents.benchmark.packing").run_packed(*call)
+
+    return run_on_same_release
+
+
+def _finished(running: Futures) -> Futures:
+    """Wait for up to a second, and take out whatever has finished."""
+    done = wait(running, 1, FIRST_COMPLETED).done
+    running -= done
+    return done
 
 
 @functools.cache
@@ -58,8 +95,8 @@ def _freeze_once() -> None:
     gc.freeze()
 
 
-def _run_in_loky(*call: Any) -> Outcome:
-    outcome = run_packed(*call)
+def _run_in_loky(job: Callable[..., Any], *call: Any) -> Any:
+    outcome = job(*call)
     # Without psutil, loky collects garbage every second, and numba's objects make that 0.1 s.
     _freeze_once()
     return outcome
@@ -84,13 +121,7 @@ def _children_ignore_interrupts() -> Iterator[None]:
     if os.name != "posix":
         yield
         return
-    from multiprocessing import resource_tracker
-
-    from joblib.externals.loky.backend import resource_tracker as loky_tracker
-
-    # Starting either tracker would unblock the signal again.
-    resource_tracker.ensure_running()
-    loky_tracker.ensure_running()
+    resource_tracker.ensure_running()  # starting it later would unblock the signal again
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
         yield
@@ -98,52 +129,47 @@ def _children_ignore_interrupts() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-@contextlib.contextmanager
-def _quiet_cancellation() -> Iterator[None]:
-    """After killing its workers, loky's thread can trip over a task that it has just cancelled."""
-    before = threading.excepthook
+def _own_pool(workers: int) -> Any:
+    """A pool that no other run is using, so that one run's failure stops no other."""
+    from joblib import cpu_count
+    from joblib.externals.loky import ProcessPoolExecutor
 
-    def hook(failure: threading.ExceptHookArgs) -> None:
-        name = getattr(failure.thread, "name", "")
-        if failure.exc_type is not KeyError or name != "ExecutorManagerThread":
-            before(failure)
-
-    threading.excepthook = hook
-    try:
-        yield
-    finally:
-        threading.excepthook = before
-
-
-def _on_joblib(calls: Iterator[tuple[Any, ...]], workers: int) -> Generator[Outcome, None, None]:
-    from joblib import Parallel, delayed
-    from joblib.externals.loky.process_executor import TerminatedWorkerError
-
-    parallel = Parallel(
-        workers,
-        backend="loky",
-        return_as="generator_unordered",
-        batch_size=1,
-        pre_dispatch="4*n_jobs",
-        initializer=_start_worker,
-        initargs=(os.getpid(),),
+    with contextlib.suppress(KeyError, BrokenExecutor), _children_ignore_interrupts():
+        (pool := _idle_pools.pop(workers)).submit(int).result()
+        return pool
+    threads = str(max(1, cpu_count() // workers))
+    limits = {name: os.environ.get(name, threads) for name in _THREAD_LIMITS}
+    return ProcessPoolExecutor(
+        workers, timeout=300, initializer=_start_worker, initargs=(os.getpid(),), env=limits
     )
-    with interrupts_deferred(), _children_ignore_interrupts():
-        outcomes = parallel(delayed(_run_in_loky)(*call) for call in calls)
-    try:
-        for outcome in outcomes:  # noqa: UP028
-            yield outcome
-    except TerminatedWorkerError as error:
-        raise ChildProcessError(_WORKER_DIED) from error
-    finally:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # joblib remarks on the tasks that a stop cancels
-            outcomes.close()
 
 
-def _on_dask(calls: Iterator[tuple[Any, ...]], address: str) -> Generator[Outcome, None, None]:
+def _on_processes(calls: Calls, workers: int) -> Generator[Any, None, None]:
+    pool, job, running, done = _own_pool(workers), _job(), Futures(), Futures()
     try:
-        from distributed import Client, KilledWorker, as_completed
+        while True:
+            with interrupts_deferred(), _children_ignore_interrupts():
+                for call in itertools.islice(calls, 2 * workers - len(running)):
+                    running.add(pool.submit(_run_in_loky, job, *call))
+            yield from (future.result() for future in done)
+            if not running:
+                break
+            done = _finished(running)
+    except BaseException as error:
+        # loky's thread trips over a task that is dropped before it has been passed on.
+        while not all(future.running() or future.done() for future in running):
+            time.sleep(0.001)
+        pool.shutdown(kill_workers=True)
+        if isinstance(error, BrokenExecutor):
+            raise ChildProcessError(_WORKER_DIED) from error
+        raise
+    _idle_pools[workers] = pool
+
+
+def _on_dask(calls: Calls, address: str) -> Generator[Any, None, None]:
+    try:
+        import dask
+        from distributed import Client, KilledWorker
     except ImportError:
         raise ImportError(
             'A scheduler needs Dask. In a clone of gp-bandit-envs, run: pip install ".[cluster]"'
@@ -152,18 +178,40 @@ def _on_dask(calls: Iterator[tuple[Any, ...]], address: str) -> Generator[Outcom
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ConnectionError(f"No Dask scheduler answers at {address}: {error}") from None
+    patience = dask.utils.parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
     with client:
-        # Dask runs a lost worker's tasks again. A bounded window bounds what it must hold.
-        submitted = (client.submit(run_packed, *call, pure=False) for call in calls)
-        window = max(16, 4 * sum(client.nthreads().values()))
-        running = as_completed(list(itertools.islice(submitted, window)), loop=client.loop)
+        pool, job, running, done = client.get_executor(pure=False), _job(), Futures(), Futures()
         try:
-            for future in running:
-                outcome = future.result()
-                running.update(list(itertools.islice(submitted, 1)))
-                yield outcome
+            while True:
+                if not done:
+                    # Dask runs a lost worker's tasks again. A window bounds what it must hold.
+                    window = max(16, 4 * _threads(client, address, patience))
+                for call in itertools.islice(calls, max(0, window - len(running))):
+                    running.add(pool.submit(job, *call))
+                yield from (future.result() for future in done)
+                if not running:
+                    break
+                done = _finished(running)
         except KilledWorker as error:
             raise ChildProcessError(_WORKER_DIED) from error
-        except CancelledError as error:
+        except (CancelledError, OSError) as error:
+            if isinstance(error, TimeoutError):
+                raise
             message = f"The Dask scheduler at {address} has gone. What was stored is kept."
             raise ConnectionError(message) from error
+
+
+def _threads(client: Any, address: str, patience: float) -> int:
+    """The cluster's threads, once it has any."""
+    if not client.nthreads():
+        warnings.warn(f"{address} has no worker: waiting up to {patience:g} s.", stacklevel=2)
+        deadline = time.monotonic() + patience
+        while not client.nthreads():
+            if time.monotonic() > deadline:
+                raise TimeoutError(
+                    f"The Dask scheduler at {address} has had no worker for {patience:g} s. Start "
+                    "one and run this again, or raise DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT. "
+                    "What was stored is kept."
+                )
+            time.sleep(0.2)
+    return sum(client.nthreads().values())

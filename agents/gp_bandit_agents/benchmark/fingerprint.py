@@ -1,200 +1,187 @@
-"""A hash of what an agent or objective does, so that stored blocks are reused only for the same.
+"""A hash of an object's state and of the source text of the user's own code that it reaches.
 
-It covers state, weights and the code of the user's own classes and functions, with the globals
-that this code names. Installed libraries count by name and release. It holds no address, file name
-or line number, so it is the same in the next process.
+State is what pickle would save, with the closures and globals of the user's functions. Installed
+code counts by name. Nothing is run or imported, and no address, path or line number counts.
 """
 
-import contextlib
+import ast
+import collections
+import dataclasses
 import dis
+import functools
 import hashlib
+import linecache
 import random
 import sys
-import types
 from collections.abc import Iterator
-from typing import Any
+from types import CellType, CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gp_bandit_agents.benchmark.own_code import (
-    Modules,
-    is_users_module,
-    loaded_own_modules,
-    release_of,
-)
+from gp_bandit_agents.benchmark import own_code
 
-_PLAIN = (tuple, int, float, str, set, frozenset, np.ndarray)
-_CLASS_BOOKKEEPING = {
-    "__module__", "__doc__", "__dict__", "__weakref__", "__slotnames__", "__firstlineno__",
-    "__annotations__", "__dataclass_fields__", "__dataclass_params__", "__repr__", "_abc_impl",
-}  # fmt: skip
+_PLAIN = (type(None), bool, int, float, complex, str, bytes)
+_GLOBAL_GENERATORS = (random.random.__self__, np.random.rand.__self__)  # type: ignore[attr-defined]
 
 
-def fingerprint(*values: Any) -> str:
-    return _Hasher(values).digest.hexdigest()[:20]
+class Snapshot(NamedTuple):
+    digest: bytes
+    parts: dict[Any, "Snapshot"]
 
 
-def late_imports(value: Any) -> Modules:
-    """The user's modules that a value's code imports only when it runs."""
-    try:
-        packages = _Hasher(value).imported_packages
-    except Exception:  # what cannot be read through may still play, and import for itself
-        return {}
-    own = loaded_own_modules()
-    return {name: own[name] for name in own if name.partition(".")[0] in packages}
+def _digest(value: Any) -> bytes:
+    return hashlib.sha256(value if type(value) is bytes else ascii(value).encode()).digest()
 
 
-class _Hasher:
-    def __init__(self, value: Any, seen: dict[int, tuple[int, Any]] | None = None) -> None:
-        self.digest = hashlib.sha256()
-        self._seen = dict(seen or {})  # the object is kept so that its id stays taken
-        self._own_modules: list[types.ModuleType] = []
-        self._names: set[str] = set()
-        self.imported_packages: set[str] = set()
-        self.add(value)
-        self._add_module_members()
-
-    def _add_module_members(self) -> None:
-        """A module can be passed around, so a member counts if any of the code has its name."""
-        done: set[tuple[int, str]] = set()
-        while waiting := {
-            (number, name)
-            for number, module in enumerate(self._own_modules)
-            for name in self._names & vars(module).keys()
-            if not name.startswith("__") and (number, name) not in done
-        }:
-            done |= waiting
-            for number, name in sorted(waiting):
-                self.add((name, vars(self._own_modules[number])[name]))
-
-    def _text(self, text: str) -> None:
-        self.digest.update(f"{len(text)}:{text}".encode(errors="replace"))
-
-    def add(self, value: Any) -> None:
-        torch = sys.modules.get("torch")
-        if isinstance(value, _PLAIN) and is_users_module(type(value).__module__):
-            self.add(type(value))  # a subclass, such as a named tuple, can have methods
-        if value is None or isinstance(
-            value, bool | int | float | complex | str | bytes | np.generic
-        ):
-            self._text(repr(value))
-        elif isinstance(value, tuple):
-            self._text(f"tuple {len(value)}")
-            for item in value:
-                self.add(item)
-        elif isinstance(value, set | frozenset):
-            # Each item starts from what is seen so far, so the order of the set does not matter.
-            self._text(str(sorted(_Hasher(item, self._seen).digest.hexdigest() for item in value)))
-        elif isinstance(value, np.ndarray) and not (
-            value.dtype.hasobject or hasattr(value, "mask")
-        ):
-            self._text(f"{value.dtype} {value.shape}")
-            self.digest.update(value.tobytes())
-        elif torch is not None and isinstance(value, torch.Tensor):
-            self.add(value.detach().cpu().double().numpy())
-        elif id(value) in self._seen:
-            self._text(f"again {self._seen[id(value)][0]}")
-        else:
-            self._seen[id(value)] = (len(self._seen), value)
-            if torch is not None and isinstance(value, torch.nn.Module):
-                self.add(_network_parts(value, torch.nn.Module()))
-            else:
-                self.add(self._parts(value))
-
-    def _parts(self, value: Any) -> tuple[Any, ...]:
-        if type(value) is list:
-            return ("list", *value)
-        if type(value) in (dict, types.MappingProxyType):
-            return ("dict", *value.items())
-        if isinstance(value, types.CodeType):
-            self._names.update(value.co_names, (c for c in value.co_consts if isinstance(c, str)))
-            arguments = value.co_varnames[: value.co_argcount + value.co_kwonlyargcount]
-            return (value.co_code, value.co_consts, value.co_names, arguments)
-        if isinstance(value, types.FunctionType):
-            imported = list(_imports(value)) if is_users_module(value.__module__) else []
-            self.imported_packages.update(m.__name__.partition(".")[0] for m in imported)
-            return (*_function_parts(value), *imported)
-        if value is random.random.__self__ or value is np.random.rand.__self__:  # type: ignore[attr-defined]
-            return ("a global generator",)
-        if isinstance(value, types.MethodType):
-            return (value.__func__, value.__self__)
-        if isinstance(value, staticmethod | classmethod):
-            return (value.__func__,)
-        if isinstance(value, property):
-            return (value.fget, value.fset)
-        if isinstance(value, types.ModuleType):
-            if is_users_module(value.__name__):
-                self._own_modules.append(value)
-                return (value.__name__,)
-            return (value.__name__, release_of(value.__name__))
-        if isinstance(value, type):
-            return _class_parts(value)
-        wrapped = getattr(value, "__dict__", {}).get("__wrapped__")
-        if wrapped and not is_users_module(type(value).__module__):
-            return (wrapped,)
-        try:
-            reduced = value.__reduce_ex__(4)
-        except Exception:  # a lock, a file or a socket, which holds nothing that decides a result
-            return (type(value), getattr(value, "__dict__", None))
-        if isinstance(reduced, str):
-            return (reduced,)
-        items = [list(part) for part in reduced[3:5] if part is not None]
-        return (type(value), reduced[1:3], *items)
+def fingerprint(before: Snapshot, after: Snapshot) -> str:
+    """What two snapshots of one object share. Whatever differs is its memory, and is left out."""
+    if before.digest == after.digest:
+        return before.digest.hex()[:20]
+    shared = [key for key in before.parts if key in after.parts]
+    return _digest([(k, fingerprint(before.parts[k], after.parts[k])) for k in shared]).hex()[:20]
 
 
-def _class_parts(kind: type) -> tuple[Any, ...]:
-    if not is_users_module(kind.__module__):
-        return (kind.__module__, kind.__qualname__, release_of(kind.__module__))
-    members = [item for item in vars(kind).items() if item[0] not in _CLASS_BOOKKEEPING]
-    return (kind.__name__, kind.__bases__, *members)
-
-
-def _network_parts(network: Any, empty: Any) -> tuple[Any, ...]:
-    parts = list(network.modules())
-    own = [part for part in parts if is_users_module(type(part).__module__)]
-    settings = [item for part in own for item in vars(part).items() if item[0] not in vars(empty)]
-    tensors = [*network.named_parameters(), *network.named_buffers()]
-    return ([type(part) for part in parts], repr(network), tensors, settings)
-
-
-def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
-    yield from dis.get_instructions(code)
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
     for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _instructions(constant)
+        if isinstance(constant, CodeType):
+            yield from _nested(constant)
 
 
-def _globals_named(function: types.FunctionType) -> Iterator[Any]:
-    for step in _instructions(function.__code__):
-        if step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and step.argval in function.__globals__:
-            yield function.__globals__[step.argval]
+def _names(code: CodeType, *operations: str) -> list[str]:
+    steps = (step for part in _nested(code) for step in dis.get_instructions(part))
+    return sorted({step.argval for step in steps if step.opname in operations})
 
 
-def _imports(function: types.FunctionType) -> Iterator[types.ModuleType]:
-    """Run the import statements in a function's body."""
-    constants = []  # the level and the names to import are loaded just before the statement
-    for step in _instructions(function.__code__):
-        if step.opname in ("LOAD_CONST", "LOAD_SMALL_INT"):
-            constants.append(step.argval)
-        elif step.opname == "IMPORT_NAME":
-            level, names = constants[-2:]
-            with contextlib.suppress(Exception, SystemExit):  # the function itself will report it
-                yield __import__(step.argval, function.__globals__, None, names, level)
+@functools.lru_cache(maxsize=256)
+def _definitions(text: str | bytes) -> dict[CodeType, str]:
+    """A file's code, and the source of each function. Code that matches none has no source."""
+    try:
+        codes = list(_nested(compile(text, "", "exec", dont_inherit=True)))
+    except (SyntaxError, ValueError):
+        return {}
+    written, found = collections.defaultdict[int, str](str), {codes[0]: ""}
+    for node in ast.walk(ast.parse(text)):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
+            written[[*getattr(node, "decorator_list", []), node][0].lineno] += ast.unparse(node)
+    for code in codes[1:]:
+        written[code.co_firstlineno] += "."  # two lambdas on one line must differ
+        found[code] = written[code.co_firstlineno]
+    return found
 
 
-def _function_parts(function: types.FunctionType) -> tuple[Any, ...]:
-    closure = []
-    for cell in function.__closure__ or ():
+class Reading:
+    """One look at an object: its `snapshot`, and the `sources` that its code would import."""
+
+    def __init__(self, value: Any) -> None:
+        self.sources: own_code.Sources = {}
+        self._seen: dict[int, tuple[Snapshot, Any]] = {}  # holding an object keeps its id taken
+        self._modules: list[dict[str, Any]] = []
+        self._words: set[Any] = set()
+        self._installed_as = functools.cache(own_code.installed_as)
+        whole, members = self._read(value), dict[tuple[str, str], Snapshot]()
+        # A module can be passed around, so a member counts if any of the code has its name.
+        while waiting := {
+            (module["__name__"], name): module[name]
+            for module in self._modules
+            for name in sorted(self._words & module.keys())
+            if not name.startswith("__") and (module["__name__"], name) not in members
+        }:
+            members |= {key: self._read(member) for key, member in waiting.items()}
+        texts = {name: text.splitlines() for name, (_, text) in self.sources.items()}
+        self.snapshot = self._read((whole, members, texts))
+
+    def _read(self, value: Any) -> Snapshot:
+        if type(value) in _PLAIN or isinstance(value, np.generic | Snapshot):
+            return value if isinstance(value, Snapshot) else Snapshot(_digest(value), {})
+        if id(value) not in self._seen:
+            self._seen[id(value)] = (Snapshot(b"itself", {}), value)
+            found = self._parts(value)
+            if type(found) is dict:
+                parts = {self._read(key).digest: self._read(item) for key, item in found.items()}
+            else:  # a list that grows shares no place with its earlier self
+                parts = {_digest((i, len(found))): self._read(x) for i, x in enumerate(found)}
+            digest = _digest(b"".join(key + part.digest for key, part in parts.items()))
+            self._seen[id(value)] = (Snapshot(digest, parts), value)
+        return self._seen[id(value)][0]
+
+    def _parts(self, value: Any) -> Any:
+        kind, torch = type(value), sys.modules.get("torch")
+        if kind in (tuple, list, dict, MappingProxyType):
+            return dict(value) if kind is MappingProxyType else value
+        if kind in (set, frozenset):
+            return sorted(self._read(item).digest for item in value)
+        if torch is not None and isinstance(value, torch.Tensor):
+            return [value.detach().cpu().double().numpy()]
+        if kind is CodeType:
+            self._words.update(word for code in _nested(value) for word in code.co_names)
+            self._words.update(word for code in _nested(value) for word in code.co_consts)
+            linecache.checkcache(value.co_filename)
+            source = _definitions("".join(linecache.getlines(value.co_filename))).get(value)
+            return [source] if source else [value.co_code, value.co_consts, value.co_names]
+        if kind is FunctionType:
+            return self._function_parts(value)
+        if isinstance(value, MethodType | staticmethod | classmethod | property):
+            return [getattr(value, name, None) for name in ("__func__", "__self__", "fget", "fset")]
+        if isinstance(value, ModuleType):
+            installed = self._installed_as(value.__name__)
+            self._modules += [] if installed else [vars(value)]
+            return [value.__name__, installed]
+        if isinstance(value, type):
+            return self._class_parts(value)
+        if kind.__module__.startswith(own_code.OURS) and dataclasses.is_dataclass(kind):
+            # A parameter that a later release adds is at its default, and changes nothing.
+            state = value.__getstate__() or {}
+            given = [(f, state[f.name]) for f in dataclasses.fields(kind) if f.name in state]
+            return [kind, {f.name: item for f, item in given if repr(item) != repr(f.default)}]
+        attributes = getattr(value, "__dict__", {})
+        if "__wrapped__" in attributes and self._installed_as(kind.__module__):
+            return [attributes["__wrapped__"]]
         try:
-            closure.append(cell.cell_contents)
-        except ValueError:  # not yet assigned
-            closure.append(None)
-    if not is_users_module(function.__module__):
-        return (
-            function.__module__,
-            function.__qualname__,
-            release_of(function.__module__),
-            *closure,
-        )
-    defaults = (function.__defaults__, function.__kwdefaults__)
-    return (function.__code__, *defaults, vars(function), *closure, *_globals_named(function))
+            saved = () if any(value is g for g in _GLOBAL_GENERATORS) else value.__reduce_ex__(4)
+        except Exception:  # a lock, a file or a socket
+            return [kind, attributes]
+        items = [list(iterator) for iterator in saved[3:5] if iterator]
+        return [saved] if type(saved) is str else [kind, saved[1:3], items]
+
+    def _class_parts(self, kind: type) -> list[Any]:
+        if installed := self._installed_as(kind.__module__):
+            return [kind.__qualname__, installed]
+        # Python adds special members of its own, which vary with its version.
+        members = {
+            name: member
+            for name, member in vars(kind).items()
+            if not name.startswith("__")
+            or (type(member) is FunctionType and kind.__name__ in member.__code__.co_qualname)
+        }
+        return [kind.__name__, kind.__bases__, members]
+
+    def _function_parts(self, function: FunctionType) -> list[Any]:
+        code, scope = function.__code__, function.__globals__
+        # An empty cell equals another empty one, and has no contents to ask for.
+        closure = [cell.cell_contents for cell in function.__closure__ or () if cell != CellType()]
+        if installed := self._installed_as(scope.get("__name__")):
+            return [function.__qualname__, installed, closure]
+        named = {n: scope[n] for n in _names(code, "LOAD_GLOBAL", "LOAD_NAME") if n in scope}
+        defaults = (function.__defaults__, function.__kwdefaults__, vars(function))
+        self._follow_imports(code, scope.get("__package__") or "")
+        return [code, defaults, closure, named]
+
+    def _follow_imports(self, code: CodeType, package: str) -> None:
+        imported = _names(code, "IMPORT_NAME")
+        # A relative import stays within the function's own package.
+        for top in sorted({n.partition(".")[0] for n in [*imported, package] if n and imported}):
+            found = {} if top in self.sources else own_code.sources_of(top)
+            self.sources |= found
+            self._modules += [vars(sys.modules[name]) for name in found if name in sys.modules]
+            for _, text in found.values():
+                for whole_file in list(_definitions(text))[:1]:
+                    self._follow_imports(whole_file, "")
+
+
+def late_imports(value: Any) -> own_code.Helpers:
+    try:
+        return own_code.Helpers(Reading(value).sources)
+    except Exception:  # what cannot be read through may still play, and import for itself
+        return own_code.Helpers()

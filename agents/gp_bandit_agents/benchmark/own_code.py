@@ -2,87 +2,96 @@
 
 import contextlib
 import functools
-import hashlib
-import os
 import sys
-import sysconfig
 from collections.abc import Iterator
-from importlib import metadata
+from importlib import abc, metadata, util
+from importlib.machinery import ModuleSpec
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-Modules = dict[str, ModuleType]
-_OURS = ("gp_bandit_envs", "gp_bandit_agents")
+OURS = ("gp_bandit_envs", "gp_bandit_agents")
+Sources = dict[str, tuple[str, bytes]]  # for each module's name, its path and its text
 
 
 @functools.cache
-def _is_installed(folder: str) -> bool:
-    path, paths = Path(folder).resolve(), sysconfig.get_paths()
-    return bool({"site-packages", "dist-packages"} & set(path.parts)) or any(
-        path.is_relative_to(Path(paths[name]).resolve()) for name in ("stdlib", "platstdlib")
-    )
+def _installs(folder: Path) -> dict[str, str]:
+    """What pip put into a folder. A package from a path or a repository has its files' hashes."""
+    found: dict[str, str] = {}
+    for package in metadata.distributions(path=[str(folder)]):
+        is_direct = bool(package.read_text("direct_url.json"))
+        for line in (package.read_text("RECORD") or "").splitlines():
+            top = line.partition("/")[0].partition(".")[0]
+            found[top] = found.get(top, "") + line * (is_direct and ".py," in line)
+    return found
+
+
+def _location(top: str) -> Path | None:
+    """A top-level module's file, or a package's folder. Nothing is imported."""
+    with contextlib.suppress(ImportError, ValueError):
+        if (spec := util.find_spec(top)) and (spec.submodule_search_locations or spec.has_location):
+            return Path(next(iter(spec.submodule_search_locations or [str(spec.origin)])))
+    return None
+
+
+def installed_as(module: str | None) -> str | None:
+    """What identifies a module's installed package, or None if it is the user's own work."""
+    top = (module or "__main__").partition(".")[0]
+    if top in OURS or top in sys.stdlib_module_names:
+        return top
+    if top == "__main__" or (place := _location(top)) is None:
+        return None
+    if top in _installs(place.parent) or {"site-packages", "dist-packages"} & set(place.parts):
+        return top + _installs(place.parent).get(top, "")
+    return None
 
 
 def is_users_module(name: str | None) -> bool:
-    """Whether a module is the user's own work, rather than something installed."""
-    top = (name or "__main__").partition(".")[0]
-    if top in _OURS or top in sys.stdlib_module_names:
-        return False
-    file = getattr(sys.modules.get(name or "__main__"), "__file__", None)
-    return file is None or top == "__main__" or not _is_installed(os.path.dirname(file))
+    return installed_as(name) is None
 
 
-def is_users_file(namespace: dict[str, Any]) -> bool:
-    """Whether these are the globals of one of the user's Python files."""
-    name = namespace.get("__name__")
-    return bool(name) and str(namespace.get("__file__")).endswith(".py") and is_users_module(name)
+def sources_of(top: str) -> Sources:
+    """Every file of one of the user's top-level modules or packages."""
+    if not is_users_module(top) or (place := _location(top)) is None:
+        return {}
+    sources: Sources = {}
+    for path in [place] if place.suffix == ".py" else sorted(place.rglob("*.py")):
+        parts = path.relative_to(place.parent).with_suffix("").parts
+        for depth in range(1, len(parts)):  # a folder is a package even without __init__.py
+            marker = place.parent.joinpath(*parts[:depth], "__init__.py")
+            sources.setdefault(".".join(parts[:depth]), (str(marker), b""))
+        sources[".".join(parts).removesuffix(".__init__")] = (str(path), path.read_bytes())
+    return sources
 
 
-def loaded_own_modules() -> Modules:
-    return {
-        name: module
-        for name, module in list(sys.modules.items())
-        if getattr(module, "__dict__", {}).get("__name__") == name and is_users_file(vars(module))
-    }
+class Helpers(abc.MetaPathFinder, abc.SourceLoader):  # type: ignore[misc]
+    """The user's modules that some code imports as it runs: as text, until it does."""
 
+    def __init__(self, sources: Sources | None = None) -> None:
+        self.sources = sources or {}
+        self.loaded: dict[str, Any] = {n: sys.modules[n] for n in self.sources if n in sys.modules}
 
-@functools.cache
-def _direct_installs() -> dict[str, str]:
-    """A hash of the files of each package that pip installed from a path or a repository."""
-    lines: dict[str, list[str]] = {}
-    for found in metadata.distributions():
-        if found.read_text("direct_url.json"):
-            for line in (found.read_text("RECORD") or "").splitlines():
-                if ".py," in line:
-                    top = line.partition(",")[0].partition("/")[0].removesuffix(".py")
-                    lines.setdefault(top, []).append(line)
-    return {
-        top: hashlib.sha256("".join(sorted(own)).encode()).hexdigest()
-        for top, own in lines.items()
-        if top not in _OURS
-    }
+    def find_spec(self, fullname: str, *_: Any, **__: Any) -> ModuleSpec | None:
+        return util.spec_from_loader(fullname, self) if fullname in self.sources else None
 
+    def get_filename(self, fullname: str) -> str:
+        return self.sources[fullname][0]
 
-def release_of(module: str) -> str:
-    """What tells one release of an installed package from the next.
+    def get_data(self, path: str) -> bytes:
+        texts = dict(self.sources.values())
+        return texts[path] if path in texts else Path(path).read_bytes()
 
-    Someone who reinstalls a package of their own seldom changes its version number.
-    """
-    top = module.partition(".")[0]
-    return str(getattr(sys.modules.get(top), "__version__", "")) + _direct_installs().get(top, "")
-
-
-@contextlib.contextmanager
-def importable(modules: Modules) -> Iterator[None]:
-    """Inside this block, an import finds these modules rather than any namesakes."""
-    before = {name: sys.modules.get(name) for name in modules}
-    sys.modules.update(modules)
-    try:
-        yield
-    finally:
-        for name, module in before.items():
-            if module is None:
-                sys.modules.pop(name, None)
-            else:
-                sys.modules[name] = module
+    @contextlib.contextmanager
+    def importable(self) -> Iterator[None]:
+        """Inside this block, an import finds these modules rather than any namesakes."""
+        if not self.sources or self in sys.meta_path:
+            yield
+            return
+        others = {name: sys.modules.pop(name) for name in self.sources if name in sys.modules}
+        sys.modules.update(self.loaded)
+        sys.meta_path.insert(0, self)
+        try:
+            yield
+        finally:
+            sys.meta_path.remove(self)
+            self.loaded = {n: sys.modules.pop(n) for n in self.sources if n in sys.modules}
+            sys.modules.update(others)

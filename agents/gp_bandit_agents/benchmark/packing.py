@@ -4,119 +4,80 @@ import contextlib
 import dataclasses
 import functools
 import io
-import threading
+import sys
 import warnings
-from collections.abc import Callable
 from types import FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 import cloudpickle
 
-from gp_bandit_agents.benchmark.entrants import Entrant
+from gp_bandit_agents.benchmark.entrants import ONE_AT_A_TIME, Entrant
 from gp_bandit_agents.benchmark.fingerprint import late_imports
-from gp_bandit_agents.benchmark.own_code import (
-    Modules,
-    importable,
-    is_users_file,
-    loaded_own_modules,
-)
+from gp_bandit_agents.benchmark.own_code import Helpers, is_users_module
 from gp_bandit_agents.benchmark.planning import Task
-from gp_bandit_agents.benchmark.runner import Arena, Block, run_block
-from gp_bandit_agents.catalog import CATALOG
-
-Outcome = tuple[int, Block]  # an entrant's number, and its block
-# A Dask worker may have threads, and a user's code may seed a global generator.
-_ONE_AT_A_TIME = threading.Lock()
-_IDENTITY = ("__name__", "__package__", "__path__", "__file__")
+from gp_bandit_agents.benchmark.runner import Block, run_block
+from gp_bandit_envs.plausibility import ModelWarning
 
 
-@dataclasses.dataclass(eq=False)
-class _Call:
-    """Unpickles as the result of a call."""
+class _Module:
+    """A module whose variables are the globals of the functions that were sent along with it."""
 
-    function: Callable[..., Any]
-    arguments: tuple[Any, ...]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self.function, self.arguments
+    def __init__(self, function: FunctionType) -> None:
+        self.__dict__ = function.__globals__
 
 
-def _empty_module(identity: dict[str, Any]) -> ModuleType:
-    module = ModuleType(identity["__name__"])
-    vars(module).update(identity)
-    return module
-
-
-def _itself(module: ModuleType) -> ModuleType:
-    return module
+def _is_users_file(module: Any) -> bool:
+    file = vars(module).get("__file__") if type(module) is ModuleType else None
+    return str(file).endswith(".py") and is_users_module(module.__name__)
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Keeps a user's module and its functions on one set of globals.
-
-    cloudpickle alone gives the functions a copy, so they would not see `helper.rng = ...`.
-    """
-
-    def _globals(self, namespace: dict[str, Any]) -> Any:
-        if id(namespace) not in self.globals_ref:
-            identity = {name: namespace[name] for name in _IDENTITY if name in namespace}
-            self.globals_ref[id(namespace)] = _Call(vars, (_Call(_empty_module, (identity,)),))
-        return self.globals_ref[id(namespace)]
+    """cloudpickle alone gives functions a copy of a module, which misses `helper.rng = ...`."""
 
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, FunctionType) and is_users_file(value.__globals__):
-            self._globals(value.__globals__)
-        elif isinstance(value, ModuleType) and is_users_file(vars(value)):
-            contents = {name: item for name, item in vars(value).items() if name != "__builtins__"}
-            return _itself, self._globals(vars(value)).arguments, contents
+        if _is_users_file(value):
+            contents = vars(value) | dict.fromkeys(("__spec__", "__loader__"))
+            contents.pop("__builtins__", None)
+            return _Module, (FunctionType((lambda: None).__code__, vars(value)),), contents
         return super().reducer_override(value)
 
 
-class Packed(NamedTuple):
-    data: bytes
-    thread_safe: bool
-
-
-def pack_arena(arena: Arena) -> Packed:
-    helpers = late_imports(arena)
-    return Packed(_pickled(arena, helpers, "The environment's arguments"), not helpers)
-
-
-def pack_entrant(entrant: Entrant) -> Packed:
-    with importable(entrant.helpers):
-        helpers, bare = late_imports(entrant.agent), dataclasses.replace(entrant, helpers={})
-        data = _pickled(bare, helpers, f"Agent {entrant.label!r}")
-    return Packed(data, type(entrant.agent) in CATALOG.values() and not helpers)
-
-
-def _pickled(value: Any, helpers: Modules, what: str) -> bytes:
+def pack(value: Any, what: str, helpers: Helpers) -> bytes:
     """The user's modules travel by value: a worker may lack their files, or hold old copies."""
-    known = cloudpickle.list_registry_pickle_by_value()
-    own = [module for name, module in loaded_own_modules().items() if name not in known]
-    try:
-        for module in own:
-            cloudpickle.register_pickle_by_value(module)
-        for sent in (helpers, {}):
-            with contextlib.suppress(Exception):
-                _Pickler(buffer := io.BytesIO()).dump((value, sent))
-                return buffer.getvalue()
-    finally:
-        for module in own:
-            cloudpickle.unregister_pickle_by_value(module)
-    try:  # a module that cannot travel may still be importable on the worker
-        return bytes(cloudpickle.dumps((value, {})))
-    except Exception as error:
-        raise TypeError(f"{what} cannot be sent to a worker ({error}): use workers=1.") from error
+    with ONE_AT_A_TIME, helpers.importable(), contextlib.ExitStack() as registered:
+        known = cloudpickle.list_registry_pickle_by_value()
+        for name, module in list(sys.modules.items()):
+            if name not in known and _is_users_file(module) and module.__name__ == name:
+                cloudpickle.register_pickle_by_value(module)
+                registered.callback(cloudpickle.unregister_pickle_by_value, module)
+        with contextlib.suppress(Exception):
+            _Pickler(buffer := io.BytesIO()).dump((value, late_imports(value)))
+            return buffer.getvalue()
+        registered.close()
+        try:  # a module that cannot travel may still be importable on the worker
+            return bytes(cloudpickle.dumps((value, Helpers())))
+        except Exception as error:
+            message = f"{what} cannot be sent to a worker ({error}): use workers=1."
+            raise TypeError(message) from error
+
+
+def pack_entrant(entrant: Entrant) -> bytes:
+    bare = dataclasses.replace(entrant, helpers=Helpers())
+    return pack(bare, f"Agent {entrant.label!r}", entrant.helpers)
 
 
 _unpack_arena = functools.lru_cache(maxsize=1)(cloudpickle.loads)
 
 
-def run_packed(packed_arena: Packed, packed_entrant: Packed, task: Task) -> Outcome:
-    thread_safe = packed_arena.thread_safe and packed_entrant.thread_safe
-    with contextlib.nullcontext() if thread_safe else _ONE_AT_A_TIME, warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # the caller's own check has given them
-        arena, arena_helpers = _unpack_arena(packed_arena.data)
-        entrant, helpers = cloudpickle.loads(packed_entrant.data)
-        with importable(arena_helpers | helpers):
-            return task.entrant, run_block(arena, entrant, task)
+def run_packed(arena_data: bytes, entrant_data: bytes, *task: Any) -> tuple[int, Block, set[str]]:
+    """The entrant's number, its block, and the warnings that only playing can give."""
+    with contextlib.ExitStack() as turn:
+        # Unpickling a user's class rewrites the one that another thread may be playing.
+        turn.enter_context(ONE_AT_A_TIME)
+        arena, arena_helpers = _unpack_arena(arena_data)
+        entrant, helpers = cloudpickle.loads(entrant_data)
+        if entrant.is_built_in and not arena_helpers.sources:
+            turn.close()
+        with arena_helpers.importable(), warnings.catch_warnings(record=True) as caught:
+            block = run_block(arena, dataclasses.replace(entrant, helpers=helpers), Task(*task))
+    return task[0], block, {str(w.message) for w in caught if w.category is ModelWarning}

@@ -5,9 +5,11 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
 from gp_bandit_agents.benchmark.entrants import entrant_from
 from gp_bandit_agents.environments import make_env
+from gp_bandit_agents.rl.sb3_agent import SB3Agent
 from gp_bandit_envs import SortedArms, SymmetricActions, agent_seed
 from gp_bandit_envs.arrays import Actions, Floats
 from gp_bandit_envs.env import BanditEnv
@@ -35,20 +37,29 @@ def as_env(env: gym.Env[Any, Any] | str) -> tuple[gym.Env[Any, Any], BanditEnv]:
     return env, bandit
 
 
-def play(
-    env: gym.Env[Any, Any] | str, agent: Any, seed: int = EVALUATION_SEED, episode: int = 0
-) -> Episode:
-    """Play the same episode that `compare` plays under this seed and number."""
-    env, bandit = as_env(env)
-    layer = env
+def checked_player(env: gym.Env[Any, Any], agent: Any) -> Any:
+    layer, is_wrapped = env, False
     while isinstance(layer, gym.Wrapper):
         if isinstance(layer, SortedArms | SymmetricActions):
             raise ValueError(
                 f"play needs the environment without {type(layer).__name__}: agents act on the "
                 "problem itself, and SB3Agent does that wrapper's work for a model."
             )
+        is_wrapped |= not isinstance(layer, OrderEnforcing | PassiveEnvChecker)
         layer = layer.env
-    player = entrant_from(agent).agent
+    player, bandit = entrant_from(agent).agent, as_env(env)[1]
+    if isinstance(player, SB3Agent):
+        player._start(bandit.problem, np.zeros(1, np.uint64))
+        player._check_environment(bandit._observation, is_wrapped=is_wrapped)
+    return player
+
+
+def play(
+    env: gym.Env[Any, Any] | str, agent: Any, seed: int = EVALUATION_SEED, episode: int = 0
+) -> Episode:
+    """Play the same episode that `compare` plays under this seed and number."""
+    env, bandit = as_env(env)
+    player = checked_player(env, agent)
     observation, info = env.reset(seed=seed, options={"episode": episode})
     player.reset(bandit.problem, seed=agent_seed(seed, episode))
     actions, values, done = [], [], False

@@ -72,7 +72,7 @@ def draw_curves(
     handles, names = [], []
     for label, own_style in _ranked(results):
         line = own_style if labels is None else style.line_style(labels.index(label))
-        own = curves[curves["agent"] == label]
+        own = curves.iloc[list(results.regret).index(label) * len(steps) :][: len(steps)]
         handles += axes.plot(steps, own["mean"], marker="o" if len(steps) == 1 else "", **line)
         axes.fill_between(
             steps, own["ci_low"], own["ci_high"], color=line["color"], alpha=0.2, lw=0
@@ -85,7 +85,7 @@ def draw_curves(
     simple_regret = (
         results.record["env_id"].startswith("GPMax") and results._main_measure == "regret"
     )
-    if simple_regret and curves["mean"].min() > 1e-9:
+    if simple_regret and curves["mean"].min() > 1e-9 * abs(curves["mean"].max()):
         axes.set_yscale("log")
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     shown = _title(results) if title is None else title

@@ -120,6 +120,10 @@ def _section(results: Results, baseline: str | None, exports: Path | None) -> di
     }
 
 
+def _shown(value: object) -> str:
+    return "\n".join(map(checks.printable, str(value).split("\n")))
+
+
 def report(
     folder: str | Path,
     out: str | Path | None = None,
@@ -140,6 +144,10 @@ def report(
         for name, results in several.items()
     ]
     source = resources.files(__package__).joinpath("report.html.jinja").read_text("utf-8")
-    html = jinja2.Environment(autoescape=True).from_string(source).render(sections=sections)
+    html = (
+        jinja2.Environment(autoescape=True, finalize=_shown)
+        .from_string(source)
+        .render(sections=sections)
+    )
     files.write_atomically(page, html.encode())
     return page

@@ -31,9 +31,15 @@ def half_width(squares: Any, count: int) -> Any:
     return stdtrit(count - 1, 0.975) * np.sqrt(squares / (count * (count - 1)))
 
 
-def _interval(values: Floats) -> tuple[float, float, float]:
+def never_varies(values: Floats) -> bool:
+    """Whether only rounding tells the episodes apart, so that they are no sample of anything."""
+    return bool(np.ptp(values) <= 1e-12 * np.abs(values).max())
+
+
+def _interval(values: Floats, *sources: Floats) -> tuple[float, float, float]:
     mean = float(values.mean())
     half = float(half_width(((values - mean) ** 2).sum(), len(values)))
+    half = math.nan if all(map(never_varies, sources)) else half
     return mean, mean - half, mean + half
 
 
@@ -83,12 +89,15 @@ class Results:
         return {label: block.measures[row] for label, block in self._blocks.items()}
 
     def _unfinished(self) -> str:
-        """Which agents lack some of their episodes, if any do."""
-        return ", ".join(
-            f"{agent['label']!r} has {done:,} of {agent['episodes']:,} episodes"
-            for agent in self.record["agents"]
-            if (done := len(self.regret.get(agent["label"], ()))) < agent["episodes"]
-        )
+        """Which agents lack some of their episodes, or are still to be replaced, if any are."""
+        gaps = []
+        for agent in self.record["agents"]:
+            label, wanted = agent["label"], agent["episodes"]
+            if agent.get("outdated"):
+                gaps.append(f"{label!r} is shown as it was before a change")
+            elif (done := len(self.regret.get(label, ()))) < wanted:
+                gaps.append(f"{label!r} has {done:,} of {wanted:,} episodes")
+        return ", ".join(gaps)
 
     def _marks_optimum(self) -> bool:
         return self.optimum_is_estimate or any((r < 0).any() for r in self.regret.values())
@@ -121,6 +130,7 @@ class Results:
         frames = []
         for label, block in self._blocks.items():
             mean, half = block.curve_mean, half_width(block.curve_squares, block.count)
+            half = half * (math.nan if never_varies(self._values()[label]) else 1)
             columns = {"mean": mean, "ci_low": mean - half, "ci_high": mean + half}
             frames.append(
                 pd.DataFrame({"agent": label, "step": self.record["checkpoints"], **columns})
@@ -136,10 +146,11 @@ class Results:
 
         `diff` is the mean of (agent − baseline) over the same episodes, with its own interval. The
         baseline is the first agent by default. `measure` is `"regret"`, `"opportunity_cost"` or
-        `"total_reward"`. It warns when a few episodes carry most of an agent's mean.
+        `"total_reward"`. It warns when a few episodes carry most of an agent's mean, and when all
+        have the same result, which makes the interval NaN.
         """
         table = self._summary(baseline, measure)
-        for note in self._tail_notes(measure):
+        for note in self._interval_notes(measure):
             warnings.warn(note, stacklevel=2)
         return table
 
@@ -151,8 +162,8 @@ class Results:
         rows = {}
         for label, own in values.items():
             shared = min(len(own), len(reference))
-            paired = _interval(own[:shared] - reference[:shared])
-            rows[label] = (*_interval(own), *np.quantile(own, [0.5, 0.99]), *paired, len(own))
+            paired = _interval(own[:shared] - reference[:shared], own, reference)
+            rows[label] = (*_interval(own, own), *np.quantile(own, [0.5, 0.99]), *paired, len(own))
         names = ["mean", "ci_low", "ci_high", "median", "p99", "diff", "diff_low", "diff_high"]
         table = pd.DataFrame.from_dict(rows, orient="index", columns=[*names, "episodes"])
         if self._marks_optimum():
@@ -160,9 +171,14 @@ class Results:
             table["beaten"] = [int((regret < 0).sum()) for regret in self.regret.values()]
         return table.rename_axis("agent")
 
-    def _tail_notes(self, measure: str | None = None) -> list[str]:
-        notes = []
-        for label, values in self._values(measure).items():
+    def _interval_notes(self, measure: str | None = None) -> list[str]:
+        notes, measured = [], self._values(measure)
+        if alike := [repr(name) for name, x in measured.items() if len(x) > 1 and never_varies(x)]:
+            notes.append(
+                f"Every episode has the same result for {', '.join(alike)}, so no interval is "
+                "given. In a fixed game, more episodes of an agent without randomness add nothing."
+            )
+        for label, values in measured.items():
             few = max(math.ceil(len(values) / 100), min(5, len(values) // 20))
             if len(values) >= 20 and values.min() >= 0 and values.sum() > 0:
                 share = np.partition(values, -few)[-few:].sum() / values.sum()

@@ -98,13 +98,22 @@ class _OneAtATime(BatchAgent):
         self.agent.update(self._action, values.item())
 
 
+def _player(entrant: Entrant) -> Any:
+    return copy.copy(entrant.agent) if entrant.is_batched else _OneAtATime(entrant.agent)
+
+
+def started(arena: Arena, entrant: Entrant) -> Any:
+    """The agent as it begins the first episode."""
+    player = _player(entrant)
+    with entrant.playing():
+        player._start(arena.game.problem, agent_seeds(arena.seed, 0, 1))
+    return player
+
+
 def check_fit(arena: Arena, entrant: Entrant) -> None:
     """Let a built-in agent refuse the problem before any work starts."""
     if entrant.is_batched:
-        problem, agent = arena.game.problem, copy.copy(entrant.agent)
-        agent._start(problem, agent_seeds(arena.seed, 0, 1))
-        if agent._reads_observations:
-            agent._check_observation(observer_for(problem, arena.observation, 1).read())
+        started(arena, entrant)._check_environment(arena.observation)
 
 
 def _keep_freed_memory() -> None:
@@ -123,14 +132,14 @@ def run_block(
     _keep_freed_memory()
     episodes, size = task.episodes, task.batch_size if entrant.is_batched else 1
     batches = [episodes[start : start + size] for start in range(0, len(episodes), size)]
-    with one_blas_thread():
+    with entrant.playing(), one_blas_thread():
         return Block.join([_run_batch(arena, entrant, batch, advance) for batch in batches])
 
 
 def _run_batch(
     arena: Arena, entrant: Entrant, batch: range, advance: Callable[[int], None] | None
 ) -> Block:
-    agent = copy.copy(entrant.agent) if entrant.is_batched else _OneAtATime(entrant.agent)
+    agent = _player(entrant)
     first, count = batch.start, len(batch)
     game, problem = arena.game, arena.game.problem
     episodes = game.start(arena.seed, first, count)

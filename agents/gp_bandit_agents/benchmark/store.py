@@ -17,11 +17,20 @@ from gp_bandit_agents import files
 from gp_bandit_agents.benchmark.planning import cover
 from gp_bandit_agents.benchmark.results import Results
 from gp_bandit_agents.benchmark.runner import MEASURES, Block
+from gp_bandit_agents.describe import describe
+from gp_bandit_agents.environments import default_arguments
 from gp_bandit_envs import checks
 
 FORMAT, VERSION = "gp-bandit results", 1
 MANIFEST, STUDY_INDEX, _LOCK = "study.json", "settings.json", ".lock"
-_CALLER_OF_COMPARE = 7
+_RECORD = {
+    "env_id": str, "env_kwargs": dict, "env_arguments": dict, "seed": int, "checkpoints": list,
+    "tracks_regret": bool, "optimum_is_estimate": bool, "agents": list, "libraries": dict,
+}  # fmt: skip
+_AGENT = {
+    "label": str, "spec": str | None, "class": str, "parameters": dict, "episodes": int,
+    "fingerprint": str,
+}  # fmt: skip
 _BLOCK_NAME = re.compile(r"(\d+)-(\d+)\.npz")
 
 
@@ -54,65 +63,52 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 class Store:
+    """`before` is the manifest as a run found it, or {} in a new folder."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder.expanduser()
+        self.before: dict[str, Any] = {}
 
-    def manifest(self) -> dict[str, Any]:
-        path = self.folder / MANIFEST
+    def manifest(self, name: str = MANIFEST) -> dict[str, Any]:
+        path = self.folder / name
         manifest = files.read_json(path, FORMAT, VERSION)
-        try:
-            sound = manifest.keys() >= set(Results.RECORD_KEYS) and all(
-                agent.keys() >= {"label", "spec", "class", "parameters"}
-                and agent["episodes"] > 0
-                and agent["fingerprint"].isalnum()
-                for agent in manifest["agents"]
-            )
-        except (KeyError, TypeError, AttributeError):
-            sound = False
-        if not sound:
-            raise ValueError(f"{path} is damaged: some of its entries are missing or wrong.")
+        faults = _wrong_entries(manifest, _RECORD)
+        for agent in [] if faults else manifest["agents"]:
+            wrong = _wrong_entries(agent, _AGENT)
+            if wrong or agent["episodes"] < 1 or not agent["fingerprint"].isalnum():
+                faults = ["agents"]
+        if faults or not all(type(step) is int for step in manifest["checkpoints"]):
+            fault = [*faults, "checkpoints"][0]
+            raise ValueError(f"{path} is damaged: {fault} is missing or wrong.")
         return manifest
 
-    def earlier_agents(self, record: dict[str, Any]) -> list[dict[str, Any]]:
-        """The agents stored for this same study. Raises ValueError for any other content."""
+    def write_manifest(self, record: dict[str, Any], name: str = MANIFEST) -> None:
+        files.write_json(self.folder / name, {"format": FORMAT, "version": VERSION} | record)
+
+    def require_same_study(self, setting: dict[str, Any]) -> None:
         require_free_or(self.folder, MANIFEST)
         if not (self.folder / MANIFEST).exists():
-            return []
-        manifest = self.manifest()
-        was, now = _identity(manifest), _identity(record)
-        for name in now:
-            if was.get(name, now[name]) != now[name]:
+            return
+        self.before = self.manifest()
+        # An older release lacks a newer argument, and played as that argument's default does.
+        defaults = describe(default_arguments(setting["env_id"]))
+        was, now = (
+            {"env_id": r["env_id"], "seed": r["seed"], **defaults, **r["env_arguments"]}
+            for r in (self.before, setting)
+        )
+        for name in now | was:
+            if was.get(name) != now.get(name):
                 raise ValueError(
                     f"{self.folder} holds a different study, with {name}={checks.brief(was[name])} "
-                    f"and not {checks.brief(now[name])}. It is left as it was: choose another."
+                    f"and not {checks.brief(now.get(name))}. It is left as it was: choose another."
                 )
-        return list(manifest["agents"])
 
     @contextlib.contextmanager
-    def writing(self, record: dict[str, Any]) -> Iterator[None]:
-        self.earlier_agents(record)  # a refused folder gets not even a lock file
+    def opened(self, setting: dict[str, Any]) -> Iterator[None]:
+        self.require_same_study(setting)  # a refused folder gets not even a lock file
         with locked(self.folder):
-            agents = self._merged(self.earlier_agents(record), record)
-            header = {"format": FORMAT, "version": VERSION}
-            files.write_json(self.folder / MANIFEST, header | record | {"agents": agents})
+            self.require_same_study(setting)
             yield
-
-    def _merged(self, stored: list[dict[str, Any]], record: dict[str, Any]) -> list[dict[str, Any]]:
-        """This run's agents, then the earlier ones. Earlier runs count for what they finished."""
-        if stored and self.manifest().get("env_fingerprint") != record["env_fingerprint"]:
-            message = "The environment's code has changed, so no stored result is used or listed."
-            warnings.warn(message, stacklevel=_CALLER_OF_COMPARE)
-            stored = []
-        earlier = {a["label"]: a | {"episodes": sum(map(len, self.finished(a)))} for a in stored}
-        agents = []
-        for agent in record["agents"]:
-            before = earlier.pop(agent["label"], agent)
-            if before["fingerprint"] != agent["fingerprint"]:
-                message = f"Agent {agent['label']!r} has changed, so it is run afresh."
-                warnings.warn(message, stacklevel=_CALLER_OF_COMPARE)
-                before = agent
-            agents.append(agent | {"episodes": max(before["episodes"], agent["episodes"])})
-        return agents + [agent for agent in earlier.values() if agent["episodes"]]
 
     def _path(self, fingerprint: str, span: range) -> Path:
         return self.folder / "blocks" / fingerprint / f"{span.start:09}-{span.stop:09}.npz"
@@ -127,6 +123,9 @@ class Store:
         stored = self.spans(agent["fingerprint"])
         wanted = cover(stored, agent["episodes"], agent["episodes"])
         return list(itertools.takewhile(set(stored).__contains__, wanted))
+
+    def count(self, agent: dict[str, Any]) -> int:
+        return sum(map(len, self.finished(agent)))
 
     def write(self, fingerprint: str, block: Block) -> None:
         span = range(block.first, block.first + block.count)
@@ -146,19 +145,24 @@ class Store:
         raise ValueError(f"{path} is damaged (it does not hold the block that its name says).")
 
 
-def _identity(record: dict[str, Any]) -> dict[str, Any]:
-    return {"env_id": record["env_id"], "seed": record["seed"], **record["env_arguments"]}
+def _wrong_entries(found: Any, kinds: dict[str, Any]) -> list[str]:
+    entries = found if isinstance(found, dict) else {}
+    return [name for name, kind in kinds.items() if not isinstance(entries.get(name, ...), kind)]
 
 
 def load_results(folder: str | Path) -> Results:
-    """Read what `out=` wrote. An unfinished run gives its finished episodes, with a warning."""
-    store = Store(Path(folder))
+    """Read what `out=` wrote. An unfinished run gives its finished episodes, with a warning.
+
+    `folder` may also be one of the `earlier-*.json` files in it, for results since replaced.
+    """
+    path = Path(folder).expanduser()
+    store, name = (Store(path.parent), path.name) if path.is_file() else (Store(path), MANIFEST)
     if (store.folder / STUDY_INDEX).exists():
         raise ValueError(
             f"{folder} holds a study of several settings: use load_study, "
             "or give load_results one of its subfolders."
         )
-    manifest = store.manifest()
+    manifest = store.manifest(name)
     blocks = {}
     for agent in manifest["agents"]:
         try:

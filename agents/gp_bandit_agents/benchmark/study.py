@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import io
 import itertools
 import math
+import os
 import re
 import tomllib
 import warnings
@@ -16,8 +18,13 @@ from typing import Any
 from gp_bandit_agents import files
 from gp_bandit_agents.benchmark import store
 from gp_bandit_agents.benchmark.compare import Comparison, checked_workers
-from gp_bandit_agents.benchmark.entrants import Entrant, distinct, entrant_from
-from gp_bandit_agents.benchmark.fingerprint import fingerprint
+from gp_bandit_agents.benchmark.entrants import (
+    Entrant,
+    distinct,
+    entrant_from,
+    source_of,
+    with_settings,
+)
 from gp_bandit_agents.benchmark.play import EVALUATION_SEED
 from gp_bandit_agents.benchmark.results import Results
 from gp_bandit_agents.catalog import CATALOG
@@ -96,7 +103,7 @@ def _writing(folder: Path, comparisons: dict[str, Comparison]) -> Iterator[None]
             f"{folder} holds a different study, and is left as it was: choose another."
         )
     for name, comparison in comparisons.items():
-        store.Store(folder / name).earlier_agents(comparison.record(stored=True))
+        store.Store(folder / name).require_same_study(comparison.setting())
     with store.locked(folder):
         settings = list(dict.fromkeys([*comparisons, *earlier]))
         index = {"format": FORMAT, "version": VERSION, "settings": settings}
@@ -114,7 +121,10 @@ def _folder_name(env_id: str, kwargs: dict[str, Any]) -> str:
     plain = "_".join([env_id, *settings])
     if plain == _slug(plain) and len(plain) <= 80:
         return plain
-    return _slug(f"{_slug(plain)[:60]}_{fingerprint(settings)[:8]}")
+    # Stored folders have these names, so the text that is hashed must stay as it is.
+    words = ["tuple 1", f"tuple {len(settings) + 1}", "'list'", *map(repr, settings)]
+    text = "".join(f"{len(word)}:{word}" for word in words).encode(errors="replace")
+    return _slug(f"{_slug(plain)[:60]}_{hashlib.sha256(text).hexdigest()[:8]}")
 
 
 def _table(value: Any, where: str, keys: tuple[str, ...] | None = None) -> dict[str, Any]:
@@ -151,17 +161,15 @@ def _entrants(listed: Any, beside: Path, trust: bool) -> list[Entrant]:
         if not isinstance(name, str):
             raise TypeError(f"an agent needs a name, and {checks.brief(entry)} has none.")
         # Files and folders are relative to the study file.
-        head = name.partition(":")[0]
-        source = str(beside / name) if head not in CATALOG and (beside / head).exists() else name
+        is_path = name.partition(":")[0] not in CATALOG and os.path.exists(beside / source_of(name))
+        source = str(beside / name) if is_path else name
         for parameters in _combinations(entry):
             text = ",".join(format_settings(parameters))
-            own_class = head not in CATALOG and name.count(":") == 1
-            joint = ":" if ":" not in name or own_class else ","
-            label = name + (joint + text) * bool(text)
+            label = with_settings(name, text)
             if "label" in entry:
                 varied = format_settings({key: parameters[key] for key in entry.get("grid", {})})
                 label = " ".join([str(entry["label"]), *varied])
-            entrants.append(entrant_from(source + (joint + text) * bool(text), label, trust=trust))
+            entrants.append(entrant_from(with_settings(source, text), label, trust=trust))
     return distinct(entrants)
 
 
@@ -193,6 +201,7 @@ def read_study(
                     entry.get("seed", EVALUATION_SEED) if seed is None else seed,
                     kwargs,
                 )
+                comparison.free()
                 name = _folder_name(comparison.env_id, kwargs)
                 if comparisons.setdefault(name, comparison) is not comparison:
                     raise ValueError(f"the setting {name} appears twice.")

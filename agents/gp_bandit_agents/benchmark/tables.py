@@ -3,29 +3,30 @@
 import math
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from rich.cells import cell_len
 
-from gp_bandit_agents.benchmark.results import Results
+from gp_bandit_agents.benchmark import latex
+from gp_bandit_agents.benchmark.results import Results, never_varies
+from gp_bandit_envs.checks import printable
 
 Rows = list[list[str]]
-_LATEX = {
-    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
-    "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$",
-    "[": "{[}", "]": "{]}", "*": "{*}", **{sign: f"\\{sign}" for sign in "&%$#_{}"},
-}  # fmt: skip
 
 
-def printable(text: str) -> str:
-    """Text with control characters spelt out, so that it cannot move a cursor or break a row."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
-
-
-def _decimals(half: float, mean: float) -> int:
-    """Enough to give the interval two significant digits."""
+def _format(half: float, mean: float) -> Callable[[float], str]:
+    """With enough digits to give the interval two significant ones."""
     size = half if half > 1e-9 * abs(mean) else abs(mean) / 100
-    return min(max(1 - math.floor(math.log10(size)), 0), 8) if size > 0 else 0
+    last = math.floor(math.log10(size)) - 1 if size > 0 else 0
+    if last >= -8:
+        return lambda number: f"{number:.{max(-last, 0)}f}"
+    power = math.floor(math.log10(max(abs(mean), size)))
+    return lambda number: f"{number / 10.0**power:.{power - last}f}e{power}"
+
+
+def _with_interval(mean: float, half: float) -> str:
+    shown = _format(half, mean)
+    return shown(mean) if math.isnan(half) else f"{shown(mean)} ± {shown(half)}"
 
 
 def ranking(results: Results, baseline: str | None = None) -> Rows:
@@ -39,18 +40,16 @@ def ranking(results: Results, baseline: str | None = None) -> Rows:
     rows = [[*header, f"minus {printable(baseline)}"] + ["episodes"] * ragged + ["beaten"] * marked]
     for label, row in table.iterrows():
         half, paired = row["ci_high"] - row["mean"], row["diff_high"] - row["diff"]
-        digits, paired_digits = _decimals(half, row["mean"]), _decimals(paired, row["diff"])
+        shown, sign = _format(half, row["mean"]), "+" * bool(row["diff"] >= 0)
         cells = [
             printable(str(label)),
-            f"{row['mean']:.{digits}f} ± {half:.{digits}f}",
-            f"{row['median']:.{digits}f}",
-            f"{row['p99']:.{digits}f}",
-            ""
-            if label == baseline
-            else f"{row['diff']:+.{paired_digits}f} ± {paired:.{paired_digits}f}",
+            _with_interval(row["mean"], half),
+            shown(row["median"]),
+            shown(row["p99"]),
+            "" if label == baseline else sign + _with_interval(row["diff"], paired),
         ]
         cells += [f"{int(row['episodes']):,}"] * ragged + ([str(row["beaten"])] if marked else [])
-        rows.append([cell.removesuffix(" ± nan") for cell in cells])
+        rows.append(cells)
     return rows
 
 
@@ -60,12 +59,13 @@ def notes(results: Results) -> list[str]:
         found.append("The supremum is an estimate, so the true regret may be higher.")
     if results._marks_optimum():
         found.append("'beaten' counts episodes in which a player passed the optimum: regret < 0.")
-    return found + results._tail_notes()
+    return found + results._interval_notes()
 
 
 def caption(results: Results) -> str:
     episodes = max(len(regret) for regret in results.regret.values())
-    counted = f"{episodes:,} episodes, ± is a 95% interval" if episodes > 1 else "1 episode"
+    counted = f"{episodes:,} episodes" if episodes > 1 else "1 episode"
+    counted += ", ± is a 95% interval" * (not all(map(never_varies, results._values().values())))
     return f"{printable(results.title)}: {counted}"
 
 
@@ -100,9 +100,7 @@ def as_markdown(results: Results, baseline: str | None = None) -> str:
 
 def as_latex(results: Results, baseline: str | None = None) -> str:
     rows = ranking(results, baseline)
-    header, *body = (
-        " & ".join("".join(_LATEX.get(c, c) for c in cell) for cell in row) + r" \\" for row in rows
-    )
+    header, *body = (" & ".join(map(latex.escaped, row)) + r" \\" for row in rows)
     opening = rf"\begin{{tabular}}{{l{'r' * (len(rows[0]) - 1)}}}"
     return "\n".join(
         [opening, r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}", ""]
@@ -111,5 +109,7 @@ def as_latex(results: Results, baseline: str | None = None) -> str:
 
 def as_csv(results: Results, baseline: str | None = None) -> str:
     # A spreadsheet would run a cell that starts like a formula. An apostrophe marks it as text.
-    table = results._summary(baseline).rename(index=lambda x: re.sub(r"^(?=\s*[=+@-])", "'", x))
+    table = results._summary(baseline).rename(
+        index=lambda label: re.sub(r"^(?=\s*[=+@-])", "'", printable(label))
+    )
     return "\ufeff" * (not "".join(table.index).isascii()) + table.to_csv(lineterminator="\n")

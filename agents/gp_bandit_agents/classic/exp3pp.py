@@ -29,7 +29,8 @@ class Exp3PP(BatchAgent):
 
     Rewards are scaled to [0, 1] by `reward_range`, and clipped to it. By default that is the
     environment's `clip`, or the prior mean ± 3 standard deviations of a reward. `c` sets how long
-    an arm that looks worse is explored; the paper's analysis needs 18.
+    an arm that looks worse is explored, but only once c ln²t / (t gap²) falls below ½√(ln K / tK).
+    At the 18 that the paper's analysis needs, that takes more rounds than any game here has.
     """
 
     reward_range: tuple[float, float] | None = None

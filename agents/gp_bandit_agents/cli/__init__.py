@@ -8,9 +8,11 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+from gp_bandit_envs.checks import printable
+
 
 def _say(kind: str, message: object) -> None:
-    print(f"{kind}: {' '.join(str(message).split())}", file=sys.stderr)
+    print(f"{kind}: {printable(' '.join(str(message).split()))}", file=sys.stderr)
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
@@ -34,10 +36,11 @@ def _repeat_lost_interrupt(unraisable: Any) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """A user's mistake is one line on standard error, and exit status 2."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # Not every encoding has ± or μ. ASCII only means that no locale is set.
-        encoding = "utf-8" if sys.stdout.encoding == "ascii" else None
-        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+    for stream in (sys.stdout, sys.stderr):
+        # Few other encodings have both ± and μ. On a terminal, ASCII means that no locale is set.
+        if isinstance(stream, io.TextIOWrapper):
+            keeps_own = stream.isatty() and stream.encoding != "ascii"
+            stream.reconfigure(encoding=None if keeps_own else "utf-8", errors="backslashreplace")
     hook, sys.unraisablehook = sys.unraisablehook, _repeat_lost_interrupt
     try:
         import typer

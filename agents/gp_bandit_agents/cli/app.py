@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 import gp_bandit_agents as library
-from gp_bandit_agents.benchmark import tables
 from gp_bandit_agents.benchmark.compare import checked_workers
 from gp_bandit_agents.cli.comparing import Settings, Workers, compare
 from gp_bandit_agents.cli.listing import list_all
+from gp_bandit_agents.files import require_writable
 from gp_bandit_agents.specs import parse_settings
 from gp_bandit_envs import checks
 
@@ -84,6 +84,7 @@ def reproduce(
 
     papers = {"lee-powell": lee_powell.reproduce, "grunewalder": grunewalder.reproduce}
     run = papers[checks.one_of("paper", paper, papers)]
+    require_writable(out / "tables.csv")
     table = run(out, checks.integer("episodes", episodes, 2), checked_workers(workers))
     print(table.to_string(index=False, float_format=lambda number: f"{number:.2f}"))
     if "z" in table:
@@ -128,8 +129,16 @@ def advise(
     decimal: Annotated[
         str | None, typer.Option(help="point or comma, where that is unclear.")
     ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(help="Such as cp1251. Default: UTF-8, UTF-16 or cp1252.")
+    ] = None,
+    case_sensitive: Annotated[
+        bool, typer.Option("--case-sensitive", help="Keep names apart that differ only by case.")
+    ] = False,
 ) -> None:
     """Say what to measure next, from your own measurements."""
+    if plot is not None:
+        require_writable(plot)
     advice = library.advise(
         measurements,
         prior,
@@ -140,6 +149,8 @@ def advise(
         alternative_column=alternative_column,
         value_column=value_column,
         decimal=decimal,
+        encoding=encoding,
+        case_sensitive=case_sensitive,
     )
     if plot is not None:
         from gp_bandit_agents.benchmark.report import save_figure
@@ -158,5 +169,5 @@ def labs(
 
     for path, written in write_labs(folder, solutions=solutions).items():
         print(
-            tables.printable(f"Wrote {path}" if written else f"Kept {path}, which is there already")
+            checks.printable(f"Wrote {path}" if written else f"Kept {path}, which is there already")
         )

@@ -12,6 +12,7 @@ from gp_bandit_agents.benchmark.play import EVALUATION_SEED
 from gp_bandit_agents.benchmark.study import read_study, run_comparisons, shipped_studies
 from gp_bandit_agents.catalog import names_that_play
 from gp_bandit_agents.environments import make_env
+from gp_bandit_agents.files import require_writable
 from gp_bandit_agents.specs import parse_settings
 from gp_bandit_envs import ENV_IDS, checks
 
@@ -104,6 +105,7 @@ def compare(
         from gp_bandit_agents.benchmark.report import checked_extension, save_figure
 
         checked_extension(plot)
+        require_writable(plot)
         if len(comparisons) > _MOST_PANELS:
             raise ValueError(
                 f"--plot holds {_MOST_PANELS} settings at most: use --out, then gp-bandit report."

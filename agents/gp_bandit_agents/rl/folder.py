@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import hashlib
+import itertools
 from pathlib import Path
 from typing import Any
 
@@ -76,7 +77,8 @@ class Policy:
             array.dtype.kind == "f" and np.isfinite(array).all() for array in weights.values()
         ):
             raise ValueError(f"{folder / WEIGHTS} is damaged: not all weights are finite numbers.")
-        if settings["network"] == "shared" and not _is_shared_actor(weights, settings):
+        fits = _is_shared_actor if settings["network"] == "shared" else _is_large_enough
+        if not fits(weights, settings):
             raise ValueError(f"{folder / WEIGHTS} does not hold the network that {SETTINGS} names.")
         return cls(settings, weights)
 
@@ -104,3 +106,17 @@ def _is_shared_actor(weights: dict[str, NDArray[Any]], settings: dict[str, Any])
     inputs = 5 if settings["problem"]["family"] == "gp" else 4
     width = settings["network_settings"].get("width")
     return shapes == [((width, inputs), (width,)), ((width, width), (width,)), ((1, width), (1,))]
+
+
+def _is_large_enough(weights: dict[str, NDArray[Any]], settings: dict[str, Any]) -> bool:
+    """Building a network allocates what the settings claim, so the weights must first back that."""
+    network, problem = settings["network_settings"], settings["problem"]
+    memory = [network["lstm_hidden_size"]] * 2 if "lstm_hidden_size" in network else []
+    layers = network.get("net_arch", [64, 64])
+    if not isinstance(layers, list) or len(layers) > len(weights):
+        return False
+    outputs = problem["dim" if settings["symmetric_actions"] else "n_actions"]
+    widths = [settings["observation_size"], *memory, *layers, outputs]
+    return all(type(width) is int and width > 0 for width in widths) and sum(
+        a * b for a, b in itertools.pairwise(widths)
+    ) <= sum(array.size for array in weights.values())

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import torch
 from gymnasium import spaces
 from numpy.typing import NDArray
 from sb3_contrib import RecurrentPPO
+from sb3_contrib.ars.policies import ARSPolicy
 from stable_baselines3 import A2C, DQN, PPO, SAC
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.save_util import load_from_zip_file
@@ -115,18 +117,19 @@ def rebuild_policy(
     return policy
 
 
-def load_zip(path: Path) -> tuple[Any, int | None, float]:
-    """The policy, training seed and exploration rate in a trusted zip, of whatever algorithm."""
+def load_zip(path: Path) -> Any:
+    """The policy in a trusted zip, of whatever algorithm, with what else the zip records."""
     try:
         data, parameters, _ = load_from_zip_file(path, device="cpu")
         assert data is not None
         settings = dict(data["policy_kwargs"]) | ({"use_sde": True} if data.get("use_sde") else {})
-        arguments = (data["observation_space"], data["action_space"], lambda _: 0.0)
-        policy = data["policy_class"](*arguments, **settings)
+        kind = data["policy_class"]
+        schedule = [] if issubclass(kind, ARSPolicy) else [lambda _: 0.0]  # ARS has no optimiser
+        policy = kind(data["observation_space"], data["action_space"], *schedule, **settings)
         policy.load_state_dict(parameters["policy"])
-    except (AssertionError, KeyError, ValueError, RuntimeError) as error:
+    except (AssertionError, KeyError, ValueError, RuntimeError, TypeError) as error:
         raise ValueError(f"{path} is not a Stable-Baselines3 model ({error!r}).") from None
-    return policy, data.get("seed"), data.get("exploration_rate", 0.0)
+    return SimpleNamespace(**data | {"policy": policy, "env": None})
 
 
 @torch.no_grad()

@@ -22,9 +22,6 @@ class ObservingAgent(BatchAgent):
     @abstractmethod
     def _decide(self, observations: Observations) -> Actions: ...
 
-    def _check_observation(self, observations: Observations) -> None:
-        """Raise ValueError if the policy cannot take observations like these."""
-
     @property
     def _reads_observations(self) -> bool:
         return self._own_observation() is None

@@ -196,6 +196,3 @@ class ShippedPPO(_PolicyPlayer):
 
     def _own_observation(self) -> str:
         return "posterior"
-
-    def _essence(self, problem: Problem) -> Any:
-        return super()._essence(problem), self._policy_for(problem).weights

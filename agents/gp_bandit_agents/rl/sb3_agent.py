@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
+import math
 import sys
 import warnings
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
-from gymnasium import spaces
 
 from gp_bandit_agents.classic.confidence import gumbels
 from gp_bandit_agents.rl.extra import require_rl
+from gp_bandit_agents.rl.masks import WrapperMasks, masks_for, takes_masks
 from gp_bandit_agents.rl.policy_agent import ObservingAgent
-from gp_bandit_agents.rl.spaces import fitting_settings
+from gp_bandit_agents.rl.spaces import fitting_settings, is_symmetric
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Actions, Observations
-from gp_bandit_envs.observations import BOUND, OBSERVATIONS
+from gp_bandit_envs.arrays import Actions, Bools, Ints, Observations
+from gp_bandit_envs.observations import OBSERVATIONS, observation_size
 from gp_bandit_envs.streams import normals, uniforms
-from gp_bandit_envs.wrappers import SortedArms, from_symmetric, require_sortable, sort_arms
+from gp_bandit_envs.wrappers import from_symmetric, require_sortable, sort_arms
 
 
 def is_sb3_model(candidate: object) -> bool:
@@ -39,13 +40,21 @@ def bare_model(policy: Any, seed: int | None = None, exploration_rate: float = 0
 class SB3Agent(ObservingAgent):
     """A Stable-Baselines3 or sb3-contrib model. Actions on [−1, 1] are rescaled to the cube.
 
+    A model that still has its environment supplies `vec_normalize`, `sorted_arms`, its frame stack
+    and its masks. `PPO.load` brings no environment back, so a loaded model must be told.
+
     Args:
         deterministic: Play the most likely action. False samples one, from the agent's seed.
-        vec_normalize: The `VecNormalize` that the model was trained in. A model that still has
-            its environment supplies it, but `PPO.load` does not bring it back.
+        vec_normalize: The `VecNormalize` that the model was trained in.
         observation: Build this observation, whatever the environment's.
-        sorted_arms: The model was trained on sorted arms. A model that still has its environment
-            supplies this too.
+        sorted_arms: The model was trained on sorted arms.
+        frame_stack: The number of observations that it sees at once.
+        frame_padding: What comes before the first observation: `"zero"`, as in `VecFrameStack`, or
+            `"reset"`, as in `FrameStackObservation`. By default the model's shape tells which.
+        action_masks: For `MaskablePPO`, a function `(observations, counts)` that returns which
+            actions are allowed. `counts` is how often each has been played. All have one row per
+            episode.
+        ignore_wrappers: Play even though the model shows a wrapper that is not applied.
     """
 
     model: Any
@@ -54,35 +63,53 @@ class SB3Agent(ObservingAgent):
     _: KW_ONLY
     observation: str | None = None
     sorted_arms: bool | None = None
+    frame_stack: int | None = None
+    frame_padding: str | None = None
+    action_masks: Callable[[Observations, Ints], Any] | WrapperMasks | None = None
+    ignore_wrappers: bool = False
     name = "sb3"
 
     def __post_init__(self) -> None:
+        self._check_parameters()
+        from gp_bandit_agents.rl.upbringing import upbringing_of
+
+        found = upbringing_of(self.model, is_normalised=self.vec_normalize is not None)
+        self.vec_normalize = self.vec_normalize or found.vec_normalize
+        self.sorted_arms = found.sorted_arms if self.sorted_arms is None else self.sorted_arms
+        self.frame_stack = self.frame_stack or found.frame_stack
+        self.frame_padding = self.frame_padding or found.frame_padding
+        self.action_masks = self.action_masks or found.masks
+        self._layout, self._seeds, self._lost = found.layout, found.seeds, found.lost
+        self._needs_masks = found.needs_masks
+        if self._lost and not self.ignore_wrappers:
+            warnings.warn(self._wrappers_lost(), stacklevel=3)
+
+    def _check_parameters(self) -> None:
         if not is_sb3_model(self.model) and not isinstance(self.model, SimpleNamespace):
             raise TypeError(
                 f"model={checks.brief(self.model)} is not allowed: it must be a Stable-Baselines3 "
                 "model. For a zip file, use SB3Agent.load(path, trust=True)."
             )
         checks.flag("deterministic", self.deterministic)
+        checks.flag("ignore_wrappers", self.ignore_wrappers)
         if self.observation is not None:
             checks.one_of("observation", self.observation, OBSERVATIONS)
-        env = getattr(self.model, "env", None)
-        if self.vec_normalize is None and env is not None:
-            self.vec_normalize = self.model.get_vec_normalize_env()
+        if self.frame_stack is not None:
+            checks.integer("frame_stack", self.frame_stack, 1)
+        if self.frame_padding is not None:
+            checks.one_of("frame_padding", self.frame_padding, ("zero", "reset"))
         if self.vec_normalize is not None and not hasattr(self.vec_normalize, "normalize_obs"):
             raise TypeError(
                 f"vec_normalize={checks.brief(self.vec_normalize)} is not allowed: it must be a "
                 "VecNormalize object. VecNormalize.load reads one from a file that you trust."
             )
-        if self.sorted_arms is None:
-            self.sorted_arms = env is not None and _has_sorted_arms(env)
-        altered = env is not None and env.env_is_wrapped(gym.ObservationWrapper)[0]
-        if altered or not np.allclose(
-            getattr(self.model.policy.observation_space, "high", 0), BOUND
+        masks = self.action_masks
+        if masks is not None and not (
+            takes_masks(self.model.policy) and (callable(masks) or isinstance(masks, WrapperMasks))
         ):
-            warnings.warn(
-                "The model seems to have been trained behind an observation wrapper, and will see "
-                "raw observations here. Use VecNormalize, or apply the wrapper in a PolicyAgent.",
-                stacklevel=3,
+            raise TypeError(
+                f"action_masks={checks.brief(masks)} is not allowed: it must be a function of "
+                "(observations, counts), for a model that takes masks, such as MaskablePPO."
             )
 
     @classmethod
@@ -96,7 +123,7 @@ class SB3Agent(ObservingAgent):
         require_rl("Loading an SB3 zip")
         from gp_bandit_agents.rl.models import load_zip
 
-        return cls(bare_model(*load_zip(Path(path))), **settings)
+        return cls(load_zip(Path(path)), **settings)
 
     def __getstate__(self) -> dict[str, Any]:
         model = self.model
@@ -106,45 +133,111 @@ class SB3Agent(ObservingAgent):
     def _own_observation(self) -> str | None:
         return self.observation
 
-    def _misfit(self, detail: str) -> ValueError:
-        policy = self.model.policy
-        advice = fitting_settings(self._problem, policy.observation_space, policy.action_space)
+    def _wrappers_lost(self) -> str:
+        return (
+            f"The model would not play as it was trained: {'; '.join(self._lost)}. Give SB3Agent "
+            "its vec_normalize=, or do the wrapper's work in a PolicyAgent. If the wrapper changes "
+            "no observation or action, pass SB3Agent(model, ignore_wrappers=True)."
+        )
+
+    @property
+    def _shape(self) -> tuple[int, ...]:
+        return tuple(self.model.policy.observation_space.shape or ())
+
+    def _misfit(self, detail: str, advice: str | None = None) -> ValueError:
+        size, actions = (
+            math.prod(self._shape) // (self.frame_stack or 1),
+            self.model.policy.action_space,
+        )
+        advice = advice or fitting_settings(self._problem, size, actions, self._layout)
         return ValueError(f"The model does not fit this environment: {detail}. {advice}")
 
     def _prepare(self) -> None:
         own, wanted = self.model.policy.action_space, self._problem.action_space
-        self._symmetric = (
-            isinstance(own, spaces.Box)
-            and isinstance(wanted, spaces.Box)
-            and own.shape == wanted.shape
-            and bool((own.low == -1).all() and (own.high == 1).all())
-        )
+        self._symmetric = is_symmetric(own, wanted)
         if own != wanted and not self._symmetric:
             raise self._misfit(f"its actions are {own}, and the environment's are {wanted}")
         if self.sorted_arms:
             require_sortable(self._problem, self.observation or "posterior")
+        if self._needs_masks and self.action_masks is None and not self.ignore_wrappers:
+            raise ValueError(
+                "The model was trained with action masks, which cannot be taken from its "
+                "environment. Supply them, as in SB3Agent(model, action_masks=lambda "
+                "observations, counts: counts == 0), which allows no repeats."
+            )
+        # What carries over moves on with the round, so that asking twice gives the same action.
         self._memory: Any = None
+        self._frames: Any = None
+        self._carried: tuple[Any, Any] = (None, None)
+        self._order: Ints | None = None
+        self._masks = masks_for(self.action_masks, self._count, self._problem.n_actions)
         super()._prepare()
-        if self._observer is not None:
-            self._check_observation(self._observer.read())
+        if self.observation is not None:
+            self._check_layout(self.observation)
 
-    def _check_observation(self, observations: Observations) -> None:
-        own = self.model.policy.observation_space.shape
-        if own != observations.shape[1:]:
-            raise self._misfit(
-                f"its observations have shape {own}, and the environment's {observations.shape[1:]}"
+    def _check_environment(self, observation: str, *, is_wrapped: bool = False) -> None:
+        # A user who wraps the environment may be supplying the very wrappers that are missing.
+        if self._lost and not self.ignore_wrappers:
+            if not is_wrapped:
+                raise ValueError(self._wrappers_lost())
+            warnings.warn(self._wrappers_lost(), stacklevel=4)
+        if self.observation is None and not is_wrapped:
+            self._check_layout(observation)
+
+    def _check_layout(self, kind: str) -> None:
+        self._check_size(observation_size(self._problem, kind))
+        if self._layout not in (None, kind):
+            raise self._misfit(f"it was trained on observation={self._layout!r}, not {kind!r}")
+
+    def _check_size(self, size: int) -> None:
+        own, frames = math.prod(self._shape), self.frame_stack or 1
+        if own != frames * size or not self._shape:
+            if frames > 1:
+                stack = f"a frame stack of {frames} observations of size {own / frames:g}"
+                raise self._misfit(f"it sees {stack}, and the environment's have size {size}")
+            detail = f"its observations have shape {self._shape}, and the environment's {(size,)}"
+            advice = f"If it was trained on a frame stack, give SB3Agent frame_stack={own // size}."
+            raise self._misfit(detail, advice if self._layout is None and own % size == 0 else None)
+        if self._normalised_shape not in ((size,), self._shape):
+            raise ValueError(
+                f"vec_normalize is for observations of shape {self._normalised_shape}, "
+                f"and the model's have shape {self._shape}."
             )
 
+    @property
+    def _normalised_shape(self) -> Any:
+        """`VecNormalize` may sit inside or outside a frame stack, and its shape tells which."""
+        return getattr(
+            self.vec_normalize, "observation_space", self.model.policy.observation_space
+        ).shape
+
+    def _normalised(self, observations: Observations) -> Observations:
+        if self.vec_normalize is None or self._normalised_shape != observations.shape[1:]:
+            return observations
+        return np.asarray(self.vec_normalize.normalize_obs(observations))
+
+    def _inputs(self, observations: Observations) -> tuple[Observations, Any]:
+        """What the network sees, and the frames in it."""
+        if observations.shape[1:] == self._shape:  # no stack, or one that the caller has made
+            return self._normalised(observations), None
+        self._check_size(observations[0].size)
+        newest, frames = self._normalised(observations)[:, None], self._frames
+        if frames is None:
+            padding = self.frame_padding or ("zero" if len(self._shape) == 1 else "reset")
+            frames = np.repeat(newest * (padding == "reset"), self.frame_stack or 1, axis=1)
+        frames = np.concatenate([frames[:, 1:], newest], axis=1)
+        return self._normalised(frames.reshape(len(frames), *self._shape)), frames
+
     def _decide(self, observations: Observations) -> Actions:
-        self._check_observation(observations)
-        order = None
+        seen = observations
         if self.sorted_arms:
-            observations, order = sort_arms(observations)
-        if self.vec_normalize is not None:
-            observations = self.vec_normalize.normalize_obs(observations)
-        actions, self._next_memory = self._predict(observations)
-        if order is not None:
-            actions = order[np.arange(len(order)), actions]
+            seen, self._order = sort_arms(observations)
+        inputs, frames = self._inputs(seen)
+        allowed = None if self._masks is None else self._masks.read(observations, self._order)
+        actions, memory = self._predict(inputs, allowed)
+        self._carried = (memory, frames)
+        if self._order is not None:
+            actions = self._order[np.arange(len(actions)), actions]
         # A squashed policy can round a hair past its bound.
         if actions.dtype.kind == "f":
             actions = actions.clip(-1 if self._symmetric else 0, 1)
@@ -152,13 +245,15 @@ class SB3Agent(ObservingAgent):
         return self._problem.checked_actions(actions, len(observations))
 
     def _observe(self, actions: Actions, values: Any, *, uses_round: bool = True) -> None:
-        # Recurrent state moves on with the round, so that asking twice gives the same action.
-        self._memory = vars(self).pop("_next_memory", self._memory)
+        self._memory, self._frames = self._carried
+        if self._masks is not None:
+            self._masks.update(actions, values)
         super()._observe(actions, values, uses_round=uses_round)
 
-    def _predict(self, observations: Observations) -> tuple[Actions, Any]:
+    def _predict(self, observations: Observations, allowed: Bools | None) -> tuple[Actions, Any]:
         policy, keys = self.model.policy, self._round_keys
-        actions, memory = policy.predict(observations, self._memory, deterministic=True)
+        masks = {} if allowed is None else {"action_masks": allowed}
+        actions, memory = policy.predict(observations, self._memory, deterministic=True, **masks)
         if self.deterministic:
             return actions, memory
         from gp_bandit_agents.rl.models import action_distribution
@@ -166,7 +261,9 @@ class SB3Agent(ObservingAgent):
         # SB3 would sample from torch's global generator, which no episode could replay.
         found = action_distribution(policy, observations, self._memory)
         if "logits" in found:
-            logits = found["logits"]
+            logits = (
+                found["logits"] if allowed is None else np.where(allowed, found["logits"], -1e8)
+            )
             actions = (logits + gumbels(keys, logits.shape[1]).T).argmax(axis=1)
         elif "mean" in found:
             actions = found["mean"] + found["sd"] * normals(keys, found["mean"].shape[1])
@@ -174,10 +271,6 @@ class SB3Agent(ObservingAgent):
                 actions = policy.unscale_action(np.tanh(actions))
         elif self._problem.n_actions is not None:
             chance, pick = uniforms(keys, 2).T
-            explores = chance < self.model.exploration_rate
+            explores = chance < getattr(self.model, "exploration_rate", 0.0)
             actions = np.where(explores, (pick * self._problem.n_actions).astype(int), actions)
         return actions, memory
-
-
-def _has_sorted_arms(env: Any) -> bool:
-    return bool(getattr(env.unwrapped, "sorted_arms", False) or env.env_is_wrapped(SortedArms)[0])

@@ -1,5 +1,6 @@
 """The SB3 policy that shares one network over arms or candidates."""
 
+import warnings
 from typing import Any
 
 import torch
@@ -9,6 +10,9 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import nn
 
 from gp_bandit_agents.rl.shared_network import LOGIT_SCALE, action_inputs, n_inputs
+from gp_bandit_envs.observations import SORTED, layout_of
+
+_STOCK_ONLY = ("net_arch", "activation_fn")
 
 
 class _SharedNetworks(nn.Module):
@@ -68,6 +72,16 @@ class SharedPolicy(ActorCriticPolicy):
                 "The shared policy needs discrete actions: on the GP, "
                 "pass candidates=51 and observation='posterior'."
             )
+        layout = layout_of(observation_space)
+        if layout not in (None, "posterior", SORTED):
+            raise ValueError(f"The shared policy needs observation='posterior', not {layout!r}.")
+        for name in _STOCK_ONLY:
+            if kwargs.pop(name, None) is not None:
+                message = f"The shared policy has no use for {name}: set its size with width."
+                if layout is not None:
+                    raise ValueError(message)
+                # A zip from release 0.1.0, whose space has no layout, must still load.
+                warnings.warn(message, stacklevel=2)
         self._width = width
         kwargs.setdefault("ortho_init", False)
         super().__init__(observation_space, action_space, lr_schedule, **kwargs)
@@ -86,4 +100,5 @@ class SharedPolicy(ActorCriticPolicy):
         self.optimizer = self.optimizer_class(self.parameters(), **settings)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        return super()._get_constructor_parameters() | {"width": self._width}
+        stock = super()._get_constructor_parameters()
+        return {name: stock[name] for name in stock.keys() - _STOCK_ONLY} | {"width": self._width}

@@ -32,21 +32,30 @@ def _gp_settings(size: int, dim: int, n: int | None) -> Iterator[dict[str, Any]]
         yield base | {"observation": "history", "horizon": size // (dim + 2)}
 
 
+def is_symmetric(own: spaces.Space[Any], wanted: spaces.Space[Any]) -> bool:
+    """Whether a model's actions are the environment's on [−1, 1] in place of [0, 1]."""
+    return (
+        isinstance(own, spaces.Box)
+        and isinstance(wanted, spaces.Box)
+        and own.shape == wanted.shape
+        and bool(((own.low == -1) & (own.high == 1) & (wanted.low == 0)).all())
+    )
+
+
 def fitting_settings(
-    problem: Problem, observation_space: spaces.Space[Any], action_space: spaces.Space[Any]
+    problem: Problem, size: int, action_space: spaces.Space[Any], layout: str | None
 ) -> str:
-    """A sentence that gives the `env_kwargs` under which these spaces would fit."""
-    shape = observation_space.shape
+    """A sentence that gives the `env_kwargs` that fit observations of this size and layout."""
     found: list[dict[str, Any]] = []
-    if shape is not None and len(shape) == 1:
-        n = int(action_space.n) if isinstance(action_space, spaces.Discrete) else None
-        if not isinstance(problem, GPProblem):
-            found = [] if n is None else list(_arm_settings(shape[0], n))
-        elif n is not None:
-            dims = [problem.dim, *range(1, MAX_DIM + 1)]
-            found = [item for dim in dims for item in _gp_settings(shape[0], dim, n)]
-        elif action_space.shape is not None and len(action_space.shape) == 1:
-            found = list(_gp_settings(shape[0], action_space.shape[0], None))
+    n = int(action_space.n) if isinstance(action_space, spaces.Discrete) else None
+    if not isinstance(problem, GPProblem):
+        found = [] if n is None else list(_arm_settings(size, n))
+    elif n is not None:
+        dims = [problem.dim, *range(1, MAX_DIM + 1)]
+        found = [item for dim in dims for item in _gp_settings(size, dim, n)]
+    elif action_space.shape is not None and len(action_space.shape) == 1:
+        found = list(_gp_settings(size, action_space.shape[0], None))
+    found = [settings for settings in found if layout in (None, settings["observation"])]
     if not found:
         return "No env_kwargs of this environment would fit: was it trained on another one?"
     return f"It would fit env_kwargs={found[0]}."

@@ -12,7 +12,7 @@ from gp_bandit_agents.environments import make_env
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Observations
 from gp_bandit_envs.vector import BanditVectorEnv
-from gp_bandit_envs.wrappers import from_symmetric, require_sortable, sort_arms, symmetric_space
+from gp_bandit_envs.wrappers import from_symmetric, sort_arms, sorted_space, symmetric_space
 
 
 class BanditVecEnv(VecEnv):
@@ -39,13 +39,12 @@ class BanditVecEnv(VecEnv):
         self.symmetric_actions = checks.flag("symmetric_actions", symmetric_actions)
         self.sorted_arms = checks.flag("sorted_arms", sorted_arms)
         self.reward_scale = checks.number("reward_scale", reward_scale, 0, strict=True)
-        if sorted_arms:
-            require_sortable(env.problem, env._observation)
+        seen = sorted_space(env.problem, env._observation) if sorted_arms else env.observation_space
         self.render_mode = None
         self._env = BanditVectorEnv(env, num_envs)
         self._started = time.monotonic()
         actions = symmetric_space(env.problem) if symmetric_actions else env.action_space
-        super().__init__(num_envs, env.observation_space, actions)
+        super().__init__(num_envs, seen, actions)
         if seed is not None:
             self.seed(seed)
 
@@ -57,6 +56,17 @@ class BanditVecEnv(VecEnv):
     def _next_episodes(self, seed: int | None = None, options: Any = None) -> Observations:
         self._returns = np.zeros(self.num_envs)
         return self._shown(self._env.reset(seed=seed, options=options)[0])
+
+    def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
+        """`{"episode": i}` gives the slots episodes i, i + 1 and so on. A list must do the same."""
+        if isinstance(options, list | tuple) and any(options):
+            first = options[0].get("episode", 0)
+            if list(options) != [{"episode": first + slot} for slot in range(self.num_envs)]:
+                raise ValueError(
+                    f"options={checks.brief(options)} is not allowed: the {self.num_envs} slots "
+                    "play consecutive episodes. For any others, use SB3's DummyVecEnv."
+                )
+        super().set_options(options)
 
     def reset(self) -> Observations:
         observations = self._next_episodes(self._seeds[0], self._options[0])

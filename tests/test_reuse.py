@@ -1,0 +1,227 @@
+"""Stored results are reused only when a fresh run would give them, and are never lost from view."""
+
+import dataclasses
+import json
+import re
+import shutil
+import warnings
+
+import numpy as np
+import pytest
+
+import pinning
+from gp_bandit_agents import UCB, PolicyAgent, agent_seed, compare, load_results
+from support import GAUSSIAN, GP, RELEASE, RoundRobin, edit_file, library_copy, run_python, snapshot
+
+# The regret of an episode is the number of the arm played.
+LADDER = {"means": [3, 2, 1, 0], "shuffle": False, "horizon": 1}
+RUN = f"""
+import json, warnings
+from gp_bandit_agents import compare
+with warnings.catch_warnings(record=True) as caught:
+    stored, fresh = (compare({GAUSSIAN!r}, ["orkg"], episodes=40, batch_size=10, out=out) for out in ("out", None))
+print(json.dumps([stored.episodes.equals(fresh.episodes), [str(w.message) for w in caught]]))
+"""
+
+
+def blocks(folder):
+    return snapshot(folder / "blocks")
+
+
+def climb(agents, out, episodes=100, **kwargs):
+    return compare(
+        GAUSSIAN, agents, episodes=episodes, env_kwargs=LADDER, out=out, seed=0, **kwargs
+    )
+
+
+class Plays(RoundRobin):
+    """Plays `arm`, but in one episode does as `special` says."""
+
+    def __init__(self, arm, episode=None, special=None):
+        self.arm, self.episode, self.special = arm, episode, special
+
+    def reset(self, problem, seed=None):
+        self.is_special = self.episode is not None and seed == agent_seed(0, self.episode)
+
+    def act(self, observation):
+        if self.is_special and self.special is None:
+            raise KeyboardInterrupt
+        return self.special if self.is_special else self.arm
+
+    def update(self, action, value):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "resumes"),
+    [
+        ("gp_bandit_envs/__init__.py", '__version__ = "', '__version__ = "9', True),
+        ("gp_bandit_agents/kg/orkg.py", "import math", "import math  # a new release", True),
+        ("gp_bandit_agents/kg/orkg.py", "math.sqrt(2 *", "math.sqrt(2.01 *", False),
+    ],
+    ids=["version", "comment", "formula"],
+)
+def test_a_half_finished_folder_after_the_library_changes(tmp_path, file, old, new, resumes):
+    compare(GAUSSIAN, ["orkg"], episodes=40, batch_size=10, out=tmp_path / "out")
+    for path in sorted(blocks(tmp_path / "out"))[2:]:
+        path.unlink()
+    before, variables = blocks(tmp_path / "out"), library_copy(tmp_path / "library")
+    edit_file(tmp_path / "library" / file, old, new)
+    is_as_fresh, said = json.loads(run_python(RUN, cwd=tmp_path, env=variables))
+    assert is_as_fresh
+    assert [text[:24] for text in said] == ([] if resumes else ["Agent 'orkg' has changed"])
+    assert before.items() <= blocks(tmp_path / "out").items()
+    assert len(blocks(tmp_path / "out")) == (4 if resumes else 6)
+
+
+def test_resuming_plays_little_more_than_the_missing_episodes(tmp_path):
+    class Counted(RoundRobin):
+        resets = 0
+
+        def reset(self, problem, seed=None):
+            Counted.resets += 1
+            super().reset(problem, seed)
+
+    climb([Counted()], tmp_path, 400)
+    before = Counted.resets
+    climb([Counted()], tmp_path, 500)
+    assert 100 < Counted.resets - before <= 100 + 40 + 4
+
+
+def test_a_folder_of_the_release_opens_and_resumes(tmp_path, recwarn):
+    out = shutil.copytree(RELEASE / "results", tmp_path / "out")
+    released = load_results(out)
+    for path in out.glob("blocks/*/*-000000040.npz"):
+        path.unlink()
+    before = blocks(out)
+    for _ in range(2):
+        compare(agents=pinning.stored_agents(), out=out, **pinning.STORED)
+        assert before.items() <= blocks(out).items()
+        assert len(blocks(out)) == len(before) + 4
+    np.testing.assert_allclose(load_results(out).episodes["regret"], released.episodes["regret"])
+    assert not [warning for warning in recwarn if "changed" in str(warning.message)]
+    shutil.copy(RELEASE / "results/study.json", out)
+    with pytest.warns(UserWarning, match="'mine' has changed"):
+        changed = compare(agents={"mine": RoundRobin(5)}, out=out, **pinning.STORED)
+    assert changed.episodes.equals(
+        compare(agents={"mine": RoundRobin(5)}, **pinning.STORED).episodes
+    )
+
+
+def test_a_missing_argument_has_its_default(tmp_path):
+    compare(GAUSSIAN, ["ucb"], episodes=3, out=tmp_path)
+    edit_file(tmp_path / "study.json", '"noise_sd": 1.0,', "")
+    with pytest.raises(ValueError, match=r"different study, with noise_sd=1\.0 and not 5"):
+        compare(GAUSSIAN, ["ucb"], episodes=3, out=tmp_path, env_kwargs={"noise_sd": 5})
+    before = blocks(tmp_path)
+    compare(GAUSSIAN, ["ucb"], episodes=3, out=tmp_path)
+    assert blocks(tmp_path) == before
+
+
+@dataclasses.dataclass(eq=False)
+class Wider(UCB):
+    def __init__(self, c):
+        self._c = c
+
+    def _index(self, belief):
+        return belief.mean + self._c * belief.sd
+
+
+def test_a_subclass_of_a_built_in_agent_counts_with_its_private_state(tmp_path):
+    compare(GAUSSIAN, {"a": Wider(1)}, episodes=20, out=tmp_path)
+    with pytest.warns(UserWarning, match="'a' has changed"):
+        stored = compare(GAUSSIAN, {"a": Wider(9)}, episodes=20, out=tmp_path)
+    assert stored.episodes.equals(compare(GAUSSIAN, {"a": Wider(9)}, episodes=20).episodes)
+
+
+def test_state_that_shows_in_one_episode_only_counts(tmp_path):
+    climb({"a": Plays(0, 50, 1)}, tmp_path)
+    with pytest.warns(UserWarning, match="'a' has changed"):
+        assert climb({"a": Plays(0, 50, 2)}, tmp_path).regret["a"].sum() == 2
+
+
+class Reads(Plays):
+    def __init__(self, path, when):
+        self.path, self.when = path, when
+
+    def reset(self, problem, seed=None):
+        self.table = json.loads(self.path.read_text()) if self.when == "reset" else None
+        self.seed = str(seed)
+
+    def act(self, observation):
+        table = self.table or json.loads(self.path.read_text())
+        return table.get(self.seed, table["usual"])
+
+
+@pytest.mark.parametrize(
+    ("when", "table", "total"),
+    [("reset", {"usual": 0, agent_seed(0, 50): 3}, 3), ("act", {"usual": 1}, 100)],
+)
+def test_a_changed_data_file_is_noticed(tmp_path, when, table, total):
+    path, out = tmp_path / "table.json", tmp_path / "out"
+    path.write_text('{"usual": 0}')
+    climb({"a": Reads(path, when)}, out)
+    path.write_text(json.dumps(table))
+    with pytest.warns(UserWarning, match="'a' has changed"):
+        assert climb({"a": Reads(path, when)}, out).regret["a"].sum() == total
+    before = blocks(out)
+    assert climb({"a": Reads(path, when)}, out).regret["a"].sum() == total
+    assert blocks(out) == before
+
+
+def test_memory_in_a_closure_does_not_stop_a_resume(tmp_path, recwarn):
+    state, calls = {}, 0
+
+    def policy(observations):
+        nonlocal calls
+        calls += 1
+        if observations[0, -1] == 1:
+            state["sum"] = np.zeros((len(observations), 10))
+        state["sum"] += observations[:, :10] + observations[:, 10:20]
+        return state["sum"].argmax(axis=1)
+
+    agents = {"p": PolicyAgent(policy)}
+    compare(GAUSSIAN, agents, episodes=20, batch_size=10, out=tmp_path)
+    more = compare(GAUSSIAN, agents, episodes=30, batch_size=10, out=tmp_path)
+    assert (len(blocks(tmp_path)), len(recwarn)) == (3, 0)
+    assert more.episodes.equals(compare(GAUSSIAN, agents, episodes=30).episodes)
+
+
+def test_two_agents_that_look_alike_never_share_blocks(tmp_path):
+    agents = {"0": PolicyAgent(lambda x: x[:, 0] * 0), "1": PolicyAgent(lambda x: x[:, 0] ** 0)}  # fmt: skip
+    agents |= {"ucb": "ucb", "again": "ucb"}
+    assert climb(agents, tmp_path, 5).episodes.equals(load_results(tmp_path).episodes)
+    assert len(list((tmp_path / "blocks").iterdir())) == 4
+
+
+def test_finished_results_stay_until_their_replacement_is_complete(tmp_path):
+    climb({"a": Plays(1), "ucb": "ucb"}, tmp_path)
+    with pytest.warns(UserWarning, match="'a' has changed"), pytest.raises(KeyboardInterrupt):
+        climb({"a": Plays(2, 70)}, tmp_path)
+    with pytest.warns(UserWarning, match="'a' is shown as it was before a change"):
+        assert load_results(tmp_path).regret["a"].tolist() == [1] * 100
+    with pytest.warns(UserWarning, match="'a' has changed") as caught:
+        climb({"a": Plays(3)}, tmp_path, 10)
+    earlier = re.search(r"readable as (.*)\.$", str(caught[0].message))[1]
+    with warnings.catch_warnings(action="error"):
+        assert load_results(tmp_path).regret["a"].tolist() == [3] * 10
+        assert len(load_results(tmp_path).regret["ucb"]) == 100
+        assert load_results(earlier).regret["a"].tolist() == [1] * 100
+
+
+def test_a_changed_objective_never_stands_beside_the_old_ones_results(tmp_path):
+    path = tmp_path / "slope"
+
+    def run(slope, agents):
+        path.write_text(str(slope))
+        kwargs = {"function": lambda x: float(path.read_text()) * x[:, 0], "horizon": 1}
+        return compare(GP, agents, episodes=2, env_kwargs=kwargs, out=tmp_path / "out")
+
+    run(1, ["grid"])
+    run(1, ["random"])
+    assert set(load_results(tmp_path / "out").regret) == {"grid", "random"}
+    with pytest.warns(UserWarning, match="environment's code has changed"):
+        run(2, ["greedy"])
+    assert list(load_results(tmp_path / "out").regret) == ["greedy"]
+    (earlier,) = (tmp_path / "out").glob("earlier-*.json")
+    assert set(load_results(earlier).regret) == {"grid", "random"}

@@ -1,0 +1,293 @@
+"""An SB3 model is scored as it was trained, or refused with the reason and the way forward."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.wrappers import FlattenObservation, FrameStackObservation, TransformAction
+from sb3_contrib import ARS, MaskablePPO
+from sb3_contrib.common.wrappers import ActionMasker
+from stable_baselines3 import DQN, PPO
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import (
+    DummyVecEnv,
+    SubprocVecEnv,
+    VecEnvWrapper,
+    VecFrameStack,
+    VecMonitor,
+    VecNormalize,
+)
+
+from gp_bandit_agents import EVALUATION_SEED, SB3Agent, compare, play
+from gp_bandit_agents.rl import BanditVecEnv, SharedPolicy
+from gp_bandit_envs import SortedArms
+from rl_support import own_loop, scrambled
+from support import GAUSSIAN, GP
+
+LAST = {"n_arms": 4, "horizon": 9, "observation": "last"}
+SHORT = {"n_arms": 8, "horizon": 6}
+
+
+def regrets(agent, kwargs, env_id=GAUSSIAN, **how):
+    return compare(env_id, {"m": agent}, episodes=12, env_kwargs=kwargs, **how).regret["m"].tolist()
+
+
+def in_its_own_vec_env(model, **predict):
+    env, found = model.env, []
+    for episode in range(12):
+        env.seed(EVALUATION_SEED)
+        env.set_options({"episode": episode})
+        observation, done = env.reset(), [False]
+        while not done[0]:
+            masks = {name: np.array(env.env_method(name)) for name in predict}
+            observation, _, done, infos = env.step(
+                model.predict(observation, deterministic=True, **masks)[0]
+            )
+        found.append(infos[0]["regret"])
+    assert len(set(found)) > 1
+    return pytest.approx(found)
+
+
+def reloaded(model, folder, **settings):
+    model.save(folder / "model.zip")
+    return SB3Agent.load(folder / "model.zip", trust=True, **settings)
+
+
+def vectorised(kwargs, wrap=lambda env: env):
+    return DummyVecEnv([lambda: wrap(gym.make(GAUSSIAN, **kwargs))])
+
+
+class OncePerArm(gym.Wrapper):
+    def reset(self, **kwargs):
+        self.unplayed = np.ones(self.action_space.n, bool)
+        return super().reset(**kwargs)
+
+    def step(self, action):
+        self.unplayed[action] = False
+        return super().step(action)
+
+    def action_masks(self):
+        return self.unplayed
+
+
+def no_repeats(observations, counts):
+    return counts == 0
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        OncePerArm,
+        lambda env: OncePerArm(SortedArms(env)),
+        lambda env: ActionMasker(
+            OncePerArm(env), lambda inner: inner.unplayed | (np.arange(8) == 2)
+        ),
+    ],
+)
+def test_a_live_model_brings_its_masks(wrap):
+    model = scrambled(MaskablePPO("MlpPolicy", vectorised(SHORT, wrap), seed=0))
+    assert regrets(model, SHORT, batch_size=5) == in_its_own_vec_env(model, action_masks=True)
+
+
+def test_a_loaded_model_needs_its_masks_supplied(tmp_path):
+    model = scrambled(MaskablePPO("MlpPolicy", vectorised(SHORT, OncePerArm), seed=0))
+    expected = in_its_own_vec_env(model, action_masks=True)
+    with pytest.raises(ValueError, match=r"trained with action masks.*action_masks="):
+        regrets(reloaded(model, tmp_path), SHORT)
+    assert regrets(reloaded(model, tmp_path, action_masks=no_repeats), SHORT) == expected
+    assert regrets(model, SHORT, workers=2, batch_size=5, out=tmp_path / "out") == expected
+    for settings in (
+        {},
+        {"action_masks": no_repeats},
+        {"action_masks": no_repeats, "sorted_arms": True},
+    ):
+        sampling = SB3Agent(model, deterministic=False, **settings)
+        assert len(set(play(gym.make(GAUSSIAN, **SHORT), sampling).actions)) == 6
+    with pytest.raises(TypeError, match="a model that takes masks"):
+        SB3Agent(PPO("MlpPolicy", gym.make(GAUSSIAN)), action_masks=no_repeats)
+
+
+def test_masks_that_read_the_truth_are_refused():
+    env = ActionMasker(gym.make(GAUSSIAN), lambda inner: inner.unwrapped.means > -1)
+    with pytest.raises(ValueError, match="trained with action masks"):
+        regrets(MaskablePPO("MlpPolicy", env), {})
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: VecFrameStack(vectorised(LAST), 3),
+        lambda: VecFrameStack(VecNormalize(vectorised(LAST)), 3),
+        lambda: VecNormalize(VecFrameStack(VecMonitor(vectorised(LAST)), 3)),
+        lambda: vectorised(LAST, lambda env: FrameStackObservation(env, 3)),
+        lambda: vectorised(LAST, lambda env: FrameStackObservation(env, 3, padding_type="zero")),
+        lambda: vectorised(LAST, lambda env: FlattenObservation(FrameStackObservation(env, 3))),
+    ],
+)
+def test_a_live_model_brings_its_frame_stack(make):
+    model = scrambled(PPO("MlpPolicy", make(), n_steps=64, n_epochs=1, seed=0).learn(64))
+    if normalize := model.get_vec_normalize_env():
+        normalize.training = False
+    found = regrets(model, LAST)
+    assert found == in_its_own_vec_env(model)
+    assert play(gym.make(GAUSSIAN, **LAST), model, episode=3).regret == found[3]
+
+
+def test_a_frame_stack_is_never_taken_for_a_history(tmp_path):
+    five = LAST | {"n_arms": 5}
+    model = scrambled(PPO("MlpPolicy", VecFrameStack(vectorised(five), 4), seed=0))
+    with pytest.raises(ValueError, match=r"frame stack of 4.*'observation': 'last'"):
+        regrets(model, five | {"observation": "history"})
+    with pytest.raises(ValueError, match=r"frame stack, give SB3Agent frame_stack=4\.$"):
+        regrets(reloaded(model, tmp_path), five)
+    assert regrets(reloaded(model, tmp_path, frame_stack=4), five) == in_its_own_vec_env(model)
+
+
+class Passes(VecEnvWrapper):
+    def __init__(self, venv, observations=1, shift=0):
+        super().__init__(venv)
+        self.factor, self.shift = observations, shift
+
+    def reset(self):
+        return self.factor * self.venv.reset()
+
+    def step_async(self, actions):
+        self.venv.step_async((actions + self.shift) % self.action_space.n)
+
+    def step_wait(self):
+        observations, rewards, *rest = self.venv.step_wait()
+        return self.factor * observations, 2 * rewards, *rest
+
+
+class ShapesRewards(gym.Wrapper):
+    def step(self, action):
+        observation, _, *rest = self.env.step(action)
+        return observation, self.unwrapped.means[action], *rest
+
+
+class HidesTheTime(gym.Wrapper):
+    def step(self, action):
+        observation, *rest = self.env.step(action)
+        return np.append(observation[:-1], np.float32(1)), *rest
+
+
+def mirrored(env):
+    return TransformAction(env, lambda action: 7 - action, env.action_space)
+
+
+@pytest.mark.parametrize(
+    ("make", "reason"),
+    [
+        (lambda: vectorised(SHORT, mirrored), "TransformAction changes actions"),
+        (lambda: vectorised(SHORT, HidesTheTime), "HidesTheTime changes observations"),
+        (lambda: Passes(vectorised(SHORT), observations=3), "Passes changes observations"),
+        (lambda: Passes(BanditVecEnv(GAUSSIAN, 2, SHORT), shift=1), "Passes changes actions"),
+    ],
+)
+def test_a_wrapper_that_would_be_dropped_is_refused(make, reason, recwarn):
+    model = PPO("MlpPolicy", make())
+    for score in (lambda: regrets(model, SHORT), lambda: play(gym.make(GAUSSIAN, **SHORT), model)):
+        with pytest.raises(ValueError, match=f"{reason}.*PolicyAgent"):
+            score()
+    assert len(regrets(SB3Agent(model, ignore_wrappers=True), SHORT)) == 12
+    assert not recwarn
+
+
+def test_play_takes_the_users_own_wrappers_with_a_warning():
+    env = mirrored(gym.make(GAUSSIAN, **SHORT))
+    model = scrambled(PPO("MlpPolicy", env, seed=0))
+    with pytest.warns(UserWarning, match="TransformAction changes actions"):
+        assert play(env, model).regret == own_loop(model, env, 0)
+
+
+@pytest.mark.parametrize(
+    "make", [lambda: vectorised(SHORT, ShapesRewards), lambda: Passes(vectorised(SHORT))]
+)
+def test_a_wrapper_that_changes_only_rewards_is_fine(make, recwarn):
+    model = scrambled(PPO("MlpPolicy", make(), seed=0))
+    assert regrets(model, SHORT) == in_its_own_vec_env(model)
+    assert not recwarn
+
+
+def test_ones_own_rescaling_to_minus_one_and_one_is_fine():
+    env = TransformAction(
+        gym.make(GP, horizon=3), lambda a: (a + 1) / 2, gym.spaces.Box(-1, 1, (1,))
+    )
+    model = scrambled(PPO("MlpPolicy", env, seed=0))
+    assert regrets(model, {"horizon": 3}, GP)[0] == pytest.approx(own_loop(model, env, 0), abs=1e-4)
+
+
+def test_wrappers_in_other_processes_are_seen_by_name():
+    env = make_vec_env(
+        f"gp_bandit_envs:{GAUSSIAN}",
+        env_kwargs=SHORT,
+        vec_env_cls=SubprocVecEnv,
+        wrapper_class=lambda env: TransformAction(env, abs, env.action_space),
+    )
+    try:
+        with pytest.raises(
+            ValueError, match=r"trained: TransformAction is in a SubprocVecEnv[^;]*$"
+        ):
+            regrets(PPO("MlpPolicy", env), SHORT)
+    finally:
+        env.close()
+
+
+@pytest.mark.parametrize("algo", [PPO, DQN])
+def test_a_zip_shows_whether_its_observations_were_changed(algo, tmp_path):
+    def saved(env):
+        settings = {"n_steps": 64, "n_epochs": 1} if algo is PPO else {}
+        algo("MlpPolicy", env, seed=0, **settings).learn(64).save(tmp_path / "model.zip")
+        return algo.load(tmp_path / "model.zip")
+
+    for env in (VecNormalize(vectorised(SHORT)), Passes(vectorised(SHORT), observations=-1)):
+        with pytest.raises(ValueError, match="signs of VecNormalize or another"):
+            regrets(saved(env), SHORT)
+    for env in (vectorised(SHORT), VecNormalize(vectorised(SHORT), norm_obs=False)):
+        assert len(regrets(saved(env), SHORT)) == 12
+
+
+def test_a_zip_remembers_its_layout_and_sorted_arms(tmp_path):
+    model = scrambled(PPO("MlpPolicy", vectorised(SHORT, SortedArms), seed=0))
+    assert regrets(reloaded(model, tmp_path), SHORT) == in_its_own_vec_env(model)
+    alike = {"n_arms": 6, "horizon": 4}  # 13 numbers in either layout
+    model = PPO("MlpPolicy", gym.make(GAUSSIAN, observation="history", **alike))
+    with pytest.raises(ValueError, match="trained on observation='history', not 'posterior'"):
+        regrets(reloaded(model, tmp_path), alike)
+
+
+def test_the_shared_policy_refuses_what_it_would_misread_or_ignore(tmp_path):
+    with pytest.raises(ValueError, match="needs observation='posterior', not 'history'"):
+        PPO(SharedPolicy, gym.make(GAUSSIAN, n_arms=6, horizon=4, observation="history"))
+    with pytest.raises(ValueError, match=r"no use for net_arch.*width"):
+        PPO(SharedPolicy, gym.make(GAUSSIAN), policy_kwargs={"net_arch": [8]})
+    PPO(SharedPolicy, gym.make(GAUSSIAN), policy_kwargs={"width": 5}).policy.save(
+        tmp_path / "policy"
+    )
+    assert SharedPolicy.load(tmp_path / "policy").mlp_extractor.actor[0].out_features == 5
+
+
+def test_every_seed_of_a_vector_environment_counts_as_a_training_seed(tmp_path, recwarn):
+    model = PPO("MlpPolicy", make_vec_env(GAUSSIAN, 4), seed=10)
+    regrets(model, {}, seed=14)
+    regrets(PPO("MlpPolicy", BanditVecEnv(GAUSSIAN, 4), seed=10), {}, seed=11)
+    assert not recwarn
+    seeded_by_its_env = PPO("MlpPolicy", BanditVecEnv(GAUSSIAN, 4, seed=13))
+    seeded_by_its_env.env.reset()
+    for agent in (model, reloaded(model, tmp_path), seeded_by_its_env):
+        with pytest.warns(UserWarning, match="own training episodes"):
+            regrets(agent, {}, seed=13)
+
+
+def test_the_vec_env_plays_the_episodes_that_it_is_asked_for_or_refuses():
+    vector, single = BanditVecEnv(GAUSSIAN, 3, seed=1), gym.make(GAUSSIAN)
+    with pytest.raises(ValueError, match="consecutive episodes"):
+        vector.set_options([{"episode": number} for number in (7, 3, 99)])
+    vector.set_options([{"episode": number} for number in (7, 8, 9)])
+    vector.reset()
+    single.reset(seed=1, options={"episode": 9})
+    assert vector.step(np.zeros(3))[1][2] == pytest.approx(single.step(0)[1])
+
+
+def test_an_ars_zip_plays(tmp_path):
+    model = scrambled(ARS("MlpPolicy", vectorised(SHORT), seed=0))
+    assert regrets(reloaded(model, tmp_path), SHORT) == in_its_own_vec_env(model)
