@@ -1,5 +1,6 @@
 """Large studies: peak memory, growth with size, two workers, Ctrl-C, and a million measurements."""
 
+import functools
 import os
 import random
 import signal
@@ -13,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gp_bandit_agents import compare
+from gp_bandit_agents import advise, compare
 
 COMMAND = [sys.executable, "-m", "gp_bandit_agents"]
 STUDY = "compare GaussianBandit-v0 --agent orkg --agent okg --agent ucb"
@@ -91,9 +92,13 @@ def advice(folder: Path) -> None:
     pd.DataFrame({"alternative": names, "value": rng.normal(size=len(names))}).to_csv(
         path, index=False
     )
-    peer = timeit.timeit(lambda: pd.read_csv(path), number=1)
-    taken = min(run(f"advise {path}")[0] for _ in range(2))
-    print(f"advise on a million rows: {taken:.1f} s, {taken / peer:.0f} times pandas.read_csv")
+    peer, taken = (
+        min(timeit.repeat(functools.partial(read, path), number=1, repeat=5))
+        for read in (pd.read_csv, advise)
+    )
+    command = min(run(f"advise {path}")[0] for _ in range(2))
+    print(f"advise on a million rows: {taken:.2f} s, {taken / peer:.1f} times pandas.read_csv")
+    print(f"The command, with Python's start-up and imports: {command:.1f} s")
 
 
 if __name__ == "__main__":
