@@ -350,3 +350,9 @@ def test_a_model_that_the_data_or_the_arithmetic_cannot_bear_earns_a_warning():
         advise(data, prior.assign(sd=2), noise_sd=1)
     with pytest.warns(UserWarning, match="rounding spoils"):
         advise(data, prior, pd.DataFrame(np.full((2, 2), 1e15), names, names), noise_sd=1)
+
+
+@pytest.mark.parametrize("names", [["007", "7"], ["1.0", "1.10", "1.1"], ["TRUE", "False"]])
+def test_names_that_all_look_like_numbers_stay_as_typed(write, names):
+    path = write("alternative,value\n" + "".join(f"{name},1\n" for name in names))
+    assert advise(path, noise_sd=1).alternatives["name"].tolist() == names

@@ -90,7 +90,7 @@ def read_sheet(
 ) -> Sheet:
     """The table under the best header. Without a header, `header` is the file's first row.
 
-    `index` makes a DataFrame's index its first column. `long` names a column of repeated names and
+    `index` makes a DataFrame's index its first column. `long` names a column of names and
     one of numbers, in a table that may be long enough for their types to matter.
     """
     if isinstance(source, pd.DataFrame):
@@ -180,10 +180,10 @@ def _regular_cells(
         names, values = (keys.index(key(name)) for name in long)
         mark = mark or evident_mark(row[values] for row in sample if values < len(row))
         mark = mark or ("." if delimiter in ",|" else None)
-        options = {"dtype": {values: object, names: "category"}}
+        options = {"dtype": {values: object, names: object}}
         if mark not in (None, delimiter):
             options = {
-                "dtype": {names: "category"},
+                "dtype": {names: object},
                 "decimal": mark,
                 "na_values": {values: MISSING},
             }
@@ -226,7 +226,8 @@ def _irregular_cells(
 
 
 def _table(rows: list[Row], width: int) -> pd.DataFrame:
-    return pd.DataFrame(rows, dtype=object).reindex(columns=range(width))
+    padded = [(*row, *[""] * (width - len(row))) for row in rows]
+    return pd.DataFrame(padded, columns=range(width), dtype=object)
 
 
 def _shown(cell: Any) -> Any:
