@@ -22,11 +22,13 @@ _ESCAPES = {
     **{c: f"$_{{{digit}}}$" for digit, c in enumerate("₀₁₂₃₄₅₆₇₈₉")},
 }  # fmt: skip
 _LAST_LATIN, _PUNCTUATION = "\u017f", "–—‘’“”…€"
+_NEED_OTHER_FONTS = "«»ÐÞðþĄąĐđĘęĦħĮįĸĿŀŉŊŋŦŧŲųſ"
 
 
 def escaped(text: str) -> str:
     result = "".join(_ESCAPES.get(c, c) for c in unicodedata.normalize("NFC", text))
-    if foreign := {c for c in result if c > _LAST_LATIN and c not in _PUNCTUATION}:
+    beyond_latin = {c for c in result if c > _LAST_LATIN and c not in _PUNCTUATION}
+    if foreign := beyond_latin | set(result) & set(_NEED_OTHER_FONTS):
         warnings.warn(
             f"pdfLaTeX cannot set {''.join(sorted(foreign))!r} by itself: compile the table with "
             "XeLaTeX or LuaLaTeX and a font that has it, or choose another label.",
