@@ -171,3 +171,23 @@ def test_a_library_installed_with_target_is_not_the_users_code(tmp_path):
     agent = write(tmp_path, 0, "import os, shiny", "int(shiny.PROCESS != os.getpid())")
     code = f"from gp_bandit_agents import compare; print(compare({GAUSSIAN!r}, [{agent!r}], workers=2, batch_size=1, **{LADDER}).episodes.regret.sum())"
     assert float(run_python(code, env=os.environ | {"PYTHONPATH": str(site)})) == 0
+
+
+def test_an_edit_to_a_decorated_special_method_changes_the_fingerprint(tmp_path):
+    top = "import numpy\nclass P:\n    @numpy.errstate(all='ignore')\n    def __len__(self): return <arm>\nrare = P()"
+    for arm in (1, 2):
+        compare(
+            GAUSSIAN,
+            {"mine": write(tmp_path, arm, top, "min(1, len(rare))")},
+            out=tmp_path / "out",
+            **LADDER,
+        )
+    assert len(list((tmp_path / "out/blocks").iterdir())) == 2
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_package_that_is_imported_late_finds_its_data(tmp_path, workers):
+    read = "def pick():\n    import importlib.resources, tools\n    return int(importlib.resources.files('tools').joinpath('arm').read_text())"
+    agents = {"mine": write(tmp_path, 0, read)}
+    (tmp_path / "tools/arm").write_text("2")
+    assert compare(GAUSSIAN, agents, workers=workers, batch_size=1, **LADDER).regret["mine"][0] == 2

@@ -225,3 +225,28 @@ def test_a_changed_objective_never_stands_beside_the_old_ones_results(tmp_path):
     assert list(load_results(tmp_path / "out").regret) == ["greedy"]
     (earlier,) = (tmp_path / "out").glob("earlier-*.json")
     assert set(load_results(earlier).regret) == {"grid", "random"}
+
+
+def test_a_change_in_the_game_sets_aside_agents_that_are_not_run_again(tmp_path, monkeypatch):
+    from gp_bandit_envs import streams
+
+    compare(GAUSSIAN, ["ucb", "thompson"], episodes=5, out=tmp_path)
+    root_key = streams.root_key
+    monkeypatch.setattr(streams, "root_key", lambda seed, role: root_key(seed + 1, role))
+    with pytest.warns(UserWarning, match="environment's code has changed"):
+        compare(GAUSSIAN, ["ucb"], episodes=5, out=tmp_path)
+    assert list(load_results(tmp_path).regret) == ["ucb"]
+
+
+@pytest.mark.filterwarnings("ignore:Agent 'noisy' has changed")
+def test_an_agent_with_its_own_generator_scores_as_it_would_unstored(tmp_path):
+    def run(out, others=()):
+        rng = np.random.default_rng(0)
+        agents = {"noisy": PolicyAgent(lambda x: rng.random(len(x)))} | {
+            name: name for name in others
+        }
+        kwargs = {"function": lambda x: x[:, 0], "horizon": 2}
+        return compare(GP, agents, episodes=30, env_kwargs=kwargs, out=out).regret["noisy"].tolist()
+
+    assert run(None) == run(tmp_path, ["grid"]) == run(tmp_path)
+    assert set(load_results(tmp_path).regret) == {"noisy", "grid"}

@@ -106,10 +106,63 @@ def test_a_loaded_model_needs_its_masks_supplied(tmp_path):
         SB3Agent(PPO("MlpPolicy", gym.make(GAUSSIAN)), action_masks=no_repeats)
 
 
-def test_masks_that_read_the_truth_are_refused():
-    env = ActionMasker(gym.make(GAUSSIAN), lambda inner: inner.unwrapped.means > -1)
+class BansAfterNoGain(OncePerArm):
+    def step(self, action):
+        outcome = self.env.step(action)
+        self.unplayed[action] = outcome[1] != 0
+        return outcome
+
+
+def through_a_closure():
+    tracked = OncePerArm(gym.make(GAUSSIAN))
+    return ActionMasker(tracked, lambda _: tracked.unplayed)
+
+
+class MaskedVecEnv(BanditVecEnv):
+    def action_masks(self):
+        return np.ones((self.num_envs, 10), bool)
+
+
+@pytest.mark.parametrize(
+    ("env_id", "kwargs", "make"),
+    [
+        (GAUSSIAN, {}, lambda: ActionMasker(gym.make(GAUSSIAN), lambda inner: inner.unwrapped.means > -1)),
+        (GAUSSIAN, {}, through_a_closure),
+        (GAUSSIAN, {}, lambda: MaskedVecEnv(GAUSSIAN, 2)),
+        (GP, {"candidates": 21}, lambda: BansAfterNoGain(gym.make(GP, candidates=21))),
+    ],
+)  # fmt: skip
+def test_masks_that_a_copy_would_get_wrong_are_refused(env_id, kwargs, make):
     with pytest.raises(ValueError, match="trained with action masks"):
-        regrets(MaskablePPO("MlpPolicy", env), {})
+        regrets(SB3Agent(MaskablePPO("MlpPolicy", make()), ignore_wrappers=True), kwargs, env_id)
+
+
+def test_a_wrapper_that_logs_episodes_is_fine_and_its_log_untouched(tmp_path):
+    class Logs(gym.Wrapper):
+        def step(self, action):
+            outcome = self.env.step(action)
+            print(action, file=self.file, flush=True)
+            if outcome[2]:
+                (tmp_path / "episodes").write_text(str(outcome[4]["optimum_beaten"]))
+            return outcome
+
+    env = Logs(gym.make(GP))
+    with (tmp_path / "steps").open("w") as env.file:
+        assert len(regrets(PPO("MlpPolicy", env), {}, GP)) == 12
+    assert [path.read_text() for path in tmp_path.iterdir()] == [""]
+
+
+def test_an_odd_share_of_time_left_is_a_sign_unless_the_game_is_long(tmp_path):
+    def loaded(env):
+        return PPO("MlpPolicy", env, n_steps=64, n_epochs=1).learn(64)
+
+    squashed = gym.wrappers.TransformObservation(gym.make(GAUSSIAN), np.tanh, None)
+    loaded(squashed).save(tmp_path / "squashed.zip")
+    with pytest.raises(ValueError, match="signs of"):
+        regrets(PPO.load(tmp_path / "squashed.zip"), {})
+    assert (
+        play(gym.make(GAUSSIAN, horizon=1009), loaded(gym.make(GAUSSIAN, horizon=1009))).regret > 0
+    )
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import dataclasses
 import dis
 import functools
 import hashlib
+import itertools
 import linecache
 import random
 import sys
@@ -22,7 +23,7 @@ import numpy as np
 from gp_bandit_agents.benchmark import own_code
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes)
-_GLOBAL_GENERATORS = (random.random.__self__, np.random.rand.__self__)  # type: ignore[attr-defined]
+GLOBAL_GENERATORS = (random.random.__self__, np.random.rand.__self__)  # type: ignore[attr-defined]
 
 
 class Snapshot(NamedTuple):
@@ -40,6 +41,11 @@ def fingerprint(before: Snapshot, after: Snapshot) -> str:
         return before.digest.hex()[:20]
     shared = [key for key in before.parts if key in after.parts]
     return _digest([(k, fingerprint(before.parts[k], after.parts[k])) for k in shared]).hex()[:20]
+
+
+def _is_plain_data(items: Any) -> bool:
+    inner = itertools.chain(*items.items()) if type(items) is dict else items
+    return all(type(x) in _PLAIN or (type(x) in (tuple, list) and _is_plain_data(x)) for x in inner)
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:
@@ -71,6 +77,12 @@ def _definitions(text: str | bytes) -> dict[CodeType, str]:
     return found
 
 
+def _is_generated(name: str, method: Any) -> bool:
+    """Python writes some special methods itself, and differently in each version."""
+    origin = getattr(getattr(method, "__code__", None), "co_qualname", "")
+    return name in ("__repr__", "__replace__", "__new__") or origin.startswith("__create_fn__")
+
+
 class Reading:
     """One look at an object: its `snapshot`, and the `sources` that its code would import."""
 
@@ -92,6 +104,9 @@ class Reading:
         texts = {name: text.splitlines() for name, (_, text) in self.sources.items()}
         self.snapshot = self._read((whole, members, texts))
 
+    def objects(self) -> list[Any]:
+        return [value for _, value in self._seen.values()]
+
     def _read(self, value: Any) -> Snapshot:
         if type(value) in _PLAIN or isinstance(value, np.generic | Snapshot):
             return value if isinstance(value, Snapshot) else Snapshot(_digest(value), {})
@@ -108,12 +123,14 @@ class Reading:
 
     def _parts(self, value: Any) -> Any:
         kind, torch = type(value), sys.modules.get("torch")
+        if kind in (tuple, list, dict) and len(value) > 1000 and _is_plain_data(value):
+            return [repr(value)]
         if kind in (tuple, list, dict, MappingProxyType):
             return dict(value) if kind is MappingProxyType else value
         if kind in (set, frozenset):
             return sorted(self._read(item).digest for item in value)
         if torch is not None and isinstance(value, torch.Tensor):
-            return [value.detach().cpu().double().numpy()]
+            return [value.detach().cpu().to_dense().double().numpy()]
         if kind is CodeType:
             self._words.update(word for code in _nested(value) for word in code.co_names)
             self._words.update(word for code in _nested(value) for word in code.co_consts)
@@ -139,7 +156,7 @@ class Reading:
         if "__wrapped__" in attributes and self._installed_as(kind.__module__):
             return [attributes["__wrapped__"]]
         try:
-            saved = () if any(value is g for g in _GLOBAL_GENERATORS) else value.__reduce_ex__(4)
+            saved = () if any(value is g for g in GLOBAL_GENERATORS) else value.__reduce_ex__(4)
         except Exception:  # a lock, a file or a socket
             return [kind, attributes]
         items = [list(iterator) for iterator in saved[3:5] if iterator]
@@ -148,12 +165,10 @@ class Reading:
     def _class_parts(self, kind: type) -> list[Any]:
         if installed := self._installed_as(kind.__module__):
             return [kind.__qualname__, installed]
-        # Python adds special members of its own, which vary with its version.
         members = {
             name: member
             for name, member in vars(kind).items()
-            if not name.startswith("__")
-            or (type(member) is FunctionType and kind.__name__ in member.__code__.co_qualname)
+            if not name.startswith("__") or (callable(member) and not _is_generated(name, member))
         }
         return [kind.__name__, kind.__bases__, members]
 

@@ -23,7 +23,7 @@ def listed(store: Store, record: Entry, *, same_game: bool) -> Iterator[None]:
     ]
     if changed or (earlier and not same_game):
         kept = f"What was stored before stays readable as {_keep(store, earlier)}."
-        causes = [f"Agent {label!r} has changed, so it is run afresh." for label in changed]
+        causes = [f"Agent {label!r} {_AGENT_CHANGED}" for label in changed]
         for cause in causes if same_game else [_GAME_CHANGED]:
             warnings.warn(f"{cause} {kept}", stacklevel=_CALLER_OF_COMPARE)
     first = _manifest(store, record, earlier, same_game)
@@ -35,6 +35,7 @@ def listed(store: Store, record: Entry, *, same_game: bool) -> Iterator[None]:
             store.write_manifest(last)
 
 
+_AGENT_CHANGED = "has changed, or does not play its episodes alike again, so it is run afresh."
 _GAME_CHANGED = (
     "The environment's code has changed, or cannot be shown to be the same, so this run's agents "
     "replace all that are listed."

@@ -5,7 +5,7 @@ import functools
 import sys
 from collections.abc import Iterator
 from importlib import abc, metadata, util
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from pathlib import Path
 from typing import Any
 
@@ -79,6 +79,9 @@ class Helpers(abc.MetaPathFinder, abc.SourceLoader):  # type: ignore[misc]
     def get_data(self, path: str) -> bytes:
         texts = dict(self.sources.values())
         return texts[path] if path in texts else Path(path).read_bytes()
+
+    def get_resource_reader(self, name: str) -> Any:
+        return SourceFileLoader(name, self.get_filename(name)).get_resource_reader(name)
 
     @contextlib.contextmanager
     def importable(self) -> Iterator[None]:

@@ -6,6 +6,7 @@ import functools
 import io
 import sys
 import warnings
+from importlib.util import spec_from_file_location
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -36,7 +37,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def reducer_override(self, value: Any) -> Any:
         if _is_users_file(value):
-            contents = vars(value) | dict.fromkeys(("__spec__", "__loader__"))
+            spec = spec_from_file_location(value.__name__, value.__file__)
+            contents = vars(value) | {"__spec__": spec, "__loader__": None}
             contents.pop("__builtins__", None)
             return _Module, (FunctionType((lambda: None).__code__, vars(value)),), contents
         return super().reducer_override(value)
@@ -55,10 +57,13 @@ def pack(value: Any, what: str, helpers: Helpers) -> bytes:
             return buffer.getvalue()
         registered.close()
         try:  # a module that cannot travel may still be importable on the worker
-            return bytes(cloudpickle.dumps((value, Helpers())))
+            data = bytes(cloudpickle.dumps((value, Helpers())))
         except Exception as error:
             message = f"{what} cannot be sent to a worker ({error}): use workers=1."
             raise TypeError(message) from error
+    lacks = "so workers use their own import of it, which lacks any change that you made since"
+    warnings.warn(f"{what} needs a module that cannot be sent, {lacks}.", stacklevel=2)
+    return data
 
 
 def pack_entrant(entrant: Entrant) -> bytes:

@@ -1,9 +1,7 @@
 """Which stored blocks a run may use: those of the same agent that it plays again identically."""
 
 import contextlib
-import copy
 import itertools
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +10,7 @@ from gp_bandit_agents.benchmark.entrants import Entrant
 from gp_bandit_agents.benchmark.fingerprint import Reading, fingerprint
 from gp_bandit_agents.benchmark.own_code import OURS
 from gp_bandit_agents.benchmark.planning import Task
+from gp_bandit_agents.benchmark.rehearsal import rehearsed
 from gp_bandit_agents.benchmark.runner import Arena, run_block, started
 from gp_bandit_agents.benchmark.store import Store
 from gp_bandit_agents.release import SOURCE_HASH
@@ -32,56 +31,68 @@ def assign_blocks(
 
     Returns whether the folder's other agents can be taken to have played this same game.
     """
-    functions = {name: value for name, value in arguments.items() if _is_users_function(value)}
-    game = record["env_identity"] = _game_identity(arena, functions) if functions else ""
+    before, functions = store.before, {k: v for k, v in arguments.items() if _is_users_function(v)}
+    plays = [(_sample_values(arena), Reading(functions).snapshot) for _ in range(2)]
+    game = fingerprint(plays[0][1], plays[1][1])
+    record.update(env_identity=game, env_sample=plays[0][0])
+    same_game = before.get("env_identity", game) == game and _alike(
+        [plays[0][0]], [before.get("env_sample", plays[0][0])]
+    )
     taken, confirmed = set[str](), []
-    for entrant, entry, size in zip(entrants, record["agents"], sizes, strict=True):
-        identity = entry["identity"] = _agent_identity(arena, entrant, game)
-        listed = [old for old in store.before.get("agents", []) if _may_be_same(old, entry)]
-        listed.sort(key=lambda old: old["label"] != entry["label"])
-        trusted = {old["fingerprint"]: old.get("source") == SOURCE_HASH for old in listed}
-        unlisted = (f"{identity}{number or ''}" for number in itertools.count())
-        name = next(
-            name
-            for name in itertools.chain(trusted, (x for x in unlisted if x not in trusted))
-            if name not in taken
-            and _replays(store, name, arena, entrant, size, trusted.get(name, False))
-        )
-        confirmed += [name in trusted] if trusted.keys() - taken else []
+    for original, entry, size in zip(entrants, record["agents"], sizes, strict=True):
+        with rehearsed(original) as entrant:
+            identity = entry["identity"] = _agent_identity(arena, entrant, game)
+            listed = [old for old in before.get("agents", []) if _may_be_same(old, entry)]
+            listed.sort(key=lambda old: old["label"] != entry["label"])
+            trusted = {old["fingerprint"]: old.get("source") == SOURCE_HASH for old in listed}
+            unlisted = (f"{identity}{number or ''}" for number in itertools.count())
+            name = next(
+                name
+                for name in itertools.chain(trusted, (x for x in unlisted if x not in trusted))
+                if name not in taken
+                and (same_game or name not in trusted)
+                and _replays(store, name, arena, entrant, size, trusted.get(name, False))
+            )
         taken.add(name)
+        confirmed.append(name in trusted)
         entry.update(fingerprint=name, source=SOURCE_HASH)
-    return not functions or all(confirmed or [store.before.get("env_identity") == game])
+    # Release 0.1.0 stored no sample, so only a replay can vouch for the user's functions.
+    return same_game and ("env_sample" in before or not functions or any(confirmed))
 
 
 def _is_users_function(argument: Any) -> bool:
     return callable(argument) and not type(argument).__module__.startswith(OURS)
 
 
-def _game_identity(arena: Arena, functions: dict[str, Any]) -> str:
-    """The user's functions among the arguments, and the value that they give to one play."""
-    problem, snapshots = arena.game.problem, []
-    action = problem.checked_action(np.full(problem.action_shape, 0 if problem.n_actions else 0.5))
-    for _ in range(2):
-        value = arena.game.start(0, 0, 1).step(action)[0].item()
-        snapshots.append(Reading((functions, f"{value:.6g}")).snapshot)
-    return fingerprint(*snapshots)
+def _sample_values(arena: Arena) -> list[float]:
+    """What a few fixed plays are paid, which shows a change in the game whatever its cause."""
+    problem, episodes = arena.game.problem, arena.game.start(0, 0, 2)
+    values = list(episodes.optimum) if arena.game.tracks_regret else []
+    for shares in np.random.RandomState(0).rand(min(problem.horizon, 8), 2, *problem.action_shape):
+        actions = shares if problem.n_actions is None else (shares * problem.n_actions).astype(int)
+        values += list(episodes.step(actions)[0])
+    return [float(value) for value in values]
+
+
+def _alike(again: Any, stored: Any, scale: Any = None) -> bool:
+    """To six digits of the largest in each row. A measure that is not tracked is NaN in both."""
+    rounding = 1e-6 * np.abs(stored if scale is None else scale).max(axis=1, keepdims=True)
+    return (
+        np.shape(again) == np.shape(stored)
+        and not (abs(np.subtract(again, stored)) > rounding).any()
+    )
 
 
 def _agent_identity(arena: Arena, entrant: Entrant, game: str) -> str:
     """The agent as it begins an episode, less what differs after each of two trial episodes."""
-    if entrant.is_built_in:
-        return fingerprint(*[Reading((game, entrant.agent)).snapshot] * 2)
     snapshots = []
-    with entrant.playing():
-        if not entrant.is_batched:
-            with contextlib.suppress(Exception):
-                entrant = replace(entrant, agent=copy.deepcopy(entrant.agent))
-        for number in (0, 1):
-            agent = entrant.agent
+    for number in (0, 1):
+        agent = entrant.agent
+        if not entrant.is_built_in:
             with contextlib.suppress(Exception, SystemExit):  # the run reports it, with its episode
                 run_block(arena, entrant, Task(0, range(number, number + 1), 1))
                 agent = started(arena, entrant)
-            snapshots.append(Reading((game, agent)).snapshot)
+        snapshots.append(Reading((game, agent)).snapshot)
     return fingerprint(*snapshots)
 
 
@@ -109,11 +120,10 @@ def _replays(
             continue
         sample = span[: min(left, half) if spans else left]
         left -= len(sample)
-        rounding = 1e-6 * np.abs(stored).max(axis=1, keepdims=True)
         # A network rounds differently in a smaller batch, so the whole block has the last word.
         for episodes in dict.fromkeys([sample, span]):
             again = run_block(arena, entrant, Task(0, episodes, size)).measures
-            if not (np.abs(again - stored[:, : len(episodes)]) > rounding).any():
+            if _alike(again, stored[:, : len(episodes)], stored):
                 break
         else:
             return False

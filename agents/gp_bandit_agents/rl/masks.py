@@ -15,6 +15,7 @@ from gp_bandit_envs.arrays import Actions, Bools, Floats, Ints, Observations
 class Feed(gym.Env[Any, Any]):
     """Stands under a wrapper in place of its environment, and returns what it is handed.
 
+    Its episodes never end, so that a wrapper which logs finished ones writes nothing.
     Without `truth`, a wrapper that looks for the true means finds none.
     """
 
@@ -22,21 +23,18 @@ class Feed(gym.Env[Any, Any]):
         self.observation_space, self.action_space = like.observation_space, like.action_space
         self.problem, self._truth = problem, truth
         self.observation = np.zeros(like.observation_space.shape, np.float32)
-        self.value, self.received, self._t = 0.0, list[Any](), 0
+        self.value, self.reward, self.received = 0.0, 0.0, list[Any]()
 
     @property
     def unwrapped(self) -> Any:
         return self._truth or self
 
     def reset(self, **_: Any) -> tuple[Observations, dict[str, Any]]:
-        self._t = 0
         return self.observation, {}
 
     def step(self, action: Any) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
         self.received.append(action)
-        self._t += 1
-        done = self._t == getattr(self.problem, "horizon", None)
-        return self.observation, self.value, done, False, {"value": self.value, "regret": 0.0}
+        return self.observation, self.reward, False, False, {"value": self.value, "regret": 0.0}
 
 
 @dataclass(frozen=True)
@@ -82,7 +80,7 @@ class _FromWrappers:
             if self._is_new:
                 env.reset()
             for actions, values in self._unshown:
-                env.unwrapped.value = float(values[e])
+                env.unwrapped.value = env.unwrapped.reward = float(values[e])
                 env.step(actions[e])
         self._is_new, self._unshown, self._order = False, [], order
         return np.array([env.action_masks() for env in self._copies], np.bool_)

@@ -80,7 +80,7 @@ class SB3Agent(ObservingAgent):
         self.frame_padding = self.frame_padding or found.frame_padding
         self.action_masks = self.action_masks or found.masks
         self._layout, self._seeds, self._lost = found.layout, found.seeds, found.lost
-        self._needs_masks = found.needs_masks
+        self._needs_masks, self._time_left = found.needs_masks, found.time_left
         if self._lost and not self.ignore_wrappers:
             warnings.warn(self._wrappers_lost(), stacklevel=3)
 
@@ -159,11 +159,11 @@ class SB3Agent(ObservingAgent):
             raise self._misfit(f"its actions are {own}, and the environment's are {wanted}")
         if self.sorted_arms:
             require_sortable(self._problem, self.observation or "posterior")
-        if self._needs_masks and self.action_masks is None and not self.ignore_wrappers:
+        if self._needs_masks and self.action_masks is None:
             raise ValueError(
-                "The model was trained with action masks, which cannot be taken from its "
-                "environment. Supply them, as in SB3Agent(model, action_masks=lambda "
-                "observations, counts: counts == 0), which allows no repeats."
+                "The model was trained with action masks, or may have been, and they cannot be "
+                "taken from its environment. Supply them, as in SB3Agent(model, "
+                "action_masks=lambda observations, counts: counts == 0), which allows no repeats."
             )
         # What carries over moves on with the round, so that asking twice gives the same action.
         self._memory: Any = None
@@ -176,8 +176,11 @@ class SB3Agent(ObservingAgent):
             self._check_layout(self.observation)
 
     def _check_environment(self, observation: str, *, is_wrapped: bool = False) -> None:
+        # In a long game, a share of time left can look odd and yet be a whole number of rounds.
+        rounds = (self._time_left or math.nan) * self._problem.horizon
+        is_cleared = abs(rounds - np.rint(rounds)) < 1e-7 * self._problem.horizon
         # A user who wraps the environment may be supplying the very wrappers that are missing.
-        if self._lost and not self.ignore_wrappers:
+        if self._lost and not (self.ignore_wrappers or is_cleared):
             if not is_wrapped:
                 raise ValueError(self._wrappers_lost())
             warnings.warn(self._wrappers_lost(), stacklevel=4)

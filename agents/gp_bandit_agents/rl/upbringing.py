@@ -1,18 +1,23 @@
 """What a Stable-Baselines3 model still shows of the wrappers that it was trained behind."""
 
 import copy
+import io
 import re
+import warnings
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
+from unittest import mock
 
 import gymnasium as gym
 import numpy as np
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnvWrapper
 
+from gp_bandit_agents.benchmark.fingerprint import Reading
 from gp_bandit_agents.rl.masks import Feed, WrapperMasks, takes_masks
 from gp_bandit_agents.rl.spaces import is_symmetric
 from gp_bandit_agents.rl.vec_env import BanditVecEnv
+from gp_bandit_envs.env import BanditEnv
 from gp_bandit_envs.observations import BOUND, SORTED, layout_of
 from gp_bandit_envs.wrappers import from_symmetric
 
@@ -40,6 +45,7 @@ class Upbringing:
     frame_padding: str | None = None
     needs_masks: bool = False
     masks: WrapperMasks | None = None
+    time_left: float | None = None
     seeds: set[int] = field(default_factory=set)
     lost: list[str] = field(default_factory=list)
 
@@ -52,18 +58,21 @@ def upbringing_of(model: Any, *, is_normalised: bool) -> Upbringing:
         found.seeds = set(range(model.seed, model.seed + (getattr(model, "n_envs", None) or 1)))
     if getattr(model, "env", None) is not None:
         found.vec_normalize = model.get_vec_normalize_env()
+        # A model that has learned may have had masks in an environment that it has since lost.
+        if not model.num_timesteps:
+            found.needs_masks &= model.env.has_attr("action_masks")
         _read_environment(found, model.env)
     # An environment that the user has since played in shows that seed, and SB3 takes none so large.
     found.seeds = {seed for seed in found.seeds if seed < 2**32}
     bounds = getattr(model.policy.observation_space, "high", BOUND)
     is_foreign = found.layout is None and not np.allclose(bounds, BOUND)
     is_explained = found.lost or is_normalised or found.vec_normalize
-    if not is_explained and (is_foreign or _saw_other_observations(model)):
+    if not is_explained and (is_foreign or _saw_other_observations(model, found)):
         found.lost.append("it shows signs of VecNormalize or another observation wrapper")
     return found
 
 
-def _saw_other_observations(model: Any) -> bool:
+def _saw_other_observations(model: Any, found: Upbringing) -> bool:
     """A model keeps its last observations, even in a zip, though under private names."""
     last, unnormalised = (
         getattr(model, name, None) for name in ("_last_obs", "_last_original_obs")
@@ -73,10 +82,10 @@ def _saw_other_observations(model: Any) -> bool:
         return unnormalised is not None and not hasattr(model, "buffer_size")
     # Ours end in the share of time left, which is a simple fraction unless the game is long.
     left = last.ravel()[-1]
-    if unnormalised is not None and 0 < unnormalised.ravel()[-1] - left < 1e-3:
-        return False
-    is_simple = np.float32(Fraction(float(left)).limit_denominator(1000)) == left
-    return not 0 <= left <= 1 or (unnormalised is not None and not is_simple)
+    if not 0 <= left <= 1:
+        return True
+    found.time_left = float(left)
+    return bool(np.float32(Fraction(float(left)).limit_denominator(1000)) != left)
 
 
 def _read_environment(found: Upbringing, env: Any) -> None:
@@ -97,10 +106,14 @@ def _read_environment(found: Upbringing, env: Any) -> None:
                 found.lost.append(f"{name} is in a SubprocVecEnv, where it cannot be examined")
     if isinstance(env, DummyVecEnv | SubprocVecEnv) and not getattr(env, "closed", False):
         found.seeds = found.seeds or set(env.get_attr("np_random_seed"))
-        found.needs_masks &= env.has_attr("action_masks")
     elif isinstance(env, BanditVecEnv):  # all its slots share one seed
         found.seeds = {min(found.seeds)} if found.seeds else {env._env.np_random_seed or 0}
-        found.needs_masks = False
+    if isinstance(bare, gym.Env) and not isinstance(bare, BanditEnv):
+        warnings.warn(
+            f"The model was trained on {type(bare).__name__}, and whatever that does to "
+            "observations or actions is not done here.",
+            stacklevel=5,
+        )
     layout, problem = layout_of(bare.observation_space), getattr(bare, "problem", None)
     found.sorted_arms |= "SortedArms" in names or layout == SORTED
     found.layout = "posterior" if layout == SORTED else layout
@@ -150,17 +163,18 @@ def _trial(layer: Any, problem: Any) -> str | None:
         twin: Any = object.__new__(type(layer))  # deepcopy would recurse in its __getattr__
         own = {name: item for name, item in vars(layer).items() if name != "class_attributes"}
         source = DummyVecEnv([lambda feed=feed: feed for feed in feeds])  # type: ignore[misc]
-        vars(twin).update(vars(layer) | copy.deepcopy(own, {id(inner): source}))
+        vars(twin).update(vars(layer) | copy.deepcopy(own, _no_files(layer) | {id(inner): source}))
     else:
         inner, truth = layer.env, copy.deepcopy(layer.unwrapped)
         truth.reset(seed=0)
         feeds = [Feed(inner, problem, truth)]
-        memo = {id(inner): feeds[0], id(layer.unwrapped): truth}
+        memo = _no_files(layer) | {id(inner): feeds[0], id(layer.unwrapped): truth}
         twin = DummyVecEnv([lambda: copy.deepcopy(layer, memo)])
     rng, space = np.random.default_rng(0), copy.deepcopy(layer.action_space)
     space.seed(0)
     rescales = is_symmetric(space, inner.action_space)
-    for step in range(_TRIAL_STEPS):
+    for count in range(_TRIAL_STEPS):
+        step = count % (getattr(problem, "horizon", _TRIAL_STEPS) + 1)
         given = rng.normal(0, 2, (len(feeds), *inner.observation_space.shape)).astype(np.float32)
         for feed, observation in zip(feeds, given, strict=True):
             feed.observation, feed.value, feed.received = observation.copy(), rng.normal(), []
@@ -172,6 +186,13 @@ def _trial(layer: Any, problem: Any) -> str | None:
         if not _alike([feed.received for feed in feeds], sent if step else []):
             return "changes actions"
     return None
+
+
+def _no_files(layer: Any) -> dict[int, Any]:
+    """For deepcopy: a copy of a wrapper writes to nowhere in place of its open files."""
+    files = [item for item in vars(layer).values() if isinstance(item, io.IOBase)]
+    writers = [item for item in vars(layer).values() if hasattr(type(item), "writerow")]
+    return {id(item): mock.Mock() for item in files + writers}
 
 
 def _alike(a: Any, b: Any) -> bool:
@@ -189,7 +210,24 @@ def _copied_masks(layers: list[Any], problem: Any) -> WrapperMasks | None:
                 env = copy.deepcopy(layer, memo)
             memo[id(layer)] = env
         env.reset()
-        copy.deepcopy(env).step(int(np.argmax(env.action_masks())))
+        originals = {id(x) for x in (*layers, layers[0].unwrapped)}
+        is_separate = not originals & set(map(id, Reading(env).objects()))
+        return WrapperMasks(env) if is_separate and _needs_only_the_feed(env, problem) else None
     except Exception:
         return None
-    return WrapperMasks(env)
+
+
+def _needs_only_the_feed(env: Any, problem: Any) -> bool:
+    """Whether copies keep their masks apart, and ignore a reward that may not be the value."""
+    one, other = copy.deepcopy(env), copy.deepcopy(env)
+    pays_values = hasattr(problem, "n_arms")
+    for value in np.random.default_rng(0).normal(size=min(problem.horizon - 1, 30)).tolist():
+        before = np.array(other.action_masks())
+        one.unwrapped.value = one.unwrapped.reward = other.unwrapped.value = value
+        other.unwrapped.reward = value * pays_values
+        one.step(int(before.argmax()))
+        is_apart = np.array_equal(other.action_masks(), before)
+        other.step(int(before.argmax()))
+        if not is_apart or not np.array_equal(one.action_masks(), other.action_masks()):
+            return False
+    return True
