@@ -4,6 +4,8 @@ State is what pickle would save, with the closures and globals of the user's fun
 code counts by name. Nothing is run or imported, and no address, path or line number counts.
 """
 
+import __future__
+
 import ast
 import collections
 import dataclasses
@@ -23,6 +25,7 @@ import numpy as np
 from gp_bandit_agents.benchmark import own_code
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes)
+_LAZY_ANNOTATIONS = __future__.annotations.compiler_flag
 GLOBAL_GENERATORS = (random.random.__self__, np.random.rand.__self__)  # type: ignore[attr-defined]
 
 
@@ -61,10 +64,10 @@ def _names(code: CodeType, *operations: str) -> list[str]:
 
 
 @functools.lru_cache(maxsize=256)
-def _definitions(text: str | bytes) -> dict[CodeType, str]:
+def _definitions(text: str | bytes, flags: int = 0) -> dict[CodeType, str]:
     """A file's code, and the source of each function. Code that matches none has no source."""
     try:
-        codes = list(_nested(compile(text, "", "exec", dont_inherit=True)))
+        codes = list(_nested(compile(text, "", "exec", flags, dont_inherit=True)))
     except (SyntaxError, ValueError):
         return {}
     written, found = collections.defaultdict[int, str](str), {codes[0]: ""}
@@ -135,7 +138,8 @@ class Reading:
             self._words.update(word for code in _nested(value) for word in code.co_names)
             self._words.update(word for code in _nested(value) for word in code.co_consts)
             linecache.checkcache(value.co_filename)
-            source = _definitions("".join(linecache.getlines(value.co_filename))).get(value)
+            text = "".join(linecache.getlines(value.co_filename))
+            source = _definitions(text, value.co_flags & _LAZY_ANNOTATIONS).get(value)
             return [source] if source else [value.co_code, value.co_consts, value.co_names]
         if kind is FunctionType:
             return self._function_parts(value)
