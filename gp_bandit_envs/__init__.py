@@ -6,12 +6,17 @@
 import gymnasium as _gym
 
 from gp_bandit_envs.arms.envs import BernoulliBanditEnv, GaussianBanditEnv, SubsetBanditEnv
-from gp_bandit_envs.bounds import gp_lower_bound, gp_upper_bound, lai_robbins_bound, orkg_bound
+from gp_bandit_envs.bounds.published import (
+    gp_lower_bound,
+    gp_upper_bound,
+    lai_robbins_bound,
+    orkg_bound,
+)
+from gp_bandit_envs.core.problem import BernoulliProblem, GaussianProblem, GPProblem, Problem
+from gp_bandit_envs.core.wrappers import SortedArms, SymmetricActions
 from gp_bandit_envs.gp.env import GPMaxBanditEnv
 from gp_bandit_envs.gp.kernels import RBF, Bridge, Brownian, Bumps, Matern12, Matern32, Matern52
-from gp_bandit_envs.problems import BernoulliProblem, GaussianProblem, GPProblem, Problem
-from gp_bandit_envs.streams import agent_seed
-from gp_bandit_envs.wrappers import SortedArms, SymmetricActions
+from gp_bandit_envs.numerics.streams import agent_seed
 
 __version__ = "0.1.0"
 

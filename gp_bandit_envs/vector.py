@@ -9,7 +9,7 @@ from gymnasium.vector.utils import batch_space
 from gp_bandit_envs import checks
 from gp_bandit_envs.arms.envs import BernoulliBanditEnv, GaussianBanditEnv, SubsetBanditEnv
 from gp_bandit_envs.arrays import Bools, Floats, Observations
-from gp_bandit_envs.env import BanditEnv, Table, checked_seed
+from gp_bandit_envs.core.env import BanditEnv, Table, checked_seed
 from gp_bandit_envs.gp.env import GPMaxBanditEnv
 
 MAX_NUMBERS = 10**9

@@ -12,8 +12,8 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from gp_bandit_agents import compare, load_policy, train
-from gp_bandit_agents.benchmark.tables import markdown_table
-from gp_bandit_agents.environments import make_env
+from gp_bandit_agents.benchmark.show.tables import markdown_table
+from gp_bandit_agents.common.environments import make_env
 from gp_bandit_agents.rl.recipes import FAMILIES, algorithms
 from gp_bandit_agents.rl.saved import SHIPPED
 

@@ -8,7 +8,7 @@ import pytest
 from scipy import optimize, stats
 
 from gp_bandit_agents import AGENT_NAMES, ORKG, compare, make_agent, play
-from gp_bandit_agents.catalog import names_that_play
+from gp_bandit_agents.core.catalog import names_that_play
 from support import BERNOULLI, GAUSSIAN, GP, SUBSET, assert_mean, problem_of, started
 
 pytestmark = pytest.mark.filterwarnings("ignore:ppo was not trained", "ignore:exp3pp cannot tell")

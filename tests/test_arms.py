@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from gp_bandit_envs import agent_seed, streams
+from gp_bandit_envs import agent_seed
+from gp_bandit_envs.numerics import streams
 from support import BERNOULLI, GAUSSIAN, SUBSET, assert_mean
 
 

@@ -19,7 +19,7 @@ from gp_bandit_agents import (
     compare,
     play,
 )
-from gp_bandit_agents.catalog import names_that_play
+from gp_bandit_agents.core.catalog import names_that_play
 from gp_bandit_envs import SortedArms, SymmetricActions
 from support import BERNOULLI, GAUSSIAN, GP, SUBSET, RoundRobin
 
@@ -264,7 +264,7 @@ def test_play_refuses_wrappers_that_would_change_what_an_action_means():
 
 
 def test_agents_share_one_search_for_each_supremum(monkeypatch):
-    from gp_bandit_envs.gp.game import DrawnGame
+    from gp_bandit_envs.gp.truth import DrawnGame
 
     searches, search = [], DrawnGame._search
     monkeypatch.setattr(DrawnGame, "_search", lambda *given: searches.append(1) or search(*given))

@@ -10,7 +10,7 @@ import pytest
 
 from gp_bandit_agents import AGENT_NAMES, EVALUATION_SEED
 from gp_bandit_agents.cli import main
-from gp_bandit_agents.environments import default_arguments
+from gp_bandit_agents.common.environments import default_arguments
 from gp_bandit_envs import ENV_IDS
 from support import ROOT
 

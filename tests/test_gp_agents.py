@@ -6,7 +6,7 @@ import pytest
 from scipy import integrate, stats
 
 from gp_bandit_agents import compare, optimal_value, play
-from gp_bandit_agents.catalog import names_that_play
+from gp_bandit_agents.core.catalog import names_that_play
 from gp_bandit_envs.beliefs import GPBelief
 from gp_bandit_envs.gp.points import even_grid, sobol
 from support import GAUSSIAN, GP, assert_mean, problem_of, started

@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import arrays
 from scipy import integrate, stats
 
 from gp_bandit_agents import knowledge_gradient
-from gp_bandit_envs.normal import log_scaled_loss, loss
+from gp_bandit_envs.numerics.normal import log_scaled_loss, loss
 from support import GAUSSIAN, GP, problem_of, started
 
 MEAN, SD = [1, 0.6, -0.2, 0.9], [0.3, 1, 2, 0.1]

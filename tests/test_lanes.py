@@ -5,9 +5,9 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from gp_bandit_agents.argmax import random_argmax
-from gp_bandit_envs.lanes import gaps_to_best_other
-from gp_bandit_envs.streams import uniforms
+from gp_bandit_agents.core.argmax import random_argmax
+from gp_bandit_envs.numerics.lanes import gaps_to_best_other
+from gp_bandit_envs.numerics.streams import uniforms
 
 # Few levels give many ties, and many give none.
 TABLES = st.tuples(st.integers(2, 600), st.integers(1, 24), st.sampled_from([1, 3, 300, 10**9]))

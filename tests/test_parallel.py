@@ -146,9 +146,7 @@ def test_a_dask_cluster_gives_identical_results_though_a_worker_is_killed(cluste
 
 def another_release(folder):
     variables = library_copy(folder / "library")
-    edit_file(
-        folder / "library/gp_bandit_agents/classic/confidence.py", "sqrt(2 * self", "sqrt(3 * self"
-    )
+    edit_file(folder / "library/gp_bandit_agents/rules/ucb.py", "sqrt(2 * self", "sqrt(3 * self")
     return [variables]
 
 

@@ -17,7 +17,7 @@ from gp_bandit_agents import OKG, compare, load_results, load_study, report, run
 from gp_bandit_agents.benchmark.report import repeat_command
 from gp_bandit_agents.benchmark.study import read_study, shipped_studies
 from gp_bandit_agents.cli import main
-from gp_bandit_agents.specs import format_spec, parse_spec
+from gp_bandit_agents.common.specs import format_spec, parse_spec
 from support import GAUSSIAN, ROOT, RoundRobin, edit_file, peak_bytes, snapshot
 
 LABELS = ["<b>", "=1+1", "$x_1", "a/b", "_mine", "Grünewälder", "$\\frac$ | 5%"]

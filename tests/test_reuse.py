@@ -56,8 +56,8 @@ class Plays(RoundRobin):
     ("file", "old", "new", "resumes"),
     [
         ("gp_bandit_envs/__init__.py", '__version__ = "', '__version__ = "9', True),
-        ("gp_bandit_agents/kg/orkg.py", "import math", "import math  # a new release", True),
-        ("gp_bandit_agents/kg/orkg.py", "math.sqrt(2 *", "math.sqrt(2.01 *", False),
+        ("gp_bandit_agents/rules/orkg.py", "import math", "import math  # a new release", True),
+        ("gp_bandit_agents/rules/orkg.py", "math.sqrt(2 *", "math.sqrt(2.01 *", False),
     ],
     ids=["version", "comment", "formula"],
 )
@@ -228,7 +228,7 @@ def test_a_changed_objective_never_stands_beside_the_old_ones_results(tmp_path):
 
 
 def test_a_change_in_the_game_sets_aside_agents_that_are_not_run_again(tmp_path, monkeypatch):
-    from gp_bandit_envs import streams
+    from gp_bandit_envs.numerics import streams
 
     compare(GAUSSIAN, ["ucb", "thompson"], episodes=5, out=tmp_path)
     root_key = streams.root_key

@@ -20,8 +20,8 @@ from gp_bandit_agents import (
     load_study,
     report,
 )
-from gp_bandit_agents.benchmark.planning import cover
-from gp_bandit_agents.benchmark.store import locked
+from gp_bandit_agents.benchmark.run.planning import cover
+from gp_bandit_agents.benchmark.store.folder import locked
 from support import GAUSSIAN, GP, ROOT, RoundRobin, run_python, snapshot
 
 

@@ -7,35 +7,35 @@ submodules are private.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from gp_bandit_agents.agent import Agent
 from gp_bandit_agents.benchmark.compare import compare
 from gp_bandit_agents.benchmark.play import EVALUATION_SEED, Episode, play
 from gp_bandit_agents.benchmark.results import Results
-from gp_bandit_agents.benchmark.runner import AgentError
-from gp_bandit_agents.benchmark.store import load_results
+from gp_bandit_agents.benchmark.run.runner import AgentError
+from gp_bandit_agents.benchmark.store.folder import load_results
 from gp_bandit_agents.benchmark.study import load_study, run_study
-from gp_bandit_agents.catalog import AGENT_NAMES, make_agent
-from gp_bandit_agents.classic.bayesian import BayesUCB, Thompson
-from gp_bandit_agents.classic.confidence import IMED, KLUCB, UCB, BoltzmannGumbel
-from gp_bandit_agents.classic.exp3pp import Exp3PP
-from gp_bandit_agents.classic.gittins import Gittins, gittins_index
-from gp_bandit_agents.classic.simple import EpsilonGreedy, Greedy, Random
-from gp_bandit_agents.continuous.acquisition import EI, GPUCB
-from gp_bandit_agents.continuous.grid import Grid
-from gp_bandit_agents.continuous.lookahead import Lookahead, optimal_value
-from gp_bandit_agents.kg.offline import KG, knowledge_gradient
-from gp_bandit_agents.kg.online import OKG
-from gp_bandit_agents.kg.orkg import ORKG
-from gp_bandit_agents.rl.policy_agent import PolicyAgent
+from gp_bandit_agents.core.agent import Agent
+from gp_bandit_agents.core.catalog import AGENT_NAMES, make_agent
+from gp_bandit_agents.core.policy_agent import PolicyAgent
 from gp_bandit_agents.rl.saved import load_policy
 from gp_bandit_agents.rl.sb3_agent import SB3Agent
-from gp_bandit_agents.training.train import train
+from gp_bandit_agents.rl.training import train
+from gp_bandit_agents.rules.bayesian import BayesUCB, Thompson
+from gp_bandit_agents.rules.ei import EI, GPUCB
+from gp_bandit_agents.rules.exp3pp import Exp3PP
+from gp_bandit_agents.rules.gittins import Gittins, gittins_index
+from gp_bandit_agents.rules.grid import Grid
+from gp_bandit_agents.rules.kg import KG, knowledge_gradient
+from gp_bandit_agents.rules.lookahead import Lookahead, optimal_value
+from gp_bandit_agents.rules.okg import OKG
+from gp_bandit_agents.rules.orkg import ORKG
+from gp_bandit_agents.rules.simple import EpsilonGreedy, Greedy, Random
+from gp_bandit_agents.rules.ucb import IMED, KLUCB, UCB, BoltzmannGumbel
 from gp_bandit_envs import __version__, agent_seed
 
 if TYPE_CHECKING:
-    from gp_bandit_agents.advice.advise import Advice, advise
+    from gp_bandit_agents.benchmark.pictures import plot_decision, save_gif
     from gp_bandit_agents.benchmark.report import report
-    from gp_bandit_agents.pictures import plot_decision, save_gif
+    from gp_bandit_agents.experiments.advise import Advice, advise
 
 __all__ = [
     "AGENT_NAMES", "EI", "EVALUATION_SEED", "GPUCB", "IMED", "KG", "KLUCB", "OKG", "ORKG", "UCB",
@@ -48,11 +48,11 @@ __all__ = [
 
 # These need pandas or matplotlib, so they load on first use.
 _LAZY = {
-    "Advice": "advice.advise",
-    "advise": "advice.advise",
+    "Advice": "experiments.advise",
+    "advise": "experiments.advise",
     "report": "benchmark.report",
-    "plot_decision": "pictures",
-    "save_gif": "pictures",
+    "plot_decision": "benchmark.pictures",
+    "save_gif": "benchmark.pictures",
 }
 
 if not TYPE_CHECKING:

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.core.problem import GPProblem
 from gp_bandit_envs.gp.kernels import Bumps
 from gp_bandit_envs.gp.points import cell_centres, checked_candidates, even_grid, sobol
-from gp_bandit_envs.problems import GPProblem
 
 
 def search_set(problem: GPProblem, own: ArrayLike | None = None) -> Floats:

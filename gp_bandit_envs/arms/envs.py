@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gp_bandit_envs import checks
-from gp_bandit_envs.arms.game import ArmsEpisodes, ArmsGame
+from gp_bandit_envs.arms.truth import ArmsEpisodes, ArmsGame
 from gp_bandit_envs.arrays import Floats
-from gp_bandit_envs.covariance import checked_covariance
-from gp_bandit_envs.env import BanditEnv
-from gp_bandit_envs.plausibility import warn_if_far
-from gp_bandit_envs.problems import BernoulliProblem, GaussianProblem, subsets_of
+from gp_bandit_envs.core.env import BanditEnv
+from gp_bandit_envs.core.plausibility import warn_if_far
+from gp_bandit_envs.core.problem import BernoulliProblem, GaussianProblem, subsets_of
+from gp_bandit_envs.numerics.covariance import checked_covariance
 
 MAX_ARMS = 100_000
 MAX_CORRELATED_ARMS = 2_000

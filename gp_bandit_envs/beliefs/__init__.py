@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from gp_bandit_envs.arms import beta, correlated, independent
+from gp_bandit_envs.arms.beta import BetaBelief
+from gp_bandit_envs.arms.correlated import CorrelatedGaussian
+from gp_bandit_envs.arms.independent import IndependentGaussian
 from gp_bandit_envs.arrays import Floats, Ints
-from gp_bandit_envs.beliefs import beta, correlated, independent
-from gp_bandit_envs.beliefs.base import Belief, NormalBelief
-from gp_bandit_envs.beliefs.beta import BetaBelief
-from gp_bandit_envs.beliefs.correlated import CorrelatedGaussian
-from gp_bandit_envs.beliefs.gp import GPBelief
-from gp_bandit_envs.beliefs.independent import IndependentGaussian
-from gp_bandit_envs.problems import ArmsProblem, BernoulliProblem
+from gp_bandit_envs.core.belief import Belief, NormalBelief
+from gp_bandit_envs.core.problem import ArmsProblem, BernoulliProblem
+from gp_bandit_envs.gp.belief import GPBelief
 
 __all__ = [
     "Belief",

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats
-from gp_bandit_envs.env import BanditEnv
+from gp_bandit_envs.core.env import BanditEnv
+from gp_bandit_envs.core.problem import GPProblem
 from gp_bandit_envs.gp import kernels
-from gp_bandit_envs.gp.game import DrawnGame, GPEpisodes, GPGame, ObjectiveGame
 from gp_bandit_envs.gp.objectives import OBJECTIVES
 from gp_bandit_envs.gp.points import (
     MAX_JOINT_CANDIDATES,
@@ -17,7 +17,7 @@ from gp_bandit_envs.gp.points import (
     checked_points,
     integer_root,
 )
-from gp_bandit_envs.problems import GPProblem
+from gp_bandit_envs.gp.truth import DrawnGame, GPEpisodes, GPGame, ObjectiveGame
 
 MAX_DIM = 10
 MAX_HORIZON = 2_000

@@ -11,8 +11,8 @@ import numpy as np
 
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats
-from gp_bandit_envs.covariance import checked_covariance, square_root
-from gp_bandit_envs.jit import compiled, inlined
+from gp_bandit_envs.numerics.covariance import checked_covariance, square_root
+from gp_bandit_envs.numerics.jit import compiled, inlined
 
 SHORTEST, LONGEST = 1e-3, 1e3
 _RBF, _MATERN12, _MATERN32, _MATERN52, _BROWNIAN, _BRIDGE, _BUMPS = range(7)

@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from gp_bandit_envs.arrays import Floats, Ints
-from gp_bandit_envs.jit import compiled
+from gp_bandit_envs.numerics.jit import compiled
 
 Functions: TypeAlias = Callable[[Ints, Floats], Floats]
 

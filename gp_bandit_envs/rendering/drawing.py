@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from gp_bandit_envs import style
 from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.rendering import style
 from gp_bandit_envs.rendering.scene import Scene
 
 WIDTH, HEIGHT = 8.0, 4.8

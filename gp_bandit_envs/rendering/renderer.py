@@ -4,9 +4,9 @@ from typing import Any
 
 from gp_bandit_envs.arrays import Actions, Floats
 from gp_bandit_envs.beliefs import Belief, GPBelief, arms_belief
-from gp_bandit_envs.game import Episodes
+from gp_bandit_envs.core.game import Episodes
+from gp_bandit_envs.core.problem import GPProblem, Problem
 from gp_bandit_envs.gp.points import even_grid
-from gp_bandit_envs.problems import GPProblem, Problem
 from gp_bandit_envs.rendering.scene import Scene, scene_of
 from gp_bandit_envs.rendering.text import as_text
 

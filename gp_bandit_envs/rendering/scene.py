@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gp_bandit_envs.arms.game import ArmsEpisodes
+from gp_bandit_envs.arms.truth import ArmsEpisodes
 from gp_bandit_envs.arrays import Floats, Ints
 from gp_bandit_envs.beliefs import Belief, BetaBelief, GPBelief
-from gp_bandit_envs.game import Episodes
-from gp_bandit_envs.gp.game import GPEpisodes
-from gp_bandit_envs.problems import Problem
+from gp_bandit_envs.core.game import Episodes
+from gp_bandit_envs.core.problem import Problem
+from gp_bandit_envs.gp.truth import GPEpisodes
 
 
 @dataclass(frozen=True)

@@ -10,18 +10,29 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from gp_bandit_agents.benchmark.entrants import Entrant, entrants_from
-from gp_bandit_agents.benchmark.executors import run_tasks
-from gp_bandit_agents.benchmark.listing import listed
-from gp_bandit_agents.benchmark.planning import Task, cover, usual_batch_size
 from gp_bandit_agents.benchmark.play import EVALUATION_SEED
-from gp_bandit_agents.benchmark.progress import progress_bar
 from gp_bandit_agents.benchmark.results import Results
-from gp_bandit_agents.benchmark.reuse import assign_blocks
-from gp_bandit_agents.benchmark.runner import Arena, Block, check_fit, checkpoints
-from gp_bandit_agents.benchmark.store import Store
-from gp_bandit_agents.describe import as_python, describe, is_plain, library_versions, restored
-from gp_bandit_agents.environments import checked_id, checked_kwargs, default_arguments, make_env
+from gp_bandit_agents.benchmark.run.entrants import Entrant, entrants_from
+from gp_bandit_agents.benchmark.run.executors import run_tasks
+from gp_bandit_agents.benchmark.run.planning import Task, cover, usual_batch_size
+from gp_bandit_agents.benchmark.run.runner import Arena, Block, check_fit, checkpoints
+from gp_bandit_agents.benchmark.store.folder import Store
+from gp_bandit_agents.benchmark.store.listing import listed
+from gp_bandit_agents.benchmark.store.reuse import assign_blocks
+from gp_bandit_agents.common.describe import (
+    as_python,
+    describe,
+    is_plain,
+    library_versions,
+    restored,
+)
+from gp_bandit_agents.common.environments import (
+    checked_id,
+    checked_kwargs,
+    default_arguments,
+    make_env,
+)
+from gp_bandit_agents.common.progress import progress_bar
 from gp_bandit_envs import checks
 
 MAX_EPISODES = 100_000_000

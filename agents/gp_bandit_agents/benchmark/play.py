@@ -7,12 +7,12 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
-from gp_bandit_agents.benchmark.entrants import entrant_from
-from gp_bandit_agents.environments import make_env
+from gp_bandit_agents.benchmark.run.entrants import entrant_from
+from gp_bandit_agents.common.environments import make_env
 from gp_bandit_agents.rl.sb3_agent import SB3Agent
 from gp_bandit_envs import SortedArms, SymmetricActions, agent_seed
 from gp_bandit_envs.arrays import Actions, Floats
-from gp_bandit_envs.env import BanditEnv
+from gp_bandit_envs.core.env import BanditEnv
 
 # Reserved for scoring. `PPO(seed=0)` trains on the very episodes of `reset(seed=0)`, and SB3
 # accepts no seed this large.

@@ -10,13 +10,13 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
-from gp_bandit_agents import files
-from gp_bandit_agents.benchmark import plots, tables
 from gp_bandit_agents.benchmark.results import Results
-from gp_bandit_agents.benchmark.store import STUDY_INDEX, load_results
+from gp_bandit_agents.benchmark.show import plots, tables
+from gp_bandit_agents.benchmark.store.folder import STUDY_INDEX, load_results
 from gp_bandit_agents.benchmark.study import load_study
-from gp_bandit_agents.describe import as_python, is_plain, restored
-from gp_bandit_agents.specs import format_settings
+from gp_bandit_agents.common import files
+from gp_bandit_agents.common.describe import as_python, is_plain, restored
+from gp_bandit_agents.common.specs import format_settings
 from gp_bandit_envs import checks
 
 Record = dict[str, Any]

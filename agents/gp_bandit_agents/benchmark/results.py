@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import stdtrit
 
-from gp_bandit_agents.benchmark.runner import MEASURES, Block
-from gp_bandit_agents.describe import OPAQUE, restored
-from gp_bandit_agents.specs import format_settings
+from gp_bandit_agents.benchmark.run.runner import MEASURES, Block
+from gp_bandit_agents.common.describe import OPAQUE, restored
+from gp_bandit_agents.common.specs import format_settings
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats
 
@@ -201,7 +201,7 @@ class Results:
 
         `bounds` maps a label to a number, or to a function of the step, to draw beside the curves.
         """
-        from gp_bandit_agents.benchmark import plots
+        from gp_bandit_agents.benchmark.show import plots
 
         return plots.figure(self, kind, bounds or {}, baseline)
 
@@ -212,6 +212,6 @@ class Results:
         export(self, Path(path), baseline)
 
     def __repr__(self) -> str:
-        from gp_bandit_agents.benchmark.tables import as_text
+        from gp_bandit_agents.benchmark.show.tables import as_text
 
         return as_text(self)

@@ -15,20 +15,20 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from gp_bandit_agents import files
-from gp_bandit_agents.benchmark import store
 from gp_bandit_agents.benchmark.compare import Comparison, checked_workers
-from gp_bandit_agents.benchmark.entrants import (
+from gp_bandit_agents.benchmark.play import EVALUATION_SEED
+from gp_bandit_agents.benchmark.results import Results
+from gp_bandit_agents.benchmark.run.entrants import (
     Entrant,
     distinct,
     entrant_from,
     source_of,
     with_settings,
 )
-from gp_bandit_agents.benchmark.play import EVALUATION_SEED
-from gp_bandit_agents.benchmark.results import Results
-from gp_bandit_agents.catalog import CATALOG
-from gp_bandit_agents.specs import format_settings
+from gp_bandit_agents.benchmark.store import folder as store
+from gp_bandit_agents.common import files
+from gp_bandit_agents.common.specs import format_settings
+from gp_bandit_agents.core.catalog import CATALOG
 from gp_bandit_envs import checks
 
 FORMAT, VERSION = "gp-bandit study", 1

@@ -45,7 +45,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         import typer
 
-        from gp_bandit_agents.benchmark.runner import AgentError
+        from gp_bandit_agents.benchmark.run.runner import AgentError
         from gp_bandit_agents.cli.app import app
 
         arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]

@@ -9,8 +9,8 @@ import gp_bandit_agents as library
 from gp_bandit_agents.benchmark.compare import checked_workers
 from gp_bandit_agents.cli.comparing import Settings, Workers, compare
 from gp_bandit_agents.cli.listing import list_all
-from gp_bandit_agents.files import require_writable
-from gp_bandit_agents.specs import parse_settings
+from gp_bandit_agents.common.files import require_writable
+from gp_bandit_agents.common.specs import parse_settings
 from gp_bandit_envs import checks
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)

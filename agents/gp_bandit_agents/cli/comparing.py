@@ -5,15 +5,15 @@ from typing import Annotated, Any
 
 import typer
 
-from gp_bandit_agents.benchmark import tables
 from gp_bandit_agents.benchmark.compare import Comparison
-from gp_bandit_agents.benchmark.entrants import distinct, entrant_from
 from gp_bandit_agents.benchmark.play import EVALUATION_SEED
+from gp_bandit_agents.benchmark.run.entrants import distinct, entrant_from
+from gp_bandit_agents.benchmark.show import tables
 from gp_bandit_agents.benchmark.study import read_study, run_comparisons, shipped_studies
-from gp_bandit_agents.catalog import names_that_play
-from gp_bandit_agents.environments import make_env
-from gp_bandit_agents.files import require_writable
-from gp_bandit_agents.specs import parse_settings
+from gp_bandit_agents.common.environments import make_env
+from gp_bandit_agents.common.files import require_writable
+from gp_bandit_agents.common.specs import parse_settings
+from gp_bandit_agents.core.catalog import names_that_play
 from gp_bandit_envs import ENV_IDS, checks
 
 Settings = Annotated[
@@ -101,8 +101,8 @@ def compare(
     if what is None and plot is None:
         plot = Path("comparison.png")
     if plot is not None:
-        from gp_bandit_agents.benchmark.plots import side_by_side
         from gp_bandit_agents.benchmark.report import checked_extension, save_figure
+        from gp_bandit_agents.benchmark.show.plots import side_by_side
 
         checked_extension(plot)
         require_writable(plot)

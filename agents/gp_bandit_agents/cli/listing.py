@@ -5,10 +5,10 @@ import inspect
 import textwrap
 
 from gp_bandit_agents.benchmark.study import shipped_studies
-from gp_bandit_agents.catalog import CATALOG
-from gp_bandit_agents.environments import default_arguments, make_env
+from gp_bandit_agents.common.environments import default_arguments, make_env
+from gp_bandit_agents.common.specs import format_settings
+from gp_bandit_agents.core.catalog import CATALOG
 from gp_bandit_agents.rl.recipes import algorithms
-from gp_bandit_agents.specs import format_settings
 from gp_bandit_envs import ENV_IDS
 
 

@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from gp_bandit_agents import files
+from gp_bandit_agents.common import files
 
 SOURCES = Path(__file__).parent / "sources"
 _SOLUTION = re.compile(r"^( *)# BEGIN SOLUTION\n(.*?)^ *# END SOLUTION\n", re.M | re.S)

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from gp_bandit_agents import files
 from gp_bandit_agents.benchmark.compare import compare
 from gp_bandit_agents.benchmark.report import save_figure
-from gp_bandit_envs import GPMaxBanditEnv, GPProblem, gp_lower_bound, gp_upper_bound, style
+from gp_bandit_agents.common import files
+from gp_bandit_envs import GPMaxBanditEnv, GPProblem, gp_lower_bound, gp_upper_bound
 from gp_bandit_envs.gp.points import even_grid
+from gp_bandit_envs.rendering import style
 
 AGENTS = ("grid", "ei", "lookahead")
 # Each process with its horizons. The bumps need 2T = m^D.

@@ -7,17 +7,17 @@ from typing import Any
 
 import pandas as pd
 
-from gp_bandit_agents import files
 from gp_bandit_agents.benchmark.compare import Comparison
-from gp_bandit_agents.benchmark.entrants import entrants_from
-from gp_bandit_agents.benchmark.plots import draw_curves
 from gp_bandit_agents.benchmark.report import save_figure
 from gp_bandit_agents.benchmark.results import Results
-from gp_bandit_agents.catalog import make_agent
+from gp_bandit_agents.benchmark.run.entrants import entrants_from
+from gp_bandit_agents.benchmark.show.plots import draw_curves
+from gp_bandit_agents.common import files
+from gp_bandit_agents.core.catalog import make_agent
 from gp_bandit_agents.reproduce import variants
-from gp_bandit_envs import style
-from gp_bandit_envs.arms.game import ArmsEpisodes, ArmsGame
+from gp_bandit_envs.arms.truth import ArmsEpisodes, ArmsGame
 from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.rendering import style
 
 SETTINGS = [(arms, noise_sd) for arms in (5, 10, 20) for noise_sd in (1.0, 0.1)]
 PUBLISHED_RUNS = 100

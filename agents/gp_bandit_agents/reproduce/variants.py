@@ -8,14 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gp_bandit_agents.argmax import random_argmax
-from gp_bandit_agents.classic.exp3pp import Exp3PP, softmin, total
-from gp_bandit_agents.classic.simple import EpsilonGreedy
-from gp_bandit_agents.index import SampleMeanAgent
-from gp_bandit_agents.kg.offline import KG
+from gp_bandit_agents.core.argmax import random_argmax
+from gp_bandit_agents.core.rule_agent import SampleMeanAgent
+from gp_bandit_agents.rules.exp3pp import Exp3PP, softmin, total
+from gp_bandit_agents.rules.kg import KG
+from gp_bandit_agents.rules.simple import EpsilonGreedy
 from gp_bandit_envs.arrays import Actions, Floats, Observations
 from gp_bandit_envs.beliefs import IndependentGaussian, NormalBelief
-from gp_bandit_envs.streams import normals, uniforms
+from gp_bandit_envs.numerics.streams import normals, uniforms
 
 
 class UnderflowingKG(KG):

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gp_bandit_agents import files
-from gp_bandit_agents.describe import describe
+from gp_bandit_agents.common import files
+from gp_bandit_agents.common.describe import describe
 from gp_bandit_agents.rl.recipes import FAMILIES
 from gp_bandit_agents.rl.shared_network import actor_layers
-from gp_bandit_envs.observations import OBSERVATIONS
-from gp_bandit_envs.problems import GaussianProblem, GPProblem, Problem
+from gp_bandit_envs.core.observers import OBSERVATIONS
+from gp_bandit_envs.core.problem import GaussianProblem, GPProblem, Problem
 
 FORMAT, VERSION = "gp-bandit policy", 1
 SETTINGS, WEIGHTS = "policy.json", "weights.npz"

@@ -7,7 +7,7 @@ from importlib import resources
 from typing import Any
 
 from gp_bandit_envs import checks
-from gp_bandit_envs.problems import BernoulliProblem, GaussianProblem, GPProblem, Problem
+from gp_bandit_envs.core.problem import BernoulliProblem, GaussianProblem, GPProblem, Problem
 
 FAMILIES = {GaussianProblem: "gaussian", BernoulliProblem: "bernoulli", GPProblem: "gp"}
 

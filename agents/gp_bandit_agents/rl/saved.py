@@ -12,21 +12,21 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from gp_bandit_agents.agent import PROBLEM_NAMES
-from gp_bandit_agents.argmax import random_argmax
-from gp_bandit_agents.classic.confidence import gumbels
+from gp_bandit_agents.core.agent import PROBLEM_NAMES
+from gp_bandit_agents.core.argmax import random_argmax
+from gp_bandit_agents.core.policy_agent import ObservingAgent
 from gp_bandit_agents.rl import shared_network
 from gp_bandit_agents.rl.extra import require_rl
 from gp_bandit_agents.rl.folder import Policy, problem_record
-from gp_bandit_agents.rl.policy_agent import ObservingAgent
 from gp_bandit_agents.rl.recipes import FAMILIES
 from gp_bandit_agents.rl.sb3_agent import SB3Agent, bare_model
+from gp_bandit_agents.rules.ucb import gumbels
 from gp_bandit_agents.search_set import search_set
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Actions, Floats, Observations
-from gp_bandit_envs.beliefs.base import restore_ties
-from gp_bandit_envs.observations import BOUND, GPPosterior, Observer
-from gp_bandit_envs.problems import GaussianProblem, GPProblem, Problem
+from gp_bandit_envs.core.belief import restore_ties
+from gp_bandit_envs.core.observers import BOUND, GPPosterior, Observer
+from gp_bandit_envs.core.problem import GaussianProblem, GPProblem, Problem
 
 SHIPPED = Path(__file__).parent / "weights"
 

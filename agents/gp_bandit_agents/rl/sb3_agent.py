@@ -13,16 +13,16 @@ from typing import Any
 
 import numpy as np
 
-from gp_bandit_agents.classic.confidence import gumbels
+from gp_bandit_agents.core.policy_agent import ObservingAgent
 from gp_bandit_agents.rl.extra import require_rl
 from gp_bandit_agents.rl.masks import WrapperMasks, masks_for, takes_masks
-from gp_bandit_agents.rl.policy_agent import ObservingAgent
 from gp_bandit_agents.rl.spaces import fitting_settings, is_symmetric
+from gp_bandit_agents.rules.ucb import gumbels
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Actions, Bools, Ints, Observations
-from gp_bandit_envs.observations import OBSERVATIONS, observation_size
-from gp_bandit_envs.streams import normals, uniforms
-from gp_bandit_envs.wrappers import from_symmetric, require_sortable, sort_arms
+from gp_bandit_envs.core.observers import OBSERVATIONS, observation_size
+from gp_bandit_envs.core.wrappers import from_symmetric, require_sortable, sort_arms
+from gp_bandit_envs.numerics.streams import normals, uniforms
 
 
 def is_sb3_model(candidate: object) -> bool:

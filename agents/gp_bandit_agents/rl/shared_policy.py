@@ -10,7 +10,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import nn
 
 from gp_bandit_agents.rl.shared_network import LOGIT_SCALE, action_inputs, n_inputs
-from gp_bandit_envs.observations import SORTED, layout_of
+from gp_bandit_envs.core.observers import SORTED, layout_of
 
 _STOCK_ONLY = ("net_arch", "activation_fn")
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from gymnasium import spaces
 
+from gp_bandit_envs.core.problem import GPProblem, Problem
 from gp_bandit_envs.gp.env import MAX_DIM
 from gp_bandit_envs.gp.points import integer_root
-from gp_bandit_envs.problems import GPProblem, Problem
 
 
 def _arm_settings(size: int, n: int) -> Iterator[dict[str, Any]]:

@@ -13,13 +13,13 @@ import gymnasium as gym
 import numpy as np
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnvWrapper
 
-from gp_bandit_agents.benchmark.fingerprint import Reading
+from gp_bandit_agents.benchmark.run.fingerprint import Reading
 from gp_bandit_agents.rl.masks import Feed, WrapperMasks, takes_masks
 from gp_bandit_agents.rl.spaces import is_symmetric
 from gp_bandit_agents.rl.vec_env import BanditVecEnv
-from gp_bandit_envs.env import BanditEnv
-from gp_bandit_envs.observations import BOUND, SORTED, layout_of
-from gp_bandit_envs.wrappers import from_symmetric
+from gp_bandit_envs.core.env import BanditEnv
+from gp_bandit_envs.core.observers import BOUND, SORTED, layout_of
+from gp_bandit_envs.core.wrappers import from_symmetric
 
 # By name, because that is all that a SubprocVecEnv tells.
 _ONLY_WATCH_OR_REWARD = {

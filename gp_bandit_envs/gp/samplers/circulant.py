@@ -11,7 +11,7 @@ from scipy import fft
 from gp_bandit_envs.arrays import Floats, Ints, Keys
 from gp_bandit_envs.gp.kernels import Matern12
 from gp_bandit_envs.gp.samplers.base import ExactSampler
-from gp_bandit_envs.streams import normals
+from gp_bandit_envs.numerics.streams import normals
 
 _MAX_NODES = 2048**2
 

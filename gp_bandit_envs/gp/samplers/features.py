@@ -13,9 +13,9 @@ from scipy.special import betaincinv, gammainccinv
 from gp_bandit_envs.arrays import Floats, Ints, Keys
 from gp_bandit_envs.gp.kernels import Stationary
 from gp_bandit_envs.gp.samplers.base import Sampler
-from gp_bandit_envs.jit import compiled
-from gp_bandit_envs.normal import polynomial
-from gp_bandit_envs.streams import normals
+from gp_bandit_envs.numerics.jit import compiled
+from gp_bandit_envs.numerics.normal import polynomial
+from gp_bandit_envs.numerics.streams import normals
 
 _BULK, _TAIL = 768, 256
 _COSINE = tuple((-(math.tau**2)) ** k / math.factorial(2 * k) for k in range(15, -1, -1))

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from gp_bandit_envs.arrays import Floats, Ints, Keys
-from gp_bandit_envs.covariance import correlate
 from gp_bandit_envs.gp.kernels import Bumps, Tabulated, bump
 from gp_bandit_envs.gp.samplers.base import ExactSampler, Sampler
-from gp_bandit_envs.jit import compiled
-from gp_bandit_envs.streams import normals
+from gp_bandit_envs.numerics.covariance import correlate
+from gp_bandit_envs.numerics.jit import compiled
+from gp_bandit_envs.numerics.streams import normals
 
 
 class BumpHeights(ExactSampler):

@@ -12,8 +12,8 @@ from scipy.linalg import expm, solve_continuous_lyapunov
 from gp_bandit_envs.arrays import Floats, Ints, Keys
 from gp_bandit_envs.gp.kernels import Stationary
 from gp_bandit_envs.gp.samplers.base import ExactSampler
-from gp_bandit_envs.jit import compiled
-from gp_bandit_envs.streams import normal
+from gp_bandit_envs.numerics.jit import compiled
+from gp_bandit_envs.numerics.streams import normal
 
 
 class MarkovNodes(ExactSampler):

@@ -11,8 +11,8 @@ import numpy as np
 from gp_bandit_envs.arrays import Floats, Ints, Keys
 from gp_bandit_envs.gp.kernels import Bridge, Brownian, Matern12
 from gp_bandit_envs.gp.samplers.base import ExactSampler
-from gp_bandit_envs.jit import compiled, inlined
-from gp_bandit_envs.streams import normal
+from gp_bandit_envs.numerics.jit import compiled, inlined
+from gp_bandit_envs.numerics.streams import normal
 
 _DEPTH = 40
 # An interval is dropped once it has a chance below e^−30 of holding the supremum.

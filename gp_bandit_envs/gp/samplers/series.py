@@ -14,8 +14,8 @@ from gp_bandit_envs.gp.kernels import RBF
 from gp_bandit_envs.gp.points import lattice
 from gp_bandit_envs.gp.samplers.base import ExactSampler
 from gp_bandit_envs.gp.supremum import polish
-from gp_bandit_envs.jit import compiled
-from gp_bandit_envs.streams import normals
+from gp_bandit_envs.numerics.jit import compiled
+from gp_bandit_envs.numerics.streams import normals
 
 _MAX_COEFFICIENTS = 300_000
 

@@ -1,0 +1,1 @@
+"""Playing blocks of episodes, here or in workers."""

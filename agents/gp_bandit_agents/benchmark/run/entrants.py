@@ -1,0 +1,237 @@
+"""Turning whatever a user passes as an agent into something that can be run and recorded."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+import importlib
+import importlib.util
+import os
+import re
+import sys
+import threading
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from gp_bandit_agents.benchmark.run.fingerprint import late_imports
+from gp_bandit_agents.benchmark.run.own_code import Helpers, is_users_module
+from gp_bandit_agents.common.describe import describe, is_plain, restored
+from gp_bandit_agents.common.specs import format_spec, parse_spec
+from gp_bandit_agents.core.agent import Agent, BatchAgent
+from gp_bandit_agents.core.catalog import CATALOG, make_agent
+from gp_bandit_agents.rl.saved import TrainedAgent, load_policy
+from gp_bandit_agents.rl.sb3_agent import SB3Agent, is_sb3_model
+from gp_bandit_envs import checks
+
+_CLASS_SPEC = re.compile(r"(?P<where>.+\.py|[\w.]+):(?P<name>[A-Za-z_]\w*)(?::(?P<settings>.*))?")
+_METHODS = ("reset", "act", "update")
+# A user's code may keep state in its object, a closure, a module or a global generator, and
+# threads share all of those.
+ONE_AT_A_TIME = threading.RLock()
+
+
+@dataclasses.dataclass(frozen=True)
+class Entrant:
+    """An agent in a comparison. `spec` is the text that makes it again, where there is one.
+
+    `helpers` are the modules that it imports as it plays, as they were found when it was loaded.
+    """
+
+    label: str
+    agent: Any
+    spec: str | None = None
+    helpers: Helpers = dataclasses.field(default_factory=Helpers)
+
+    @functools.cached_property
+    def is_built_in(self) -> bool:
+        """Whether a name and plain parameters say all that there is to say about the agent."""
+        return _spec_of(self.agent) is not None
+
+    @contextlib.contextmanager
+    def playing(self) -> Iterator[None]:
+        turn = contextlib.nullcontext() if self.is_built_in else ONE_AT_A_TIME
+        with turn, self.helpers.importable():
+            yield
+
+    @property
+    def is_batched(self) -> bool:
+        """A subclass that overrides one of the three methods must be played through them."""
+        return isinstance(self.agent, BatchAgent) and all(
+            getattr(getattr(self.agent, name), "__func__", None) is getattr(BatchAgent, name)
+            for name in _METHODS
+        )
+
+    @property
+    def training_seeds(self) -> set[int]:
+        if isinstance(self.agent, TrainedAgent):
+            return {int(self.agent.settings["seed"])}
+        return self.agent._seeds if isinstance(self.agent, SB3Agent) else set()
+
+    def record(self) -> dict[str, Any]:
+        agent, parameters = self.agent, {}
+        if isinstance(agent, TrainedAgent):
+            names = ("algo", "seed", "steps", "deterministic")
+            parameters = {name: agent.settings[name] for name in names}
+        elif dataclasses.is_dataclass(agent):
+            fields = dataclasses.fields(agent)
+            parameters = {
+                field.name: getattr(agent, field.name, None) for field in fields if field.init
+            }
+        if isinstance(agent, SB3Agent):
+            parameters |= {
+                "model": type(agent.model.policy).__name__,
+                "vec_normalize": agent.vec_normalize is not None,
+                "training_seed": agent.model.seed,
+            }
+        return {
+            "label": self.label,
+            "spec": self.spec,
+            "class": type(agent).__name__,
+            "parameters": describe(parameters),
+        }
+
+
+def entrants_from(agents: Mapping[str, Any] | Iterable[Any]) -> list[Entrant]:
+    if isinstance(agents, Mapping):
+        entrants = [entrant_from(agent, label) for label, agent in agents.items()]
+    elif isinstance(agents, Iterable) and not isinstance(agents, str):
+        entrants = [entrant_from(agent) for agent in agents]
+    else:
+        entrants = [entrant_from(agents)]
+    return distinct(entrants)
+
+
+def distinct(entrants: list[Entrant]) -> list[Entrant]:
+    if not entrants:
+        raise ValueError("agents is empty: name at least one, such as 'orkg'.")
+    labels = [entrant.label for entrant in entrants]
+    for label in labels:
+        if labels.count(label) > 1:
+            raise ValueError(f"Two agents have the label {label!r}: give each a label of its own.")
+    return entrants
+
+
+def entrant_from(given: Any, label: str | None = None, *, trust: bool = False) -> Entrant:
+    if label is not None and (not isinstance(label, str) or not label.strip()):
+        raise TypeError(f"label={checks.brief(label)} is not allowed: it must be some text.")
+    if label is not None and any(unicodedata.category(c) in ("Cc", "Cs") for c in label):
+        raise ValueError(f"label={checks.brief(label)} is not allowed: it has a control character.")
+    if isinstance(given, str | os.PathLike):
+        spec = os.fspath(given)
+        agent = _from_text(spec, trust) if isinstance(given, str) else _from_path(Path(spec), trust)
+        own = is_users_module(type(agent).__module__)
+        return Entrant(label or spec, agent, spec, late_imports(agent) if own else Helpers())
+    if is_sb3_model(given):
+        return Entrant(label or type(given).__name__, _quiet(SB3Agent(given, ignore_wrappers=True)))
+    if isinstance(given, type):
+        name = given.__name__
+        raise TypeError(f"{name} is a class, and an agent is an instance: pass {name}().")
+    if not isinstance(given, Agent):
+        missing = ", ".join(name for name in _METHODS if not hasattr(given, name))
+        raise TypeError(
+            f"{checks.brief(given)} is not an agent: it lacks {missing}. An agent is a name, a "
+            "policy folder, an SB3 model, or an object with reset, act and update."
+        )
+    own_spec = _spec_of(given)
+    return Entrant(label or own_spec or type(given).__name__, given, own_spec)
+
+
+def _quiet(agent: SB3Agent) -> SB3Agent:
+    """A model made without its warning about wrappers, since a refusal is about to follow."""
+    agent.ignore_wrappers = False
+    return agent
+
+
+def _spec_of(agent: Any) -> str | None:
+    if type(agent) not in CATALOG.values():
+        return None
+    described = {
+        field.name: describe(getattr(agent, field.name)) for field in dataclasses.fields(agent)
+    }
+    changed = {
+        field.name: restored(described[field.name])
+        for field in dataclasses.fields(agent)
+        if described[field.name] != field.default
+    }
+    return format_spec(agent.name, changed) if all(map(is_plain, changed.values())) else None
+
+
+def with_settings(spec: str, settings: str) -> str:
+    """An agent's text with further settings, which follow a colon or the ones that it has."""
+    is_named = spec.partition(":")[0].strip() in CATALOG
+    match = None if is_named else _CLASS_SPEC.fullmatch(spec)
+    has_some = match["settings"] is not None if match else ":" in spec
+    return spec + ("," if has_some else ":") + settings if settings else spec
+
+
+def source_of(spec: str) -> str:
+    """The file, folder, module or name that an agent's text begins with."""
+    match = _CLASS_SPEC.fullmatch(spec)
+    return match["where"] if match else spec
+
+
+def _from_text(spec: str, trust: bool) -> Any:
+    if spec.partition(":")[0].strip() in CATALOG:
+        return make_agent(spec)
+    if os.path.exists(spec):
+        return _from_path(Path(spec), trust)
+    if match := _CLASS_SPEC.fullmatch(spec):
+        settings = parse_spec(f":{match['settings'] or ''}")[1]
+        return _own_agent(match["where"], match["name"], settings)
+    if "=" not in spec and ("/" in spec or "\\" in spec or spec.endswith(".zip")):
+        raise ValueError(f"There is no policy folder or file {spec}.")
+    return make_agent(spec)
+
+
+def _from_path(path: Path, trust: bool) -> Any:
+    if path.suffix == ".py":
+        raise ValueError(f"{path} needs the name of a class too: write {path}:MyAgent.")
+    if path.suffix == ".zip" and path.is_file():
+        return _quiet(SB3Agent.load(path, trust=trust, ignore_wrappers=True))
+    return load_policy(path)
+
+
+def _own_agent(where: str, name: str, settings: dict[str, Any]) -> Any:
+    module = _import(where)
+    if not callable(getattr(module, name, None)):
+        raise ValueError(f"{where} has no class {name!r}.{checks.nearest(name, vars(module))}")
+    try:
+        agent = getattr(module, name)(**settings)
+    except (Exception, SystemExit) as error:
+        raise ValueError(f"Making {where}:{name} raised {type(error).__name__}: {error}") from error
+    return entrant_from(agent).agent
+
+
+def _import(where: str) -> Any:
+    if where.endswith(".py") and not os.path.isfile(where):
+        raise ValueError(f"There is no file {where}.")
+    _look_first_in(Path(where).resolve().parent if where.endswith(".py") else Path.cwd())
+    try:
+        if not where.endswith(".py"):
+            return importlib.import_module(where)
+        spec = importlib.util.spec_from_file_location(f"_agent_{Path(where).stem}", where)
+        assert spec is not None
+        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        # Compiled afresh: cached bytecode can miss an edit made within the same second.
+        exec(compile(Path(where).read_bytes(), str(Path(where).resolve()), "exec"), vars(module))
+    except (Exception, SystemExit) as error:
+        raise ValueError(f"Loading {where} raised {type(error).__name__}: {error}") from error
+    return module
+
+
+def _look_first_in(folder: Path) -> None:
+    """As for a script, imports find the files beside it, and not another agent's namesakes."""
+    if str(folder) in sys.path:
+        sys.path.remove(str(folder))
+    sys.path.insert(0, str(folder))
+    for name, module in list(sys.modules.items()):
+        top, file = name.partition(".")[0], getattr(module, "__dict__", {}).get("__file__")
+        beside = (folder / f"{top}.py", folder / top)
+        clashes = (
+            file and top != "__main__" and any(map(Path.exists, beside)) and is_users_module(name)
+        )
+        if clashes and not any(map(Path(str(file)).resolve().is_relative_to, beside)):
+            del sys.modules[name]

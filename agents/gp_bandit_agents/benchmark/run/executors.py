@@ -1,0 +1,217 @@
+"""Where blocks run: in this process, in joblib's workers, or on a Dask cluster."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import gc
+import importlib
+import itertools
+import os
+import signal
+import threading
+import time
+import warnings
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Future, wait
+from multiprocessing import resource_tracker
+from typing import Any
+
+from gp_bandit_agents.benchmark.run.entrants import Entrant
+from gp_bandit_agents.benchmark.run.own_code import Helpers
+from gp_bandit_agents.benchmark.run.packing import pack, pack_entrant
+from gp_bandit_agents.benchmark.run.planning import Task
+from gp_bandit_agents.benchmark.run.runner import Arena, Block, run_block
+from gp_bandit_agents.common.interrupts import interrupts_deferred
+from gp_bandit_agents.release import release
+from gp_bandit_envs.core.plausibility import ModelWarning
+
+Calls = Iterator[tuple[Any, ...]]
+Futures = set[Future[Any]]
+_WORKER_DIED = (
+    "A worker process died, from a crash in an agent or from lack of memory. What was stored is "
+    "kept. To find the cause, run each agent alone, with one worker and no scheduler."
+)
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+# Workers take seconds to start, so a finished run leaves its pool here for the next one.
+_idle_pools: dict[int, Any] = {}
+
+
+def run_tasks(
+    arena: Arena,
+    entrants: list[Entrant],
+    tasks: list[Task],
+    workers: int,
+    scheduler: str | None,
+    advance: Callable[[int], None],
+) -> Generator[tuple[int, Block], None, None]:
+    """Finished blocks with their entrants' numbers, in any order. Closing it stops the work."""
+    if scheduler is None and (workers == 1 or len(tasks) < 2):
+        for task in tasks:
+            yield task.entrant, run_block(arena, entrants[task.entrant], task, advance)
+        return
+    packed_arena = pack(arena, "The environment's arguments", Helpers())
+    packed, warned = [pack_entrant(entrant) for entrant in entrants], set[str]()
+    calls = ((packed_arena, packed[task.entrant], *task) for task in tasks)
+    outcomes = _on_processes(calls, workers) if scheduler is None else _on_dask(calls, scheduler)
+    with contextlib.closing(outcomes):
+        for number, block, messages in outcomes:
+            for message in messages - warned:
+                warnings.warn(message, ModelWarning, stacklevel=4)
+            warned |= messages
+            advance(block.count * arena.game.problem.horizon)
+            yield number, block
+
+
+def _job() -> Callable[..., Any]:
+    """A nested function travels by value, so even a worker with another release can run it."""
+    wanted = release()
+
+    def run_on_same_release(*call: Any) -> Any:
+        try:
+            found = importlib.import_module("gp_bandit_agents.release").release()
+        except ImportError:
+            found = "0.1.0 or none"
+        if found != wanted:
+            raise ValueError(
+                f"A worker has release {found} of gp-bandit-envs, and this process has {wanted}. "
+                "Install the same one everywhere, and restart whichever began before that."
+            )
+        return importlib.import_module("gp_bandit_agents.benchmark.run.packing").run_packed(*call)
+
+    return run_on_same_release
+
+
+def _finished(running: Futures) -> Futures:
+    """Wait for up to a second, and take out whatever has finished."""
+    done = wait(running, 1, FIRST_COMPLETED).done
+    running -= done
+    return done
+
+
+@functools.cache
+def _freeze_once() -> None:
+    gc.collect()
+    gc.freeze()
+
+
+def _run_in_loky(job: Callable[..., Any], *call: Any) -> Any:
+    outcome = job(*call)
+    # Without psutil, loky collects garbage every second, and numba's objects make that 0.1 s.
+    _freeze_once()
+    return outcome
+
+
+def _start_worker(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    if os.name == "posix":
+        threading.Thread(target=watch, daemon=True).start()
+
+
+@contextlib.contextmanager
+def _children_ignore_interrupts() -> Iterator[None]:
+    """A child inherits a blocked SIGINT, and so prints no traceback while it is still starting."""
+    if os.name != "posix":
+        yield
+        return
+    resource_tracker.ensure_running()  # starting it later would unblock the signal again
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _own_pool(workers: int) -> Any:
+    """A pool that no other run is using, so that one run's failure stops no other."""
+    from joblib import cpu_count
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    with contextlib.suppress(KeyError, BrokenExecutor), _children_ignore_interrupts():
+        (pool := _idle_pools.pop(workers)).submit(int).result()
+        return pool
+    threads = str(max(1, cpu_count() // workers))
+    limits = {name: os.environ.get(name, threads) for name in _THREAD_LIMITS}
+    return ProcessPoolExecutor(
+        workers, timeout=300, initializer=_start_worker, initargs=(os.getpid(),), env=limits
+    )
+
+
+def _on_processes(calls: Calls, workers: int) -> Generator[Any, None, None]:
+    pool, job, running, done = _own_pool(workers), _job(), Futures(), Futures()
+    try:
+        while True:
+            with interrupts_deferred(), _children_ignore_interrupts():
+                for call in itertools.islice(calls, 2 * workers - len(running)):
+                    running.add(pool.submit(_run_in_loky, job, *call))
+            yield from (future.result() for future in done)
+            if not running:
+                break
+            done = _finished(running)
+    except BaseException as error:
+        # loky's thread trips over a task that is dropped before it has been passed on.
+        while not all(future.running() or future.done() for future in running):
+            time.sleep(0.001)
+        pool.shutdown(kill_workers=True)
+        if isinstance(error, BrokenExecutor):
+            raise ChildProcessError(_WORKER_DIED) from error
+        raise
+    _idle_pools[workers] = pool
+
+
+def _on_dask(calls: Calls, address: str) -> Generator[Any, None, None]:
+    try:
+        import dask
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise ImportError(
+            'A scheduler needs Dask. In a clone of gp-bandit-envs, run: pip install ".[cluster]"'
+        ) from None
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ConnectionError(f"No Dask scheduler answers at {address}: {error}") from None
+    patience = dask.utils.parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
+    with client:
+        pool, job, running, done = client.get_executor(pure=False), _job(), Futures(), Futures()
+        try:
+            while True:
+                if not done:
+                    # Dask runs a lost worker's tasks again. A window bounds what it must hold.
+                    window = max(16, 4 * _threads(client, address, patience))
+                for call in itertools.islice(calls, max(0, window - len(running))):
+                    running.add(pool.submit(job, *call))
+                yield from (future.result() for future in done)
+                if not running:
+                    break
+                done = _finished(running)
+        except KilledWorker as error:
+            raise ChildProcessError(_WORKER_DIED) from error
+        except (CancelledError, OSError) as error:
+            if isinstance(error, TimeoutError):
+                raise
+            message = f"The Dask scheduler at {address} has gone. What was stored is kept."
+            raise ConnectionError(message) from error
+
+
+def _threads(client: Any, address: str, patience: float) -> int:
+    """The cluster's threads, once it has any."""
+    if not client.nthreads():
+        warnings.warn(f"{address} has no worker: waiting up to {patience:g} s.", stacklevel=2)
+        deadline = time.monotonic() + patience
+        while not client.nthreads():
+            if time.monotonic() > deadline:
+                raise TimeoutError(
+                    f"The Dask scheduler at {address} has had no worker for {patience:g} s. Start "
+                    "one and run this again, or raise DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT. "
+                    "What was stored is kept."
+                )
+            time.sleep(0.2)
+    return sum(client.nthreads().values())

@@ -1,0 +1,34 @@
+"""Playing a user's agent on the side, so that the run itself finds it as it was."""
+
+import contextlib
+import copy
+import dataclasses
+import random
+import sys
+from collections.abc import Iterator
+
+import numpy as np
+
+from gp_bandit_agents.benchmark.run.entrants import Entrant
+from gp_bandit_agents.benchmark.run.fingerprint import GLOBAL_GENERATORS, Reading
+
+
+@contextlib.contextmanager
+def rehearsed(entrant: Entrant) -> Iterator[Entrant]:
+    """A copy where there can be one. Generators that a copy would share are wound back."""
+    with entrant.playing(), contextlib.ExitStack() as undo:
+        if not entrant.is_built_in:
+            for found in (*GLOBAL_GENERATORS, *Reading(entrant.agent).objects()):
+                if isinstance(found, np.random.BitGenerator):
+                    undo.callback(setattr, found, "state", found.state)
+                elif type(found) is np.random.RandomState:
+                    undo.callback(found.set_state, found.get_state(legacy=False))
+                elif type(found) is random.Random:
+                    undo.callback(found.setstate, found.getstate())
+            if torch := sys.modules.get("torch"):
+                undo.callback(torch.set_rng_state, torch.get_rng_state())
+        if not entrant.is_batched:
+            with contextlib.suppress(Exception):
+                agent = copy.deepcopy(entrant.agent, {id(g): g for g in GLOBAL_GENERATORS})
+                entrant = dataclasses.replace(entrant, agent=agent)
+        yield entrant

@@ -1,0 +1,115 @@
+"""The summary as text, CSV, Markdown and LaTeX. A label stays text in each."""
+
+import math
+import re
+import textwrap
+from collections.abc import Callable, Sequence
+
+from rich.cells import cell_len
+
+from gp_bandit_agents.benchmark.results import Results, never_varies
+from gp_bandit_agents.benchmark.show import latex
+from gp_bandit_envs.checks import printable
+
+Rows = list[list[str]]
+
+
+def _format(half: float, mean: float) -> Callable[[float], str]:
+    """With enough digits to give the interval two significant ones."""
+    size = half if half > 1e-9 * abs(mean) else abs(mean) / 100
+    last = math.floor(math.log10(size)) - 1 if size > 0 else 0
+    if last >= -8:
+        return lambda number: f"{number:.{max(-last, 0)}f}"
+    power = math.floor(math.log10(max(abs(mean), size)))
+    return lambda number: f"{number / 10.0**power:.{power - last}f}e{power}"
+
+
+def _with_interval(mean: float, half: float) -> str:
+    shown = _format(half, mean)
+    return shown(mean) if math.isnan(half) else f"{shown(mean)} ± {shown(half)}"
+
+
+def ranking(results: Results, baseline: str | None = None) -> Rows:
+    """A header, then one row per agent, best first."""
+    baseline = results._baseline(baseline)
+    regret = results._main_measure == "regret"
+    table = results._summary(baseline).sort_values("mean", ascending=regret, kind="stable")
+    ragged, marked = table["episodes"].nunique() > 1, "beaten" in table
+    measure = "mean regret" if regret else "mean best value"
+    header = ["agent", measure + " (estimate)" * results.optimum_is_estimate, "median", "99th pct"]
+    rows = [[*header, f"minus {printable(baseline)}"] + ["episodes"] * ragged + ["beaten"] * marked]
+    for label, row in table.iterrows():
+        half, paired = row["ci_high"] - row["mean"], row["diff_high"] - row["diff"]
+        shown, sign = _format(half, row["mean"]), "+" * bool(row["diff"] >= 0)
+        cells = [
+            printable(str(label)),
+            _with_interval(row["mean"], half),
+            shown(row["median"]),
+            shown(row["p99"]),
+            "" if label == baseline else sign + _with_interval(row["diff"], paired),
+        ]
+        cells += [f"{int(row['episodes']):,}"] * ragged + ([str(row["beaten"])] if marked else [])
+        rows.append(cells)
+    return rows
+
+
+def notes(results: Results) -> list[str]:
+    found = [f"This run is unfinished: {gaps}."] if (gaps := results._unfinished()) else []
+    if results.optimum_is_estimate:
+        found.append("The supremum is an estimate, so the true regret may be higher.")
+    if results._marks_optimum():
+        found.append("'beaten' counts episodes in which a player passed the optimum: regret < 0.")
+    return found + results._interval_notes()
+
+
+def caption(results: Results) -> str:
+    episodes = max(len(regret) for regret in results.regret.values())
+    counted = f"{episodes:,} episodes" if episodes > 1 else "1 episode"
+    counted += ", ± is a 95% interval" * (not all(map(never_varies, results._values().values())))
+    return f"{printable(results.title)}: {counted}"
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    """Columns for a terminal: the first to the left, and the rest to the right."""
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for first, *rest in rows:
+        cells = [" " * (w - cell_len(c)) + c for c, w in zip(rest, widths[1:], strict=True)]
+        lines.append("   ".join([first + " " * (widths[0] - cell_len(first)), *cells]).rstrip())
+    return "\n".join(lines)
+
+
+def as_text(results: Results, baseline: str | None = None) -> str:
+    remarks = [
+        textwrap.fill(f"Note: {note}", 100, subsequent_indent="  ") for note in notes(results)
+    ]
+    return "\n".join([caption(results), aligned(ranking(results, baseline)), *remarks])
+
+
+def markdown_table(rows: Sequence[Sequence[str]]) -> str:
+    header, *body = (
+        "| " + " | ".join(re.sub(r"([\\`*_\[\]<>|$&~#!])", r"\\\1", cell) for cell in row) + " |"
+        for row in rows
+    )
+    return "\n".join([header, "|---|" + "--:|" * (len(rows[0]) - 1), *body]) + "\n"
+
+
+def as_markdown(results: Results, baseline: str | None = None) -> str:
+    return markdown_table(ranking(results, baseline))
+
+
+def as_latex(results: Results, baseline: str | None = None) -> str:
+    rows = ranking(results, baseline)
+    header, *body = (" & ".join(map(latex.escaped, row)) + r" \\" for row in rows)
+    opening = rf"\begin{{tabular}}{{l{'r' * (len(rows[0]) - 1)}}}"
+    return "\n".join(
+        [opening, r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}", ""]
+    )
+
+
+def as_csv(results: Results, baseline: str | None = None) -> str:
+    # A spreadsheet would run a cell that starts like a formula. An apostrophe marks it as text.
+    table = results._summary(baseline).rename(
+        index=lambda label: re.sub(r"^(?=\s*[=+@-])", "'", printable(label))
+    )
+    return "\ufeff" * (not "".join(table.index).isascii()) + table.to_csv(lineterminator="\n")

@@ -1,0 +1,179 @@
+"""The results folder: study.json, and one .npz file per finished block of episodes."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import re
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from gp_bandit_agents.benchmark.results import Results
+from gp_bandit_agents.benchmark.run.planning import cover
+from gp_bandit_agents.benchmark.run.runner import MEASURES, Block
+from gp_bandit_agents.common import files
+from gp_bandit_agents.common.describe import describe
+from gp_bandit_agents.common.environments import default_arguments
+from gp_bandit_envs import checks
+
+FORMAT, VERSION = "gp-bandit results", 1
+MANIFEST, STUDY_INDEX, _LOCK = "study.json", "settings.json", ".lock"
+_RECORD = {
+    "env_id": str, "env_kwargs": dict, "env_arguments": dict, "seed": int, "checkpoints": list,
+    "tracks_regret": bool, "optimum_is_estimate": bool, "agents": list, "libraries": dict,
+}  # fmt: skip
+_AGENT = {
+    "label": str, "spec": str | None, "class": str, "parameters": dict, "episodes": int,
+    "fingerprint": str,
+}  # fmt: skip
+_BLOCK_NAME = re.compile(r"(\d+)-(\d+)\.npz")
+
+
+def require_free_or(folder: Path, marker: str) -> None:
+    """Refuse a folder that holds anything but this kind of output."""
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"out={folder} is a file: name a folder.")
+    if folder.exists() and not (folder / marker).exists():
+        for path in folder.iterdir():
+            if not path.name.startswith(".") and path.suffix != files.PARTIAL_SUFFIX:
+                raise ValueError(
+                    f"{folder} holds something else ({path.name}), and is left as it was: "
+                    "choose an empty or new folder."
+                )
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """The operating system drops this lock when a run dies, so none is ever stale."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / _LOCK)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise ValueError(f"Another run is writing to {folder}: wait, or choose another.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+class Store:
+    """`before` is the manifest as a run found it, or {} in a new folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.expanduser()
+        self.before: dict[str, Any] = {}
+
+    def manifest(self, name: str = MANIFEST) -> dict[str, Any]:
+        path = self.folder / name
+        manifest = files.read_json(path, FORMAT, VERSION)
+        faults = _wrong_entries(manifest, _RECORD)
+        for agent in [] if faults else manifest["agents"]:
+            wrong = _wrong_entries(agent, _AGENT)
+            if wrong or agent["episodes"] < 1 or not agent["fingerprint"].isalnum():
+                faults = ["agents"]
+        if faults or not all(type(step) is int for step in manifest["checkpoints"]):
+            fault = [*faults, "checkpoints"][0]
+            raise ValueError(f"{path} is damaged: {fault} is missing or wrong.")
+        return manifest
+
+    def write_manifest(self, record: dict[str, Any], name: str = MANIFEST) -> None:
+        files.write_json(self.folder / name, {"format": FORMAT, "version": VERSION} | record)
+
+    def require_same_study(self, setting: dict[str, Any]) -> None:
+        require_free_or(self.folder, MANIFEST)
+        if not (self.folder / MANIFEST).exists():
+            return
+        self.before = self.manifest()
+        # An older release lacks a newer argument, and played as that argument's default does.
+        defaults = describe(default_arguments(setting["env_id"]))
+        was, now = (
+            {"env_id": r["env_id"], "seed": r["seed"], **defaults, **r["env_arguments"]}
+            for r in (self.before, setting)
+        )
+        for name in now | was:
+            if was.get(name) != now.get(name):
+                raise ValueError(
+                    f"{self.folder} holds a different study, with {name}={checks.brief(was[name])} "
+                    f"and not {checks.brief(now.get(name))}. It is left as it was: choose another."
+                )
+
+    @contextlib.contextmanager
+    def opened(self, setting: dict[str, Any]) -> Iterator[None]:
+        self.require_same_study(setting)  # a refused folder gets not even a lock file
+        with locked(self.folder):
+            self.require_same_study(setting)
+            yield
+
+    def _path(self, fingerprint: str, span: range) -> Path:
+        return self.folder / "blocks" / fingerprint / f"{span.start:09}-{span.stop:09}.npz"
+
+    def spans(self, fingerprint: str) -> list[range]:
+        paths = (self.folder / "blocks" / fingerprint).glob("*.npz")
+        matches = (_BLOCK_NAME.fullmatch(path.name) for path in paths)
+        return [span for m in matches if m and (span := range(int(m[1]), int(m[2])))]
+
+    def finished(self, agent: dict[str, Any]) -> list[range]:
+        """An agent's stored blocks, up to the first gap."""
+        stored = self.spans(agent["fingerprint"])
+        wanted = cover(stored, agent["episodes"], agent["episodes"])
+        return list(itertools.takewhile(set(stored).__contains__, wanted))
+
+    def count(self, agent: dict[str, Any]) -> int:
+        return sum(map(len, self.finished(agent)))
+
+    def write(self, fingerprint: str, block: Block) -> None:
+        span = range(block.first, block.first + block.count)
+        arrays: dict[str, Any] = dict(zip(MEASURES, block.measures, strict=True))
+        arrays |= {"curve_mean": block.curve_mean, "curve_squares": block.curve_squares}
+        arrays |= {"first_episode": np.array(span.start), "fingerprint": np.array(fingerprint)}
+        files.write_atomically(self._path(fingerprint, span), files.pack_arrays(arrays))
+
+    def read(self, fingerprint: str, span: range) -> Block:
+        path = self._path(fingerprint, span)
+        arrays = files.read_arrays(path)
+        with contextlib.suppress(KeyError, ValueError):
+            measures = np.array([arrays[name] for name in MEASURES])
+            found = (arrays["fingerprint"].item(), arrays["first_episode"].item(), measures.shape)
+            if found == (fingerprint, span.start, (len(MEASURES), len(span))):
+                return Block(span.start, measures, arrays["curve_mean"], arrays["curve_squares"])
+        raise ValueError(f"{path} is damaged (it does not hold the block that its name says).")
+
+
+def _wrong_entries(found: Any, kinds: dict[str, Any]) -> list[str]:
+    entries = found if isinstance(found, dict) else {}
+    return [name for name, kind in kinds.items() if not isinstance(entries.get(name, ...), kind)]
+
+
+def load_results(folder: str | Path) -> Results:
+    """Read what `out=` wrote. An unfinished run gives its finished episodes, with a warning.
+
+    `folder` may also be one of the `earlier-*.json` files in it, for results since replaced.
+    """
+    path = Path(folder).expanduser()
+    store, name = (Store(path.parent), path.name) if path.is_file() else (Store(path), MANIFEST)
+    if (store.folder / STUDY_INDEX).exists():
+        raise ValueError(
+            f"{folder} holds a study of several settings: use load_study, "
+            "or give load_results one of its subfolders."
+        )
+    manifest = store.manifest(name)
+    blocks = {}
+    for agent in manifest["agents"]:
+        try:
+            found = [store.read(agent["fingerprint"], span) for span in store.finished(agent)]
+        except ValueError as error:
+            raise ValueError(f"{error} Run the comparison again to recompute it.") from None
+        if found:
+            blocks[agent["label"]] = Block.join(found)
+    if not blocks:
+        raise ValueError(f"{folder} has no finished episodes yet: run the comparison again.")
+    results = Results(manifest, blocks)
+    if gaps := results._unfinished():
+        warnings.warn(f"{folder} is unfinished: {gaps}. Run it again to resume.", stacklevel=2)
+    return results

@@ -1,0 +1,71 @@
+"""Which results a folder lists. Finished ones stay until their replacements are complete."""
+
+import contextlib
+import hashlib
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from gp_bandit_agents.benchmark.store.folder import Store
+
+Entry = dict[str, Any]
+_CALLER_OF_COMPARE = 6
+
+
+@contextlib.contextmanager
+def listed(store: Store, record: Entry, *, same_game: bool) -> Iterator[None]:
+    """Keep the manifest true from before the first block of a run until after its last."""
+    counted = (a | {"episodes": store.count(a)} for a in store.before.get("agents", []))
+    earlier = {agent["label"]: agent for agent in counted if agent["episodes"]}
+    new = {agent["label"]: agent["fingerprint"] for agent in record["agents"]}
+    changed = [
+        label for label, old in earlier.items() if new.get(label) not in (None, old["fingerprint"])
+    ]
+    if changed or (earlier and not same_game):
+        kept = f"What was stored before stays readable as {_keep(store, earlier)}."
+        causes = [f"Agent {label!r} {_AGENT_CHANGED}" for label in changed]
+        for cause in causes if same_game else [_GAME_CHANGED]:
+            warnings.warn(f"{cause} {kept}", stacklevel=_CALLER_OF_COMPARE)
+    first = _manifest(store, record, earlier, same_game)
+    store.write_manifest(first)
+    try:
+        yield
+    finally:
+        if (last := _manifest(store, record, earlier, same_game)) != first:
+            store.write_manifest(last)
+
+
+_AGENT_CHANGED = "has changed, or does not play its episodes alike again, so it is run afresh."
+_GAME_CHANGED = (
+    "The environment's code has changed, or cannot be shown to be the same, so this run's agents "
+    "replace all that are listed."
+)
+
+
+def _keep(store: Store, earlier: dict[str, Entry]) -> str:
+    agents = [{k: v for k, v in agent.items() if k != "outdated"} for agent in earlier.values()]
+    contents = sorted((agent["label"], agent["fingerprint"], agent["episodes"]) for agent in agents)
+    name = f"earlier-{hashlib.sha256(ascii(contents).encode()).hexdigest()[:8]}.json"
+    if not (store.folder / name).exists():
+        store.write_manifest(store.before | {"agents": agents}, name)
+    return str(store.folder / name)
+
+
+def _manifest(store: Store, record: Entry, earlier: dict[str, Entry], same_game: bool) -> Entry:
+    """This run's agents, then the earlier ones, which count for what they finished."""
+
+    def is_complete(agent: Entry) -> bool:
+        return bool(store.count(agent) == agent["episodes"])
+
+    if earlier and not same_game:
+        if all(map(is_complete, record["agents"])):
+            return record
+        return store.before | {"agents": [old | {"outdated": True} for old in earlier.values()]}
+    others, agents = dict(earlier), []
+    for agent in record["agents"]:
+        old = others.pop(agent["label"], agent)
+        if old["fingerprint"] == agent["fingerprint"]:
+            agents.append(agent | {"episodes": max(old["episodes"], agent["episodes"])})
+        else:
+            agents.append(agent if is_complete(agent) else old | {"outdated": True})
+    return record | {"agents": [*agents, *others.values()]}

@@ -1,1 +1,0 @@
-"""Classic rules, most of them for arms."""

@@ -1,0 +1,1 @@
+"""Files, settings as text, and environments by id."""

@@ -1,1 +1,0 @@
-"""Agents for the GP game only."""

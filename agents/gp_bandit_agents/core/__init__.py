@@ -1,0 +1,1 @@
+"""What every agent shares: an agent holds parameters, and makes players."""

@@ -1,0 +1,265 @@
+"""Cells from a CSV, TSV or xlsx file or a DataFrame, with the row numbers that a user sees."""
+
+from __future__ import annotations
+
+import csv
+import io
+import itertools
+import re
+import unicodedata
+import warnings
+import zipfile
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from gp_bandit_agents.common import files
+from gp_bandit_agents.experiments.numbers import MISSING, distinct_cells, evident_mark
+from gp_bandit_envs.arrays import Bools
+
+Source: TypeAlias = "str | Path | pd.DataFrame"
+Row: TypeAlias = Sequence[Any]
+# How well a row would serve as the header, where 0 is not at all.
+HeaderScore: TypeAlias = Callable[[Row], int]
+
+_DELIMITERS = ",;\t|"
+_NUMBER = re.compile(r"[+-]?\d[\d.,]*")
+_SPLIT_NUMBER = re.compile(r"(^|,)[+-]?\d+,\d+,")
+_SNIFFED = 1_000_000  # characters in which to look for the header
+_HEADER_WITHIN = 200
+_MAX_UNPACKED_BYTES = 10 * files.MAX_BYTES
+
+
+def tidy(cell: Any) -> str:
+    """A cell as a name, without stray spaces."""
+    if isinstance(cell, float) and cell.is_integer():
+        cell = int(cell)
+    return " ".join(unicodedata.normalize("NFC", re.sub("[\ufeff\u200b]", "", str(cell))).split())
+
+
+def key(cell: Any) -> str:
+    """What two spellings of one name share."""
+    return tidy(cell).casefold()
+
+
+def is_blank(cell: Any) -> bool:
+    return isinstance(cell, str) and not cell.strip()
+
+
+@dataclass(frozen=True)
+class Habits:
+    """What a user has said about how the tables are written."""
+
+    mark: str | None = None
+    encoding: str | None = None
+    case_sensitive: bool = False
+
+    def identify(self, name: Any) -> str:
+        return tidy(name) if self.case_sensitive else key(name)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A header and the cells below it, whose index is the row that a user sees.
+
+    `delimiter` is None for typed cells. `overlong` is the first row with too many, if any has.
+    """
+
+    name: str
+    header: Row
+    cells: pd.DataFrame
+    delimiter: str | None = None
+    overlong: tuple[int, Row] | None = None
+
+    def where(self, position: int) -> str:
+        return f"{self.name}, row {self.cells.index[position]}"
+
+
+def read_sheet(
+    source: Source,
+    what: str,
+    score: HeaderScore,
+    habits: Habits,
+    *,
+    index: bool = False,
+    long: tuple[str, str] | None = None,
+) -> Sheet:
+    """The table under the best header. Without a header, `header` is the file's first row.
+
+    `index` makes a DataFrame's index its first column. `long` names a column of names and
+    one of numbers, in a table that may be long enough for their types to matter.
+    """
+    if isinstance(source, pd.DataFrame):
+        frame = source.reset_index(allow_duplicates=True) if index else source
+        cells = frame.set_axis(range(frame.shape[1]), axis=1).set_axis(source.index)
+        return Sheet(what, list(frame.columns), cells)
+    if not isinstance(source, str | Path):
+        raise TypeError(f"{what} is a {type(source).__name__}: pass a DataFrame or a file's path.")
+    path = files.checked_size(Path(source).expanduser())
+    with path.open("rb") as file:
+        signature = file.read(4)
+    if signature == b"\xd0\xcf\x11\xe0":
+        raise ValueError(f"{path} is an old or encrypted Excel file: save it as xlsx or CSV.")
+    if signature == b"PK\x03\x04":
+        return _read_workbook(path, score)
+    return _read_text(path, score, habits, long)
+
+
+def _best_header(rows: Iterable[Row], score: HeaderScore) -> tuple[int, int]:
+    """The best score among the first filled rows, and the first position that has it."""
+    filled = ((i, row) for i, row in enumerate(rows) if not all(map(is_blank, row)))
+    scores = [(score(row), i) for i, row in itertools.islice(filled, _HEADER_WITHIN)]
+    return max(scores, key=lambda scored: scored[0], default=(0, 0))
+
+
+def _header(name: str, rows: list[Row], at: int) -> Row:
+    for number, row in enumerate(rows[:at], 1):
+        has_number = any(_NUMBER.fullmatch(str(cell).strip()) for cell in row)
+        if has_number and sum(not is_blank(cell) for cell in row) > 1:
+            message = f"{name}, row {number} is above the header, and is not read."
+            warnings.warn(message, stacklevel=2)
+    return rows[at] if rows and not all(map(is_blank, rows[at])) else []
+
+
+def _filled_rows(cells: pd.DataFrame, header_at: int) -> pd.DataFrame:
+    blank = cells = cells.set_axis(pd.RangeIndex(len(cells)) + header_at + 2)
+    for column in sorted(cells, key=lambda column: cells[column].dtype.kind == "O"):
+        blank = blank[blank_cells(blank[column])]
+    return cells.drop(blank.index) if len(blank) else cells
+
+
+def blank_cells(column: pd.Series) -> Bools:
+    if column.dtype.kind != "O":
+        return column.isna().to_numpy()
+    codes, distinct = distinct_cells(column)
+    return np.array([is_blank(cell) for cell in distinct], np.bool_)[codes]
+
+
+def _read_text(
+    path: Path, score: HeaderScore, habits: Habits, long: tuple[str, str] | None
+) -> Sheet:
+    cure = "name its encoding with --encoding (encoding= in Python), such as cp1251"
+    text = files.read_text(path, habits.encoding, cure=cure).removeprefix("\ufeff")
+    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    start = io.StringIO(text[:_SNIFFED]).readlines()
+    try:
+        delimiter = max(_DELIMITERS, key=lambda d: _best_header(_split(start, d), score)[0])
+        at = _best_header(_split(start, delimiter), score)[1]
+        reader = _split(start, delimiter)
+        header = _header(str(path), list(itertools.islice(reader, at + 1)), at)
+        body = text[sum(map(len, start[: reader.line_num])) :]
+        sample = list(itertools.islice(reader, _HEADER_WITHIN))
+    except csv.Error as error:
+        raise ValueError(f"{path}: its quotation marks do not pair up ({error}).") from None
+    overlong, cells = None, _regular_cells(body, header, sample, delimiter, habits.mark, long)
+    if cells is None:
+        cells, overlong = _irregular_cells(path, body, len(header), delimiter, at + 2)
+    return Sheet(str(path), header, _filled_rows(cells, at), delimiter, overlong)
+
+
+def _split(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> Any:
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _regular_cells(
+    body: str,
+    header: Row,
+    sample: list[Row],
+    delimiter: str,
+    mark: str | None,
+    long: tuple[str, str] | None,
+) -> pd.DataFrame | None:
+    """The cells, or None unless each line is one row that fits under the header."""
+    options: dict[str, Any] = {"dtype": object}
+    keys = [key(cell) for cell in header]
+    if long is not None and all(key(name) in keys for name in long):
+        names, values = (keys.index(key(name)) for name in long)
+        mark = mark or evident_mark(row[values] for row in sample if values < len(row))
+        mark = mark or ("." if delimiter in ",|" else None)
+        options = {"dtype": {values: object, names: object}}
+        if mark not in (None, delimiter):
+            options = {
+                "dtype": {names: object},
+                "decimal": mark,
+                "na_values": {values: MISSING},
+            }
+    if not header or any(len(row) > len(header) for row in sample):
+        return None  # pandas would take the first cells of an overlong first row as an index
+    try:
+        cells: pd.DataFrame = pd.read_csv(
+            io.BytesIO(body.encode()), sep=delimiter, header=None, names=range(len(header)),
+            keep_default_na=False, skip_blank_lines=False, skipinitialspace=True, low_memory=False,
+            **options,
+        )  # fmt: skip
+    except (pd.errors.ParserError, pd.errors.EmptyDataError):
+        return None
+    if np.isinf(cells.select_dtypes(float)).any(axis=None):
+        return None  # its text is needed for the message
+    return cells if len(cells) == body.count("\n") + (body[-1:] not in ("", "\n")) else None
+
+
+def _irregular_cells(
+    path: Path, body: str, width: int, delimiter: str, first: int
+) -> tuple[pd.DataFrame, tuple[int, Row] | None]:
+    """pandas cannot say which row is at fault, nor tell a missing cell from an empty one."""
+    rows: list[Row] = []
+    overlong = None
+    try:
+        for number, row in enumerate(_split(io.StringIO(body), delimiter, strict=True), first):
+            if any(delimiter in cell.partition("\n")[2] for cell in row):
+                message = f"{path}, row {number}: quotation marks join several lines into one cell."
+                warnings.warn(message, stacklevel=2)
+            if len(row) > width and overlong is None:
+                # Where the last column is empty, a split number pushes only a blank over the edge.
+                is_split = _SPLIT_NUMBER.search(delimiter.join(row))
+                overlong = (number, row) if is_split or any(map(str.strip, row[width:])) else None
+            rows.append(tuple(row[:width]))
+    except csv.Error as error:
+        raise ValueError(
+            f"{path}, row {first + len(rows)}: its quotation marks do not pair up ({error})."
+        ) from None
+    return _table(rows, width), overlong
+
+
+def _table(rows: list[Row], width: int) -> pd.DataFrame:
+    padded = [(*row, *[""] * (width - len(row))) for row in rows]
+    return pd.DataFrame(padded, columns=range(width), dtype=object)
+
+
+def _shown(cell: Any) -> Any:
+    """A number that a format such as 000 pads is a name such as 007."""
+    if isinstance(cell.value, int) and re.fullmatch("00+", cell.number_format or ""):
+        return f"{cell.value:0{len(cell.number_format)}}"
+    return "" if cell.value is None else cell.value
+
+
+def _read_workbook(path: Path, score: HeaderScore) -> Sheet:
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(part.file_size for part in archive.infolist()) > _MAX_UNPACKED_BYTES:
+                raise ValueError("it unpacks to more than 1 GB")
+        book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
+        pages: dict[str, list[Row]] = {}
+        for page in book.worksheets:
+            sheet: Any = page
+            sheet.reset_dimensions()  # some programs record a size that would cut rows off
+            pages[page.title] = [[_shown(cell) for cell in row] for row in page.iter_rows()]
+    except Exception as error:  # a damaged workbook fails in the zip, XML or cell layer
+        raise ValueError(f"{path} cannot be read as an xlsx workbook: {error}.") from None
+    scores = {title: _best_header(rows, score)[0] for title, rows in pages.items()}
+    best = [title for title, found in scores.items() if found == max(scores.values())]
+    if len(best) > 1 and scores[best[0]] > 1:
+        raise ValueError(
+            f"{path} has such a table on several sheets ({', '.join(best)}): "
+            "save the one you mean as a file of its own."
+        )
+    rows = pages[best[0]]
+    at = _best_header(rows, score)[1]
+    cells = _table(rows[at + 1 :], max(map(len, rows), default=0))
+    return Sheet(str(path), _header(str(path), rows, at), _filled_rows(cells, at))

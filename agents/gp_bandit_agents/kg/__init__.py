@@ -1,1 +1,0 @@
-"""The knowledge-gradient family."""

@@ -1,0 +1,132 @@
+"""The finite-horizon Gittins index: an agent that reads tables of it, and the exact function."""
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gp_bandit_agents.core.rule_agent import ArmsPosteriorAgent
+from gp_bandit_agents.rules.gittins_induction import bernoulli_index, gaussian_bonus
+from gp_bandit_envs import checks
+from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.beliefs import Belief, BetaBelief
+from gp_bandit_envs.core.problem import GaussianProblem
+
+EXACT_ROUNDS = 1000
+# The tables hold bonus / σ̃, which is smooth in these logarithms and levels off at both ends.
+_ROUNDS = np.unique(np.rint([*range(1, 10), *np.geomspace(10, EXACT_ROUNDS, 15)])).astype(int)
+_LOG_PRECISIONS = np.linspace(math.log(1e-5), math.log(1e6), 37)
+_FINE_LOG_PRECISIONS = np.linspace(_LOG_PRECISIONS[0], _LOG_PRECISIONS[-1], 721)
+_COUNTS = np.unique(np.rint([*range(1, 12), *np.geomspace(12, 10_000, 26)]))
+
+
+def _step_sd(sd: Floats, precision: Floats) -> Floats:
+    """σ̃, for a posterior that is worth `precision` pulls."""
+    return sd / np.sqrt(1 + precision)
+
+
+def _approximate_bonus(rounds_left: int, sd: Floats, precision: Floats) -> Floats:
+    """Lattimore's (2016) approximation, with the constant ¼ that his libbandit uses."""
+    share = rounds_left / np.maximum(precision, 1e-100)
+    by_rounds = rounds_left / math.log(rounds_left) ** 1.5
+    beta = np.minimum(by_rounds, share / np.sqrt(np.log(np.maximum(share, math.e)))) / 4
+    return np.asarray(sd * np.sqrt(2 * np.log(np.maximum(beta, 1))))
+
+
+def gittins_index(rounds_left: int, sd: ArrayLike, noise_sd: ArrayLike = 1.0) -> Any:
+    """The bonus over the posterior mean of a Gaussian arm, with this round among `rounds_left`.
+
+    It is exact up to 1,000 rounds, and Lattimore's (2016) approximation beyond. Returns a float,
+    or an array for an array of `sd`.
+    """
+    rounds_left = checks.integer("rounds_left", rounds_left, 1)
+    sds, noise = np.broadcast_arrays(
+        checks.floats("sd", sd, 0), checks.floats("noise_sd", noise_sd, 0)
+    )
+    precision = (noise / np.maximum(sds, 1e-100)) ** 2
+    if rounds_left > EXACT_ROUNDS:
+        bonus = _approximate_bonus(rounds_left, sds, precision)
+    else:
+        ratio = np.vectorize(_gaussian_ratio, otypes=[float])(
+            rounds_left, precision.clip(1e-7, 1e9)
+        )
+        bonus = ratio * _step_sd(sds, precision)
+    return bonus if bonus.ndim else float(bonus)
+
+
+def _gaussian_ratio(rounds_left: int, precision: float) -> float:
+    return gaussian_bonus(int(rounds_left), precision) * math.sqrt(precision * (precision + 1))
+
+
+@functools.cache
+def _gaussian_row(row: int) -> Floats:
+    from scipy.interpolate import CubicSpline
+
+    ratios = [_gaussian_ratio(_ROUNDS[row], math.exp(x)) for x in _LOG_PRECISIONS]
+    return np.asarray(CubicSpline(_LOG_PRECISIONS, ratios)(_FINE_LOG_PRECISIONS))
+
+
+@functools.cache
+def _bernoulli_row(row: int) -> Floats:
+    a, b = np.meshgrid(_COUNTS, _COUNTS, indexing="ij")
+    mean, step_sd = a / (a + b), np.sqrt(a * b) / ((a + b) * (a + b + 1))
+    if row == 0:
+        return np.zeros(mean.shape)
+    # The index grows with the rounds left, so the row before is a start from below.
+    start = mean + step_sd * _bernoulli_row(row - 1)
+    index = np.vectorize(bernoulli_index, otypes=[float])(_ROUNDS[row], a, b, start)
+    return np.asarray((index - mean) / step_sd)
+
+
+@functools.cache
+def _spline(row_of: Callable[[int], Floats], rows: int) -> Callable[[float], Any]:
+    from scipy.interpolate import CubicSpline
+
+    return CubicSpline(np.log(_ROUNDS[:rows]), np.array([row_of(row) for row in range(rows)]))
+
+
+@dataclass(eq=False, kw_only=True)
+class Gittins(ArmsPosteriorAgent[Belief]):
+    """the finite-horizon Gittins index
+
+    It is good to 1e-3 up to 1,000 rounds left, and is Lattimore's (2016) approximation before
+    that. On correlated arms it takes each arm's marginal posterior.
+    """
+
+    name = "gittins"
+
+    def _prepare(self) -> None:
+        super()._prepare()
+        assumed = self._assumed()
+        self._noise = assumed.noise_sd[:, None] if isinstance(assumed, GaussianProblem) else None
+
+    def _table(self, row_of: Callable[[int], Floats], rounds_left: int) -> Floats:
+        rows = min(int(np.searchsorted(_ROUNDS, self._problem.horizon)) + 2, len(_ROUNDS))
+        return np.asarray(_spline(row_of, rows)(math.log(rounds_left)))
+
+    def _index(self, belief: Belief) -> Floats:
+        rounds_left = self._rounds_after_this + 1
+        if isinstance(belief, BetaBelief):
+            precision = belief.a + belief.b
+        else:
+            assert self._noise is not None
+            precision = (self._noise / np.maximum(belief.sd, 1e-100)) ** 2
+        if rounds_left > EXACT_ROUNDS:
+            return belief.mean + _approximate_bonus(rounds_left, belief.sd, precision)
+        if isinstance(belief, BetaBelief):
+            ratio = _bilinear(self._table(_bernoulli_row, rounds_left), belief.a, belief.b)
+        else:
+            table = self._table(_gaussian_row, rounds_left)
+            ratio = np.interp(np.log(precision), _FINE_LOG_PRECISIONS, table)
+        return belief.mean + ratio * _step_sd(belief.sd, precision)
+
+
+def _bilinear(table: Floats, a: Floats, b: Floats) -> Floats:
+    from scipy.ndimage import map_coordinates
+
+    positions = np.interp(np.log([a, b]), np.log(_COUNTS), np.arange(len(_COUNTS)))
+    return np.asarray(map_coordinates(table, positions, order=1, mode="nearest"))

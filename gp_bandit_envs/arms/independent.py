@@ -1,0 +1,164 @@
+"""Independent normal beliefs. Under a flat prior, `mean` is the sample mean and `sd` its error."""
+
+import math
+
+import numpy as np
+
+from gp_bandit_envs.arrays import Actions, Floats, Ints, Keys
+from gp_bandit_envs.core.belief import NormalBelief
+from gp_bandit_envs.core.problem import GaussianProblem
+from gp_bandit_envs.numerics.jit import compiled, inlined
+from gp_bandit_envs.numerics.lanes import gaps_to_best_other
+from gp_bandit_envs.numerics.normal import log_scaled_loss, loss
+from gp_bandit_envs.numerics.streams import normals
+
+
+class IndependentGaussian(NormalBelief):
+    def __init__(self, prior_mean: Floats, prior_sd: Floats, noise_sd: Floats, count: int) -> None:
+        self._prior = np.stack([prior_mean, _prior_weight(prior_sd, noise_sd), noise_sd])
+        self.noise_sd: Floats = self._prior[2]
+        self.mean = np.repeat(prior_mean[:, None], count, axis=1)
+        self.sd = np.repeat(prior_sd[:, None], count, axis=1)
+        self.pulls = np.zeros_like(self.mean)
+        self.sums = np.zeros_like(self.mean)
+        self._unknown = int(np.isinf(prior_sd).sum()) * count
+        self._steps: Floats | None = None  # σ̃, kept up to date once a rule has asked for it
+
+    @classmethod
+    def flat(cls, noise_sd: Floats, count: int) -> "IndependentGaussian":
+        return cls(np.zeros_like(noise_sd), np.full_like(noise_sd, math.inf), noise_sd, count)
+
+    def update(self, actions: Actions, values: Floats) -> None:
+        self._unknown -= _update(
+            actions, values, self._prior, self.pulls, self.sums, self.mean, self.sd
+        )
+        if self._steps is not None:
+            _update_steps(actions, self.sd, self.noise_sd, self._steps)
+
+    def update_all(self, arms: Ints, values: Floats) -> None:
+        """Condition the first episode on any number of observations."""
+        state = (self.pulls, self.sums, self.mean, self.sd)
+        self._unknown -= _update_all(arms, values, self._prior, *state)
+        self._steps = None
+
+    def draw(self, keys: Keys) -> Floats:
+        return self.mean + self.sd * normals(keys, len(self.mean)).T
+
+    @property
+    def has_unknown_arm(self) -> bool:
+        return self._unknown > 0
+
+    def settle(self, scores: Floats, unit: float | None = None) -> Floats:
+        return np.where(np.isinf(self.sd), math.inf, scores) if self._unknown else scores
+
+    def knowledge_gradient(self) -> Floats:
+        return _knowledge_gradient(self.mean, self._step_sds())
+
+    def log_knowledge_gradient(self) -> Floats:
+        return _log_knowledge_gradient(self.mean, self._step_sds())
+
+    def _step_sds(self) -> Floats:
+        if self._steps is None:
+            self._steps = _all_steps(self.sd, self.noise_sd)
+        return self._steps
+
+
+def _prior_weight(prior_sd: Floats, noise_sd: Floats) -> Floats:
+    """How many pulls the prior is worth: 0 for a flat prior, inf for a known arm."""
+    weight = np.full(len(prior_sd), math.inf)
+    return np.asarray(np.divide(noise_sd, prior_sd, out=weight, where=prior_sd > 0) ** 2)
+
+
+@inlined
+def _mean(prior_mean: float, weight: float, pulls: float, total: float) -> float:
+    return (weight * prior_mean + total) / (weight + pulls)
+
+
+def mean_from_totals(problem: GaussianProblem, pulls: Ints, sums: Floats) -> Floats:
+    weight = _prior_weight(problem.prior_sd, problem.noise_sd)
+    unpulled = np.where(np.isinf(problem.prior_sd), -math.inf, problem.prior_mean)
+    return _means_from_totals(unpulled, problem.prior_mean, weight, pulls, sums)
+
+
+@compiled
+def _means_from_totals(
+    unpulled: Floats, prior_mean: Floats, weight: Floats, pulls: Ints, sums: Floats
+) -> Floats:
+    means = np.empty(sums.shape)
+    for e in range(len(sums)):
+        for arm in range(len(weight)):
+            means[e, arm] = unpulled[arm]
+            if pulls[e, arm] and weight[arm] < math.inf:
+                means[e, arm] = _mean(prior_mean[arm], weight[arm], pulls[e, arm], sums[e, arm])
+    return means
+
+
+@compiled
+def _update(
+    arms: Ints, values: Floats, prior: Floats, pulls: Floats, sums: Floats, mean: Floats, sd: Floats
+) -> int:
+    """Returns how many arms were unknown until now."""
+    discovered = 0
+    for e in range(len(arms)):
+        arm = np.uint32(arms[e])
+        prior_mean, weight, noise_sd = prior[0, arm], prior[1, arm], prior[2, arm]
+        pulls[arm, e] += 1
+        sums[arm, e] += values[e]
+        discovered += sd[arm, e] == math.inf
+        if weight < math.inf:
+            mean[arm, e] = _mean(prior_mean, weight, pulls[arm, e], sums[arm, e])
+            sd[arm, e] = noise_sd / math.sqrt(weight + pulls[arm, e])
+    return discovered
+
+
+@compiled
+def _update_all(
+    arms: Ints, values: Floats, prior: Floats, pulls: Floats, sums: Floats, mean: Floats, sd: Floats
+) -> int:
+    discovered = 0
+    for i in range(len(arms)):
+        discovered += _update(arms[i : i + 1], values[i : i + 1], prior, pulls, sums, mean, sd)
+    return discovered
+
+
+@inlined
+def _step_sd(sd: float, noise_sd: float) -> float:
+    """σ̃ = σ²/√(σ² + σε²), the sd of the change that one pull makes to the mean."""
+    return sd * sd / math.sqrt(sd * sd + noise_sd * noise_sd) if sd > 0 else 0.0
+
+
+@compiled
+def _all_steps(sd: Floats, noise_sd: Floats) -> Floats:
+    steps = np.empty(sd.shape)
+    for arm in range(len(sd)):
+        for e in range(sd.shape[1]):
+            steps[arm, e] = _step_sd(sd[arm, e], noise_sd[arm])
+    return steps
+
+
+@compiled
+def _update_steps(arms: Ints, sd: Floats, noise_sd: Floats, steps: Floats) -> None:
+    for e in range(len(arms)):
+        arm = np.uint32(arms[e])
+        steps[arm, e] = _step_sd(sd[arm, e], noise_sd[arm])
+
+
+@compiled
+def _knowledge_gradient(mean: Floats, steps: Floats) -> Floats:
+    """ν = σ̃ f(−gap/σ̃) (Frazier, Powell and Dayanik 2008)."""
+    nu = gaps_to_best_other(mean)
+    flat, step = nu.ravel(), steps.ravel()
+    for i in range(len(flat)):
+        flat[i] /= step[i]
+    for i in range(len(flat)):
+        flat[i] = step[i] * loss(flat[i])
+    return nu
+
+
+@compiled
+def _log_knowledge_gradient(mean: Floats, steps: Floats) -> Floats:
+    log_nu = gaps_to_best_other(mean)
+    flat, step = log_nu.ravel(), steps.ravel()
+    for i in range(len(flat)):
+        flat[i] = log_scaled_loss(step[i], flat[i])
+    return log_nu

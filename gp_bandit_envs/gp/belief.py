@@ -1,0 +1,259 @@
+"""The posterior of a noiseless Gaussian process, tracked on a set of watched points.
+
+It grows a Cholesky factor L of the played points' covariance by one row per play. With a little
+jitter, that survives repeats and tight clusters, where an inverse gives negative variances.
+"""
+
+import functools
+import math
+
+import numpy as np
+
+from gp_bandit_envs.arrays import Actions, Bools, Floats, Ints, Keys
+from gp_bandit_envs.core.belief import NormalBelief, restore_ties
+from gp_bandit_envs.core.problem import GPProblem
+from gp_bandit_envs.gp.kernels import Kernel, covariance
+from gp_bandit_envs.numerics.covariance import one_blas_thread
+from gp_bandit_envs.numerics.envelope import log_knowledge_gradients
+from gp_bandit_envs.numerics.jit import compiled, inlined
+from gp_bandit_envs.numerics.streams import normals
+
+_JITTER = 1e-10
+_LOWEST = -1e300
+
+
+class _JointPrior:
+    """The prior over all watched points at once, which only some rules need."""
+
+    def __init__(self, kernel: Kernel, points: Floats) -> None:
+        self.cov = kernel(points, points)
+
+    @functools.cached_property
+    def spectrum(self) -> tuple[Floats, Floats]:
+        with one_blas_thread():
+            values, vectors = np.linalg.eigh(self.cov)
+        kept = values > 1e-14 * values[-1]
+        return np.sqrt(values[kept]), vectors[:, kept]
+
+
+@functools.lru_cache(maxsize=2)
+def _joint_prior(kernel: Kernel, points: bytes, dim: int) -> _JointPrior:
+    return _JointPrior(kernel, np.frombuffer(points).reshape(-1, dim))
+
+
+class GPBelief(NormalBelief):
+    def __init__(self, problem: GPProblem, count: int, watched: Floats) -> None:
+        self.problem = problem
+        self.watched = np.array(watched, order="C")
+        self.scale = math.sqrt(problem.kernel.variance)
+        self.seen = 0
+        self.values: list[Floats] = []
+        self.best = np.full(count, -math.inf)
+        self.best_point = np.zeros((count, problem.dim))
+        self.played: Bools = np.zeros((len(watched), count), np.bool_)
+        self._jitter = _JITTER * problem.kernel.variance
+        prior_variance = problem.kernel.paired(self.watched, self.watched)
+        self.prior_sd: Floats = np.sqrt(np.maximum(prior_variance, 0))
+        self.mean = np.repeat(problem.mean_at(self.watched)[:, None], count, axis=1)
+        self.sd = np.repeat(self.prior_sd[:, None], count, axis=1)
+        self._variance = np.repeat(prior_variance[:, None], count, axis=1)
+        room = min(problem.horizon, 32)
+        self._points = np.zeros((count, room, problem.dim))
+        self._factor = np.zeros((count, room, room))
+        self._surprises = np.zeros((count, room))  # L⁻¹ (values − prior mean)
+        self._loadings = np.zeros((count, room, len(watched)))  # L⁻¹ k(played, watched)
+
+    @property
+    def points(self) -> Floats:
+        """The points played, as (episodes, plays, dim)."""
+        return self._points[:, : self.seen]
+
+    def update(self, actions: Actions, values: Floats) -> None:
+        problem, seen = self.problem, self.seen
+        points = problem.points(actions)
+        residuals = values - problem.mean_at(points)
+        if seen == self._points.shape[1]:
+            self._grow(seen)
+        self._points[:, seen] = points
+        own = self._points[:, : seen + 1].reshape(-1, problem.dim)
+        with_played = problem.kernel.paired(np.repeat(points, seen + 1, axis=0), own)
+        _extend(
+            with_played.reshape(len(points), -1), problem.kernel(points, self.watched), residuals,
+            self._jitter, self._factor, self._surprises, self._loadings,
+            self.mean, self._variance, self.sd,
+        )  # fmt: skip
+        _mark_played(self.watched, points, self.played)
+        self.best_point = np.where((values > self.best)[:, None], points, self.best_point)
+        self.best = np.maximum(self.best, values)
+        self.values.append(values.copy())
+        self.seen += 1
+
+    def _grow(self, more: int) -> None:
+        self._points = np.pad(self._points, [(0, 0), (0, more), (0, 0)])
+        self._factor = np.pad(self._factor, [(0, 0), (0, more), (0, more)])
+        self._surprises = np.pad(self._surprises, [(0, 0), (0, more)])
+        self._loadings = np.pad(self._loadings, [(0, 0), (0, more), (0, 0)])
+
+    def predict(self, rows: Ints, points: Floats) -> tuple[Floats, Floats]:
+        """The mean and sd of episode rows[i] at points[i], which need not be watched."""
+        mean = self.problem.mean_at(points)
+        sd = _predict(
+            self._packed, self._points, self._factor, self._surprises, self.seen, self._jitter,
+            rows, points, mean,
+        )  # fmt: skip
+        return mean, sd
+
+    @functools.cached_property
+    def _packed(self) -> Floats:
+        return self.problem.kernel.packed(self.problem.dim)
+
+    def joint(self, episode: int, points: Floats) -> tuple[Floats, Floats]:
+        """One episode's mean and covariance at some points."""
+        kernel, seen = self.problem.kernel, self.seen
+        loadings = kernel(self.points[episode], points)
+        _solve(self._factor[episode], loadings)
+        mean = self.problem.mean_at(points) + self._surprises[episode, :seen] @ loadings
+        return mean, kernel(points, points) - loadings.T @ loadings
+
+    def _prior(self) -> _JointPrior:
+        return _joint_prior(self.problem.kernel, self.watched.tobytes(), self.problem.dim)
+
+    def draw(self, keys: Keys) -> Floats:
+        """Matheron's rule: a prior draw, corrected by how it misses the played points."""
+        sds, vectors = self._prior().spectrum
+        count, size, seen = len(keys), len(self.watched), self.seen
+        z = normals(keys, size + seen)
+        weights = z[:, :size] @ vectors
+        draws = (weights * sds) @ vectors.T
+        for e in range(count if seen else 0):
+            played = self.points[e]
+            explained = self.problem.kernel(played, self.watched) @ vectors / sds
+            # A played point that is not watched has some variance of its own.
+            rest = self.problem.kernel(played, played) - explained @ explained.T
+            values, axes = np.linalg.eigh(rest + self._jitter * np.eye(seen))
+            own = axes @ (np.sqrt(np.maximum(values, 0)) * (z[e, size:] @ axes))
+            at_played = (explained @ weights[e] + own)[:, None].copy()
+            _solve(self._factor[e], at_played)
+            draws[e] -= at_played[:, 0] @ self._loadings[e, :seen]
+        return np.asarray(self.mean + draws.T)
+
+    def log_knowledge_gradient(self) -> Floats:
+        prior, size = self._prior().cov, len(self.watched)
+        log_nu = np.empty_like(self.mean)
+        # One more line, a flat one, stands for the best value seen: its point may not be watched.
+        cov = np.zeros((size, size + 1))
+        for e in range(log_nu.shape[1]):
+            loadings = self._loadings[e, : self.seen]
+            np.subtract(prior, loadings.T.copy() @ loadings, out=cov[:, :size])
+            mean = np.append(self.mean[:, e], max(self.best[e], self.mean.min() - 50 * self.scale))
+            sd = self.sd[:, e]
+            scale = np.divide(1, sd, out=np.zeros(size), where=sd > 0)
+            log_nu[:, e] = log_knowledge_gradients(mean, np.argsort(-mean), cov, scale)
+        return log_nu
+
+    def uncertain_sd(self) -> Floats:
+        return np.where(self.played | (self.sd < 1e-4 * self.prior_sd[:, None]), 0.0, self.sd)
+
+    def settle(self, scores: Floats, unit: float | None = None) -> Floats:
+        """No point is played twice while an unplayed one is left."""
+        spent = self.played & ~self.played.all(axis=0)
+        scores = np.where(spent, -math.inf, np.maximum(scores, _LOWEST))
+        return restore_ties(scores, self.scale if unit is None else unit)
+
+
+@inlined
+def _sd(variance: float, jitter: float) -> float:
+    # What the jitter alone leaves at a played point is not uncertainty.
+    return math.sqrt(variance) if variance > 2 * jitter else 0.0
+
+
+@compiled
+def _solve(factor: Floats, columns: Floats) -> None:
+    """columns ← L⁻¹ columns"""
+    for i in range(len(columns)):
+        for j in range(i):
+            weight = factor[i, j]
+            for c in range(columns.shape[1]):
+                columns[i, c] -= weight * columns[j, c]
+        for c in range(columns.shape[1]):
+            columns[i, c] /= factor[i, i]
+
+
+@compiled
+def _mark_played(watched: Floats, points: Floats, played: Bools) -> None:
+    for c in range(len(watched)):
+        for e in range(len(points)):
+            same = True
+            for axis in range(points.shape[1]):
+                same &= watched[c, axis] == points[e, axis]
+            played[c, e] |= same
+
+
+@compiled
+def _extend(
+    with_played: Floats,
+    with_watched: Floats,
+    residuals: Floats,
+    jitter: float,
+    factor: Floats,
+    surprises: Floats,
+    loadings: Floats,
+    mean: Floats,
+    variance: Floats,
+    sd: Floats,
+) -> None:
+    """Add one row to L. The last column of `with_played` is the new point's own variance."""
+    t = with_played.shape[1] - 1
+    for e in range(len(residuals)):
+        left, surprise, new = with_played[e, t], residuals[e], with_watched[e]
+        for i in range(t):
+            entry = with_played[e, i]
+            for j in range(i):
+                entry -= factor[e, i, j] * factor[e, t, j]
+            factor[e, t, i] = entry = entry / factor[e, i, i]
+            left -= entry * entry
+            surprise -= entry * surprises[e, i]
+            for c in range(len(new)):
+                new[c] -= entry * loadings[e, i, c]
+        factor[e, t, t] = pivot = math.sqrt(max(left, 0.0) + jitter)
+        surprises[e, t] = surprise = surprise / pivot
+        for c in range(len(new)):
+            loadings[e, t, c] = loading = new[c] / pivot
+            mean[c, e] += loading * surprise
+            variance[c, e] -= loading * loading
+            sd[c, e] = _sd(variance[c, e], jitter)
+
+
+@compiled
+def _predict(
+    kernel: Floats,
+    played: Floats,
+    factor: Floats,
+    surprises: Floats,
+    seen: int,
+    jitter: float,
+    rows: Ints,
+    points: Floats,
+    mean: Floats,
+) -> Floats:
+    """Adds the data's share to `mean`, and returns the sd."""
+    sd = np.empty(len(rows))
+    start = 0
+    while start < len(rows):
+        e, stop = rows[start], start
+        while stop < len(rows) and rows[stop] == e:
+            stop += 1
+        own = played[e]
+        loadings = np.empty((seen, stop - start))
+        for i in range(seen):
+            for n in range(start, stop):
+                loadings[i, n - start] = covariance(kernel, own, i, points, n)
+        _solve(factor[e], loadings)
+        for n in range(start, stop):
+            variance = covariance(kernel, points, n, points, n)
+            for i in range(seen):
+                mean[n] += loadings[i, n - start] * surprises[e, i]
+                variance -= loadings[i, n - start] ** 2
+            sd[n] = _sd(variance, jitter)
+        start = stop
+    return sd

@@ -1,0 +1,1 @@
+"""Random streams, compiled loops and linear algebra. Nothing here knows about bandits."""

@@ -1,0 +1,70 @@
+"""The normal loss function f(−z) = E max(Z − z, 0) = φ(z) − zΦ(−z), for z ≥ 0.
+
+Knowledge gradient and expected improvement are both a scale times this. The textbook form cancels
+in the tail, so it is written as exp(−z²/2) u² P(2u − 1) with u = 4/(4 + z), which holds to 1e-12
+relative for every z and has no branch or library call to stop vectorisation.
+"""
+
+import math
+
+from gp_bandit_envs.numerics.jit import inlined
+
+# P, highest power first: mpmath.chebyfit of the exact quotient on [−1, 1], with 20 terms.
+_P = (
+    -7.206307532716289e-09, -3.786488533567444e-08, 9.989223625459584e-08, 3.103940967259613e-07,
+    -7.693294527405333e-07, -1.3942930371415504e-06, 4.640731624413436e-06, 5.289054501756409e-06,
+    -2.582546432244455e-05, -2.543005019064644e-05, 0.00014324275440727672, 0.00020498561864250718,
+    -0.0007487372279338843, -0.002235846752231227, 0.0015226862363502036, 0.021230238571501338,
+    0.06172960821230545, 0.10756111101063932, 0.12437925533926504, 0.08519886077420756,
+)  # fmt: skip
+_EXP = tuple(1 / math.factorial(power) for power in range(15, -1, -1))
+# Beyond this the loss is below 1e-300, where subnormal arithmetic would be slow.
+_UNDERFLOW = 37.0
+
+
+@inlined
+def polynomial(coefficients: tuple[float, ...], x: float) -> float:
+    """Coefficients come highest power first, and their number is a multiple of four."""
+    # Four chains of Horner's rule in x⁴, which the processor runs side by side.
+    a, b, c, d = coefficients[0], coefficients[1], coefficients[2], coefficients[3]
+    square = x * x
+    fourth = square * square
+    for i in range(4, len(coefficients), 4):
+        a = a * fourth + coefficients[i]
+        b = b * fourth + coefficients[i + 1]
+        c = c * fourth + coefficients[i + 2]
+        d = d * fourth + coefficients[i + 3]
+    return (a * x + b) * square + (c * x + d)
+
+
+@inlined
+def _tail_factor(z: float) -> float:
+    u = 4 / (4 + z)
+    return u * u * polynomial(_P, 2 * u - 1)
+
+
+@inlined
+def loss(z: float) -> float:
+    """f(−z) for z ≥ 0. It is 0 where that underflows, and for NaN, which is 0/0 at a known arm."""
+    capped = z if z < _UNDERFLOW else 0.0
+    gaussian = polynomial(_EXP, -capped * capped / 2048)
+    for _ in range(10):
+        gaussian *= gaussian
+    return gaussian * _tail_factor(capped) if z < _UNDERFLOW else 0.0
+
+
+@inlined
+def log_scaled_loss(scale: float, gap: float) -> float:
+    """log(scale × f(−gap/scale)) for gap ≥ 0, without underflow; −inf at a scale of 0."""
+    if not scale > 0:
+        return -math.inf
+    z = gap / scale
+    return math.log(scale * _tail_factor(z)) - z * z / 2
+
+
+@inlined
+def log_improvement(lead: float, sd: float) -> float:
+    """log E max(N(lead, sd²), 0)."""
+    if lead > 0:
+        return math.log(lead + sd * loss(lead / sd))
+    return log_scaled_loss(sd, -lead)

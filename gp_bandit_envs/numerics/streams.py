@@ -1,0 +1,170 @@
+"""Counter-based random numbers: each is a pure function of a key and a counter.
+
+A key stands for (seed, episode, role), so nothing depends on the order of draws, on the size of a
+batch or on the process that asks. The mixing function is SplitMix64's (Steele, Lea and Flood 2014).
+Changing anything here changes every episode, which calls for new environment ids.
+"""
+
+import hashlib
+import math
+from enum import IntEnum
+
+import numpy as np
+
+from gp_bandit_envs import checks
+from gp_bandit_envs.arrays import Floats, Keys
+from gp_bandit_envs.numerics.jit import compiled, inlined
+
+LAST_EPISODE = 2**62
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_TAIL = 3.6541528853610088  # where a ziggurat of 256 boxes hands over to its tail
+
+
+class Role(IntEnum):
+    PROBLEM = 1
+    NOISE = 2
+    AGENT = 3
+    TIES = 4
+
+
+@inlined
+def bits(key: np.uint64, counter: int) -> np.uint64:
+    """64 random bits, which also serve as the key of a further stream."""
+    z = key + np.uint64(counter + 1) * _GOLDEN
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return z ^ (z >> np.uint64(31))
+
+
+@inlined
+def uniform(key: np.uint64, counter: int) -> float:
+    """Uniform on the open interval (0, 1)."""
+    return (float(np.int64(bits(key, counter) >> np.uint64(12))) + 0.5) * 2.0**-52
+
+
+def _ziggurat_edges() -> Floats:
+    """The right edges of 256 stacked boxes of equal area that cover exp(−x²/2), widest first."""
+    height = math.exp(-(_TAIL**2) / 2)
+    area = _TAIL * height + math.sqrt(math.pi / 2) * math.erfc(_TAIL / math.sqrt(2))
+    edges = [area / height, _TAIL]
+    while len(edges) < 256:
+        height += area / edges[-1]
+        edges.append(math.sqrt(-2 * math.log(height)))
+    # Rounded, so that the last bit of a platform's logarithm does not change every draw.
+    return np.round([*edges, 0.0], 9)
+
+
+_EDGES = _ziggurat_edges()
+
+
+@inlined
+def _in_box(word: np.uint64) -> tuple[np.uint64, float]:
+    box = word & np.uint64(255)
+    return box, float(np.int64(word) >> 11) * 2.0**-52 * _EDGES[box]
+
+
+@compiled
+def _normal_from_overhang(word: np.uint64) -> float:
+    while True:
+        box, x = _in_box(word)
+        if abs(x) < _EDGES[box + np.uint64(1)]:
+            return x
+        if box == 0:
+            counter = 1
+            while True:
+                excess = -math.log(uniform(word, counter)) / _TAIL
+                if -2 * math.log(uniform(word, counter + 1)) > excess * excess:
+                    return math.copysign(_TAIL + excess, x)
+                counter += 2
+        floor, ceiling = (
+            math.exp(-(_EDGES[box] ** 2) / 2),
+            math.exp(-(_EDGES[box + np.uint64(1)] ** 2) / 2),
+        )
+        if floor + uniform(word, 1) * (ceiling - floor) < math.exp(-x * x / 2):
+            return x
+        word = bits(word, 0)
+
+
+@inlined
+def normal(key: np.uint64, counter: int) -> float:
+    """Standard normal, by Marsaglia and Tsang's ziggurat (2000). 98.5% of draws end at once."""
+    word = bits(key, counter)
+    box, x = _in_box(word)
+    return x if abs(x) < _EDGES[box + np.uint64(1)] else _normal_from_overhang(word)
+
+
+@inlined
+def gamma(key: np.uint64, shape: float) -> float:
+    """Gamma(shape) for shape ≥ 1, by Marsaglia and Tsang's method. It uses up the key."""
+    d = shape - 1 / 3
+    counter = 0
+    while True:
+        x = normal(key, counter)
+        cube = (1 + x / math.sqrt(9 * d)) ** 3
+        u = uniform(key, counter + 1)
+        if cube > 0 and math.log(u) < x * x / 2 + d * (1 - cube + math.log(cube)):
+            return float(d * cube)
+        counter += 2
+
+
+@compiled
+def _episode_keys(root: np.uint64, first: int, count: int) -> Keys:
+    keys = np.empty(count, np.uint64)
+    for e in range(count):
+        keys[e] = bits(root, first + e)
+    return keys
+
+
+@compiled
+def subkeys(keys: Keys, counter: int) -> Keys:
+    """An independent stream for each key, such as the one for a round."""
+    children = np.empty_like(keys)
+    for e in range(len(keys)):
+        children[e] = bits(keys[e], counter)
+    return children
+
+
+@compiled
+def normals(keys: Keys, count: int) -> Floats:
+    """The first normals of each stream, as (streams, count)."""
+    draws = np.empty((len(keys), count))
+    for e in range(len(keys)):
+        for i in range(count):
+            draws[e, i] = normal(keys[e], i)
+    return draws
+
+
+@compiled
+def uniforms(keys: Keys, count: int) -> Floats:
+    """The first uniforms of each stream, as (streams, count)."""
+    draws = np.empty((len(keys), count))
+    for e in range(len(keys)):
+        for i in range(count):
+            draws[e, i] = uniform(keys[e], i)
+    return draws
+
+
+def root_key(seed: int, role: Role) -> np.uint64:
+    digest = hashlib.blake2b(f"{seed}/{role.value}".encode(), digest_size=8).digest()
+    return np.uint64(int.from_bytes(digest, "little"))
+
+
+def episode_keys(seed: int, first: int, count: int, role: Role) -> Keys:
+    """The keys of episodes first, first + 1, ... of a seed."""
+    return _episode_keys(root_key(seed, role), first, count)
+
+
+def agent_seeds(seed: int, first: int, count: int) -> Keys:
+    # 32 bits suit every library's seeding call. Each step is one-to-one, so episodes never share.
+    z = (root_key(seed, Role.AGENT) + np.arange(first, first + count, dtype=np.uint64)).astype(
+        np.uint32
+    )
+    for _ in range(3):
+        z = (z ^ (z >> 16)) * np.uint32(0x45D9F3B)
+    return z.astype(np.uint64)
+
+
+def agent_seed(seed: int, episode: int) -> int:
+    """The seed that `compare` and `play` give an agent for one episode, below 2³²."""
+    seed = checks.integer("seed", seed, 0)
+    return int(agent_seeds(seed, checks.integer("episode", episode, 0, LAST_EPISODE), 1)[0])
