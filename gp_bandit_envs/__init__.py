@@ -5,47 +5,35 @@
 
 import gymnasium as _gym
 
-from gp_bandit_envs.arms.envs import BernoulliBanditEnv, GaussianBanditEnv, SubsetBanditEnv
+from gp_bandit_envs.arms.bernoulli import BernoulliProblem
+from gp_bandit_envs.arms.envs import ArmsEnv, BernoulliBanditEnv, GaussianBanditEnv, SubsetBanditEnv
+from gp_bandit_envs.arms.gaussian import GaussianProblem
+from gp_bandit_envs.arms.problem import ArmsProblem
+from gp_bandit_envs.arms.truth import ArmsTruth
 from gp_bandit_envs.bounds.published import (
     gp_lower_bound,
     gp_upper_bound,
     lai_robbins_bound,
     orkg_bound,
 )
-from gp_bandit_envs.core.problem import BernoulliProblem, GaussianProblem, GPProblem, Problem
+from gp_bandit_envs.core.belief import Belief
+from gp_bandit_envs.core.problem import Problem
 from gp_bandit_envs.core.wrappers import SortedArms, SymmetricActions
 from gp_bandit_envs.gp.env import GPMaxBanditEnv
+from gp_bandit_envs.gp.kernel import Stationary
 from gp_bandit_envs.gp.kernels import RBF, Bridge, Brownian, Bumps, Matern12, Matern32, Matern52
+from gp_bandit_envs.gp.problem import GPProblem
 from gp_bandit_envs.numerics.streams import agent_seed
 
 __version__ = "0.1.0"
 
 __all__ = [
-    "ENV_IDS",
-    "RBF",
-    "BernoulliBanditEnv",
-    "BernoulliProblem",
-    "Bridge",
-    "Brownian",
-    "Bumps",
-    "GPMaxBanditEnv",
-    "GPProblem",
-    "GaussianBanditEnv",
-    "GaussianProblem",
-    "Matern12",
-    "Matern32",
-    "Matern52",
-    "Problem",
-    "SortedArms",
-    "SubsetBanditEnv",
-    "SymmetricActions",
-    "__version__",
-    "agent_seed",
-    "gp_lower_bound",
-    "gp_upper_bound",
-    "lai_robbins_bound",
-    "orkg_bound",
-]
+    "ENV_IDS", "RBF", "ArmsEnv", "ArmsProblem", "ArmsTruth", "Belief", "BernoulliBanditEnv",
+    "BernoulliProblem", "Bridge", "Brownian", "Bumps", "GPMaxBanditEnv", "GPProblem",
+    "GaussianBanditEnv", "GaussianProblem", "Matern12", "Matern32", "Matern52", "Problem",
+    "SortedArms", "Stationary", "SubsetBanditEnv", "SymmetricActions", "__version__", "agent_seed",
+    "gp_lower_bound", "gp_upper_bound", "lai_robbins_bound", "orkg_bound",
+]  # fmt: skip
 
 _VECTOR_FACTORIES = {
     "GPMaxBandit-v0": "gp_max",

@@ -124,6 +124,14 @@ def floats(name: str, value: object, low: float = -LARGEST, high: float = LARGES
     return np.asarray(array, dtype=np.float64, order="C")
 
 
+def shaped(name: str, result: object, shape: tuple[int, ...]) -> Floats:
+    """What a user's function returned, as compiled loops need it: they check no bounds."""
+    array = np.ascontiguousarray(result, np.float64)
+    if array.shape != shape:
+        raise ValueError(f"{name} returned the shape {array.shape}, and must return {shape}.")
+    return array if array.flags.writeable else array.copy()
+
+
 def vector(name: str, value: object, low: float = -LARGEST, high: float = LARGEST) -> Floats:
     array = floats(name, value, low, high)
     if array.ndim != 1 or not array.size:

@@ -14,7 +14,7 @@ from joblib import Parallel, delayed
 from gp_bandit_agents import compare, load_policy, train
 from gp_bandit_agents.benchmark.show.tables import markdown_table
 from gp_bandit_agents.common.environments import make_env
-from gp_bandit_agents.rl.recipes import FAMILIES, algorithms
+from gp_bandit_agents.rl.recipes import algorithms
 from gp_bandit_agents.rl.saved import SHIPPED
 
 ROOT = Path(__file__).parent.parent
@@ -57,7 +57,7 @@ def section(env_id: str, workers: int) -> str:
         env_id, agents, episodes=EPISODES, workers=workers, out=RUNS / env_id / "results"
     )
     rewards = results.episodes.groupby("agent")["total_reward"].mean()
-    baseline, shipped = classical.split()[0], SHIPPED / FAMILIES[type(make_env(env_id).problem)]
+    baseline, shipped = classical.split()[0], SHIPPED / make_env(env_id).problem.family
     groups: dict[str, tuple[list[str], Path | None]] = {
         name: ([name], None) for name in classical.split()
     }

@@ -73,10 +73,9 @@ def test_bernoulli_scores():
 
 def many(name, problem, pulls=(), count=20_000):
     """One agent in many episodes that differ only in its seed."""
-    agent = make_agent(name)
-    agent._start(problem, np.arange(count, dtype=np.uint64))
+    agent = make_agent(name)._start(problem, np.arange(count, dtype=np.uint64))
     for arm, value in pulls:
-        agent._observe(np.full(count, arm), np.full(count, value))
+        agent.learn(np.full(count, arm), np.full(count, value))
     return agent
 
 
@@ -97,7 +96,7 @@ def many(name, problem, pulls=(), count=20_000):
     ],
 )
 def test_random_scores_have_the_right_law(name, env_id, laws):
-    scores = many(name, problem_of(env_id, n_arms=3), PULLS)._scores()
+    scores = many(name, problem_of(env_id, n_arms=3), PULLS).scores()
     uniform = np.array([law.cdf(row) for law, row in zip(laws, scores, strict=True)])
     assert stats.kstest(uniform.ravel(), "uniform").pvalue > 1e-3
     assert_mean((uniform[0] - 0.5) * (uniform[1] - 0.5), 0)
@@ -105,14 +104,14 @@ def test_random_scores_have_the_right_law(name, env_id, laws):
 
 def test_thompson_draws_correlated_arms_jointly():
     cov = np.array([[2.0, 1.0], [1.0, 1.0]])
-    draws = many("thompson", problem_of(GAUSSIAN, n_arms=2, prior_cov=cov), [(0, 0.0)])._scores()
+    draws = many("thompson", problem_of(GAUSSIAN, n_arms=2, prior_cov=cov), [(0, 0.0)]).scores()
     expected = cov - np.outer(cov[0], cov[0]) / 3
     for i, j in [(0, 0), (0, 1), (1, 1)]:
         assert_mean(draws[i] * draws[j], expected[i, j])
 
 
 def assert_choices(agent, chances):
-    counts = np.bincount(agent._choose(None), minlength=len(chances))
+    counts = np.bincount(agent.choose(None), minlength=len(chances))
     assert stats.chisquare(counts, counts.sum() * np.asarray(chances)).pvalue > 1e-3
 
 
@@ -146,7 +145,7 @@ def test_exp3pp_against_a_plain_version():
         losses[arm] += [1, 0.5, 0.25][arm] / chances[arm]
     assert capped > 100
     batch = many("exp3pp", problem_of(BERNOULLI, n_arms=3), PULLS)
-    assert_choices(batch, batch._chances[:, 0])
+    assert_choices(batch, batch.chances[:, 0])
 
 
 @pytest.mark.parametrize("env_id", [GAUSSIAN, SUBSET])

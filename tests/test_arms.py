@@ -13,7 +13,7 @@ from support import BERNOULLI, GAUSSIAN, SUBSET, assert_mean
 
 
 def true_means(env_id, episodes=20_000, **kwargs):
-    return gym.make(env_id, **kwargs).unwrapped._game.start(0, 0, episodes).means
+    return gym.make(env_id, **kwargs).unwrapped._game.start(0, 0, episodes).episodes.means
 
 
 def test_normals_are_normal_in_the_body_and_in_the_tail():

@@ -264,10 +264,12 @@ def test_play_refuses_wrappers_that_would_change_what_an_action_means():
 
 
 def test_agents_share_one_search_for_each_supremum(monkeypatch):
-    from gp_bandit_envs.gp.truth import DrawnGame
+    from gp_bandit_envs.gp.truth import DrawnFunctions
 
-    searches, search = [], DrawnGame._search
-    monkeypatch.setattr(DrawnGame, "_search", lambda *given: searches.append(1) or search(*given))
+    searches, search = [], DrawnFunctions._search
+    monkeypatch.setattr(
+        DrawnFunctions, "_search", lambda *given: searches.append(1) or search(*given)
+    )
     kwargs = {"candidates": 5, "horizon": 2}
     compare(GP, ["random", "greedy"], episodes=70, env_kwargs=kwargs, batch_size=1)
     assert len(searches) == 70

@@ -7,8 +7,9 @@ from scipy import integrate, stats
 
 from gp_bandit_agents import compare, optimal_value, play
 from gp_bandit_agents.core.catalog import names_that_play
-from gp_bandit_envs.beliefs import GPBelief
+from gp_bandit_envs.gp.belief import GPBelief
 from gp_bandit_envs.gp.points import even_grid, sobol
+from gp_bandit_envs.numerics.streams import Draws
 from support import GAUSSIAN, GP, assert_mean, problem_of, started
 
 KERNELS = ["rbf", "matern12", "matern32", "matern52", "brownian", "bridge", "bumps"]
@@ -57,7 +58,7 @@ def test_thompson_draws_from_the_joint_posterior_even_after_points_off_its_grid(
     for x, y in HISTORY:
         belief.update(np.tile(x, (count, 1)), np.full(count, y))
     mean, cov = plain_posterior(problem, HISTORY, points)
-    draws = belief.draw(np.arange(count, dtype=np.uint64) * 1000003) - mean[:, None]
+    draws = belief.draw(Draws(np.arange(count, dtype=np.uint64) * 1000003)) - mean[:, None]
     for i, j in zip(*np.triu_indices(6), strict=True):
         assert_mean(draws[i] * draws[j], cov[i, j])
 

@@ -13,9 +13,12 @@ from gp_bandit_agents.benchmark.results import Results
 from gp_bandit_agents.benchmark.run.runner import AgentError
 from gp_bandit_agents.benchmark.store.folder import load_results
 from gp_bandit_agents.benchmark.study import load_study, run_study
+from gp_bandit_agents.core import catalog as _catalog
 from gp_bandit_agents.core.agent import Agent
-from gp_bandit_agents.core.catalog import AGENT_NAMES, make_agent
+from gp_bandit_agents.core.catalog import make_agent
 from gp_bandit_agents.core.policy_agent import PolicyAgent
+from gp_bandit_agents.core.rule_agent import RuleAgent
+from gp_bandit_agents.rl import saved as _saved
 from gp_bandit_agents.rl.saved import load_policy
 from gp_bandit_agents.rl.sb3_agent import SB3Agent
 from gp_bandit_agents.rl.training import train
@@ -41,10 +44,20 @@ __all__ = [
     "AGENT_NAMES", "EI", "EVALUATION_SEED", "GPUCB", "IMED", "KG", "KLUCB", "OKG", "ORKG", "UCB",
     "Advice", "Agent", "AgentError", "BayesUCB", "BoltzmannGumbel", "Episode", "EpsilonGreedy",
     "Exp3PP", "Gittins", "Greedy", "Grid", "Lookahead", "PolicyAgent", "Random", "Results",
-    "SB3Agent", "Thompson", "__version__", "advise", "agent_seed", "compare", "gittins_index",
-    "knowledge_gradient", "load_policy", "load_results", "load_study", "make_agent",
-    "optimal_value", "play", "plot_decision", "report", "run_study", "save_gif", "train",
+    "RuleAgent", "SB3Agent", "Thompson", "__version__", "advise", "agent_seed", "compare",
+    "gittins_index", "knowledge_gradient", "load_policy", "load_results", "load_study",
+    "make_agent", "optimal_value", "play", "plot_decision", "report", "run_study", "save_gif",
+    "train",
 ]  # fmt: skip
+
+_BUILT_IN = (
+    KG, OKG, ORKG, Random, Greedy, Thompson,
+    EpsilonGreedy, UCB, KLUCB, BayesUCB, IMED, BoltzmannGumbel, Exp3PP, Gittins,
+    Grid, EI, GPUCB, Lookahead, _saved.ShippedPPO,
+)  # fmt: skip
+_catalog.CATALOG.update({agent.name: agent for agent in _BUILT_IN})
+_catalog.LOADERS.append(_saved.as_agent)
+AGENT_NAMES = tuple(_catalog.CATALOG)
 
 # These need pandas or matplotlib, so they load on first use.
 _LAZY = {

@@ -8,11 +8,13 @@ from scipy.special import betaincinv
 from gp_bandit_envs.arrays import Actions, Floats, Ints, Keys
 from gp_bandit_envs.core.belief import Belief
 from gp_bandit_envs.numerics.jit import compiled
-from gp_bandit_envs.numerics.streams import bits, gamma
+from gp_bandit_envs.numerics.streams import Draws, bits, gamma
 
 
 class BetaBelief(Belief):
     """Beta(a, b), where a is one more than the successes and b one more than the failures."""
+
+    is_independent = True
 
     def __init__(self, n_arms: int, count: int) -> None:
         self.a = np.ones((n_arms, count))
@@ -23,17 +25,13 @@ class BetaBelief(Belief):
     def update(self, actions: Actions, values: Floats) -> None:
         _update(actions, values, self.a, self.b, self.mean, self.sd)
 
-    def draw(self, keys: Keys) -> Floats:
-        return _draw(keys, self.a, self.b)
+    def draw(self, draws: Draws) -> Floats:
+        return _draw(draws.keys(), self.a, self.b)
 
     def quantile(self, level: float) -> Floats:
         # The inverse is slow, and a batch holds few distinct states.
         states, index = np.unique((self.a + 1j * self.b).ravel(), return_inverse=True)
         return np.asarray(betaincinv(states.real, states.imag, level)[index].reshape(self.a.shape))
-
-
-def mean_from_totals(pulls: Ints, sums: Floats) -> Floats:
-    return np.asarray((sums + 1) / (pulls + 2))
 
 
 @compiled

@@ -4,13 +4,12 @@ import math
 
 import numpy as np
 
-from gp_bandit_envs.arrays import Actions, Floats, Ints, Keys
+from gp_bandit_envs.arrays import Actions, Floats, Ints
 from gp_bandit_envs.core.belief import NormalBelief, restore_ties
-from gp_bandit_envs.core.problem import GaussianProblem
 from gp_bandit_envs.numerics.covariance import dot
 from gp_bandit_envs.numerics.envelope import log_knowledge_gradients
 from gp_bandit_envs.numerics.jit import compiled
-from gp_bandit_envs.numerics.streams import normals
+from gp_bandit_envs.numerics.streams import Draws
 
 # After a noiseless observation, an sd below this share of the prior's is only rounding.
 _KNOWN = 1e-6
@@ -25,30 +24,31 @@ class CorrelatedGaussian(NormalBelief):
     draws. Σ gives the knowledge gradient without a matrix product.
     """
 
-    def __init__(self, problem: GaussianProblem, count: int) -> None:
-        assert problem.prior_cov is not None
-        self._noise_sd = problem.noise_sd.copy()
-        self._prior_sd = problem.prior_sd.copy()
-        self._root = np.repeat(problem.prior_root[None], count, axis=0)
-        self._cov = np.repeat(problem.prior_cov[None], count, axis=0)
-        self.mean = np.repeat(problem.prior_mean[:, None], count, axis=1)
-        self.sd = np.repeat(problem.prior_sd[:, None], count, axis=1)
+    def __init__(
+        self, mean: Floats, sd: Floats, noise_sd: Floats, count: int, cov: Floats, root: Floats
+    ) -> None:
+        self.noise_sd, self._prior_sd = noise_sd.copy(), sd.copy()
+        self._root, self._cov = (np.repeat(x[None], count, axis=0) for x in (root, cov))
+        self.mean, self.sd = (np.repeat(x[:, None], count, axis=1) for x in (mean, sd))
+
+    def _floats_per_episode(self) -> int:
+        return len(self.mean) * (8 + 2 * len(self.mean))
 
     def update(self, actions: Actions, values: Floats) -> None:
         _update(
-            actions, values, self._noise_sd, self._prior_sd,
+            actions, values, self.noise_sd, self._prior_sd,
             self._root, self._cov, self.mean, self.sd,
         )  # fmt: skip
 
-    def draw(self, keys: Keys) -> Floats:
-        return self.mean + _deviations(self._root, normals(keys, len(self.mean)))
+    def draw(self, draws: Draws) -> Floats:
+        return self.mean + _deviations(self._root, draws.normal(len(self.mean)))
 
-    def settle(self, scores: Floats, unit: float | None = None) -> Floats:
+    def _overrule(self, scores: Floats, unit: float | None = None) -> Floats:
         return restore_ties(scores, float(self._prior_sd.max()) if unit is None else unit)
 
     def log_knowledge_gradient(self) -> Floats:
         columns = [
-            log_knowledge_gradient(mean, sd, cov, self._noise_sd)
+            log_knowledge_gradient(mean, sd, cov, self.noise_sd)
             for mean, sd, cov in zip(self.mean.T.copy(), self.sd.T.copy(), self._cov, strict=True)
         ]
         return np.stack(columns, axis=1)
@@ -92,12 +92,6 @@ class Conditioned:
         with_seen = (self._gain @ self._whiten.T) * self._noise
         cov[:, self._seen], cov[self._seen] = with_seen, with_seen.T
         return np.asarray(cov)
-
-
-def mean_from_totals(problem: GaussianProblem, pulls: Ints, sums: Floats) -> Floats:
-    assert problem.prior_cov is not None
-    mean = Conditioned(problem.prior_mean, problem.prior_cov, problem.noise_sd, pulls, sums).mean
-    return restore_ties(mean, float(problem.prior_sd.max()))
 
 
 @compiled

@@ -7,11 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gp_bandit_envs import checks
-from gp_bandit_envs.arms.truth import ArmsEpisodes, ArmsGame
+from gp_bandit_envs.arms.bernoulli import BernoulliProblem, BernoulliTruth
+from gp_bandit_envs.arms.gaussian import GaussianProblem, GaussianTruth, subsets_of
+from gp_bandit_envs.arms.truth import ArmsEpisodes, ArmsTruth
 from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.core.env import BanditEnv
+from gp_bandit_envs.core.game import Game
+from gp_bandit_envs.core.goals import Total
 from gp_bandit_envs.core.plausibility import warn_if_far
-from gp_bandit_envs.core.problem import BernoulliProblem, GaussianProblem, subsets_of
 from gp_bandit_envs.numerics.covariance import checked_covariance
 
 MAX_ARMS = 100_000
@@ -20,16 +23,23 @@ MAX_HORIZON = 10_000_000
 _DEFAULT_ARMS = 10
 
 
-class _ArmsEnv(BanditEnv):
+class ArmsEnv(BanditEnv):
+    """The base of an environment with arms and cumulative regret, which a truth defines."""
+
+    def __init__(
+        self, truth: ArmsTruth, observation: str = "posterior", render_mode: str | None = None
+    ) -> None:
+        super().__init__(Game(truth.problem, truth, Total), observation, render_mode)
+
     @property
     def means(self) -> Floats:
         """The true means of the current episode. They are for plots and checks, not for players."""
-        episodes = self._current()
+        episodes = self._current().episodes
         assert isinstance(episodes, ArmsEpisodes)
         return np.array(episodes.means[0])
 
 
-class GaussianBanditEnv(_ArmsEnv):
+class GaussianBanditEnv(ArmsEnv):
     """`GaussianBandit-v0`: arms with normal noise, whose means each `reset` draws from the prior.
 
     Action: `Discrete(n_arms)`. Reward: the arm's mean plus noise. The episode terminates after
@@ -83,16 +93,16 @@ class GaussianBanditEnv(_ArmsEnv):
             prior_cov=cov,
             clip=None if clip is None else checks.interval("clip", clip),
         )
-        game = ArmsGame(problem, fixed, checks.flag("shuffle", shuffle))
+        truth = GaussianTruth(problem, fixed, checks.flag("shuffle", shuffle))
         if fixed is not None:
             # Shuffled, the lowest and the highest mean can each meet any arm's prior.
             met = np.array([[fixed.min()], [fixed.max()]]) if shuffle else fixed
             cure = "change prior_mean= and prior_sd=, or leave them out for a flat prior"
             warn_if_far("Some means are", met, problem.prior_mean, problem.prior_sd, cure)
-        super().__init__(game, observation, render_mode)
+        super().__init__(truth, observation, render_mode)
 
 
-class SubsetBanditEnv(_ArmsEnv):
+class SubsetBanditEnv(ArmsEnv):
     """`SubsetBandit-v0`: online subset selection (Ryzhov and Powell 2009).
 
     Each item has a value drawn from N(0, item_sd²). An arm is a subset of `subset_size` items, in
@@ -139,10 +149,10 @@ class SubsetBanditEnv(_ArmsEnv):
             prior_cov=cov,
             subsets=subsets,
         )
-        super().__init__(ArmsGame(problem), observation, render_mode)
+        super().__init__(GaussianTruth(problem), observation, render_mode)
 
 
-class BernoulliBanditEnv(_ArmsEnv):
+class BernoulliBanditEnv(ArmsEnv):
     """`BernoulliBandit-v0`: arms that pay 1 or 0, with chances drawn uniformly from [0, 1].
 
     Actions, end and regret are those of `GaussianBandit-v0`. `means` fixes the chances, and
@@ -165,8 +175,8 @@ class BernoulliBanditEnv(_ArmsEnv):
             n_arms=_count_arms(n_arms, fixed),
             horizon=checks.integer("horizon", horizon, 1, MAX_HORIZON),
         )
-        game = ArmsGame(problem, fixed, checks.flag("shuffle", shuffle))
-        super().__init__(game, observation, render_mode)
+        truth = BernoulliTruth(problem, fixed, checks.flag("shuffle", shuffle))
+        super().__init__(truth, observation, render_mode)
 
 
 def _count_arms(n_arms: int, means: Floats | None) -> int:

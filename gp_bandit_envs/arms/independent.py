@@ -4,16 +4,17 @@ import math
 
 import numpy as np
 
-from gp_bandit_envs.arrays import Actions, Floats, Ints, Keys
+from gp_bandit_envs.arrays import Actions, Floats, Ints
 from gp_bandit_envs.core.belief import NormalBelief
-from gp_bandit_envs.core.problem import GaussianProblem
 from gp_bandit_envs.numerics.jit import compiled, inlined
 from gp_bandit_envs.numerics.lanes import gaps_to_best_other
 from gp_bandit_envs.numerics.normal import log_scaled_loss, loss
-from gp_bandit_envs.numerics.streams import normals
+from gp_bandit_envs.numerics.streams import Draws
 
 
 class IndependentGaussian(NormalBelief):
+    is_independent = True
+
     def __init__(self, prior_mean: Floats, prior_sd: Floats, noise_sd: Floats, count: int) -> None:
         self._prior = np.stack([prior_mean, _prior_weight(prior_sd, noise_sd), noise_sd])
         self.noise_sd: Floats = self._prior[2]
@@ -41,15 +42,21 @@ class IndependentGaussian(NormalBelief):
         self._unknown -= _update_all(arms, values, self._prior, *state)
         self._steps = None
 
-    def draw(self, keys: Keys) -> Floats:
-        return self.mean + self.sd * normals(keys, len(self.mean)).T
+    def draw(self, draws: Draws) -> Floats:
+        return self.mean + self.sd * draws.normal(len(self.mean)).T
 
     @property
     def has_unknown_arm(self) -> bool:
+        """Whether some arm is still unpulled under a flat prior, so that its sd is inf."""
         return self._unknown > 0
 
-    def settle(self, scores: Floats, unit: float | None = None) -> Floats:
-        return np.where(np.isinf(self.sd), math.inf, scores) if self._unknown else scores
+    def _overrule(self, scores: Floats, unit: float | None = None) -> Floats:
+        if not self._unknown:
+            return scores
+        # An infinite sd can spoil a formula at the other arms too, and they must wait anyway.
+        unknown = np.isinf(self.sd)
+        spoilt = np.isnan(scores) & unknown.any(axis=0)
+        return np.where(unknown, math.inf, np.where(spoilt, -math.inf, scores))
 
     def knowledge_gradient(self) -> Floats:
         return _knowledge_gradient(self.mean, self._step_sds())
@@ -74,10 +81,11 @@ def _mean(prior_mean: float, weight: float, pulls: float, total: float) -> float
     return (weight * prior_mean + total) / (weight + pulls)
 
 
-def mean_from_totals(problem: GaussianProblem, pulls: Ints, sums: Floats) -> Floats:
-    weight = _prior_weight(problem.prior_sd, problem.noise_sd)
-    unpulled = np.where(np.isinf(problem.prior_sd), -math.inf, problem.prior_mean)
-    return _means_from_totals(unpulled, problem.prior_mean, weight, pulls, sums)
+def mean_from_totals(
+    mean: Floats, sd: Floats, noise_sd: Floats, pulls: Ints, sums: Floats
+) -> Floats:
+    unpulled = np.where(np.isinf(sd), -math.inf, mean)
+    return _means_from_totals(unpulled, mean, _prior_weight(sd, noise_sd), pulls, sums)
 
 
 @compiled

@@ -4,13 +4,16 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import log_ndtr, rel_entr
+from scipy.special import log_ndtr
 
 from gp_bandit_envs import checks
+from gp_bandit_envs.arms.bernoulli import BernoulliProblem
+from gp_bandit_envs.arms.gaussian import GaussianProblem
 from gp_bandit_envs.arrays import Floats
-from gp_bandit_envs.core.problem import BernoulliProblem, GaussianProblem, GPProblem, Problem
+from gp_bandit_envs.core.problem import Problem
 from gp_bandit_envs.gp.kernels import Bumps
 from gp_bandit_envs.gp.points import integer_root
+from gp_bandit_envs.gp.problem import GPProblem
 
 
 def _rounds(problem: Problem, rounds: ArrayLike | None) -> Floats:
@@ -25,23 +28,13 @@ def lai_robbins_bound(
     It concerns fixed `means` and large T, so an agent may lie below it at a finite horizon.
     `rounds` is T, one value or many, and defaults to the horizon.
     """
-    if isinstance(problem, GPProblem):
-        raise ValueError("The Lai–Robbins bound is for arms, not for the GP game.")
-    low, high = (
-        (0, 1) if isinstance(problem, BernoulliProblem) else (-checks.LARGEST, checks.LARGEST)
-    )
-    means = checks.one_or_each("means", means, problem.n_arms, "arm", low, high)
+    if not isinstance(problem, GaussianProblem | BernoulliProblem):
+        raise ValueError("The Lai–Robbins bound is for Gaussian and Bernoulli arms.")
+    means = checks.one_or_each("means", means, problem.n_arms, "arm", *problem._value_range)
     worse = means < means.max()
-    gaps = means.max() - means[worse]
-    if isinstance(problem, BernoulliProblem):
-        terms = gaps / bernoulli_kl(means[worse], means.max())
-    else:
-        terms = 2 * problem.noise_sd[worse] ** 2 / gaps
+    with np.errstate(divide="ignore", invalid="ignore"):  # an arm without noise costs nothing
+        terms = ((means.max() - means) / problem._divergences(means))[worse]
     return np.log(_rounds(problem, rounds)) * float(terms.sum())
-
-
-def bernoulli_kl(p: Floats, q: Floats) -> Floats:
-    return np.asarray(rel_entr(p, q) + rel_entr(1 - p, 1 - q))
 
 
 def orkg_bound(

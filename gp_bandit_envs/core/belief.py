@@ -5,40 +5,52 @@ from abc import ABC, abstractmethod
 import numpy as np
 from scipy.special import ndtri
 
-from gp_bandit_envs.arrays import Actions, Floats, Keys
+from gp_bandit_envs.arrays import Actions, Floats, Ints
+from gp_bandit_envs.numerics.streams import Draws
 
 
 class Belief(ABC):
     """A posterior for each of a batch of episodes.
 
-    Arrays are (actions, episodes), so that a rule is one elementwise formula over long rows.
+    `mean` and `sd` are float64 arrays of shape (actions, episodes), so that a rule is one
+    elementwise formula over long rows.
     """
 
     mean: Floats
     sd: Floats
+    is_independent = False  # True promises that an update changes only the action played
 
     @abstractmethod
     def update(self, actions: Actions, values: Floats) -> None:
         """Condition each episode on one observation."""
 
     @abstractmethod
-    def draw(self, keys: Keys) -> Floats:
-        """One joint draw of the true values per episode."""
+    def draw(self, draws: Draws) -> Floats:
+        """One joint draw of the true values per episode, shaped like `mean`."""
 
     @abstractmethod
     def quantile(self, level: float) -> Floats: ...
 
-    def settle(self, scores: Floats, unit: float | None = None) -> Floats:
+    def _overrule(self, scores: Floats, unit: float | None = None) -> Floats:
         """Impose on a rule's scores what the belief itself demands, such as unpulled arms first.
 
         `unit` is the natural size of a score, where that is not the size of a value.
         """
         return scores
 
-    @property
-    def has_unknown_arm(self) -> bool:
-        """Whether some arm is still unpulled under a flat prior, so that its sd is inf."""
-        return False
+    def _actions(self, rows: Ints) -> Actions:
+        """The actions that these rows of `mean` stand for."""
+        return rows
+
+    def _opening(self) -> int | None:
+        """The row to begin with, where the prior gives a one-step rule no reason to choose."""
+        return None
+
+    def _require_joint(self, name: str) -> None:  # noqa: B027
+        """Raise ValueError if the covariance of all actions would be too large."""
+
+    def _floats_per_episode(self) -> int:
+        return 8 * len(self.mean)
 
 
 class NormalBelief(Belief):

@@ -14,8 +14,8 @@ from gymnasium import spaces
 
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Actions, Floats, Ints, Observations
-from gp_bandit_envs.beliefs import Belief, CorrelatedGaussian, GPBelief, arms_belief
-from gp_bandit_envs.core.problem import GPProblem, Problem
+from gp_bandit_envs.core.belief import Belief
+from gp_bandit_envs.core.problem import Problem
 from gp_bandit_envs.numerics.jit import compiled, inlined
 
 BOUND = 1e30
@@ -50,81 +50,20 @@ class Observer(ABC):
         return rows
 
 
-class _ArmsPosterior(Observer):
-    """[means, sds, time left]"""
-
-    belief: Belief
-
-    def __init__(self, problem: Problem, count: int) -> None:
-        assert not isinstance(problem, GPProblem)
-        super().__init__(problem, count)
-        self.belief = arms_belief(problem, count)
-        self._all_arms_move = isinstance(self.belief, CorrelatedGaussian)
-        _write_all(self.belief.mean, self.belief.sd, self._rows)
-
-    @staticmethod
-    def size(problem: Problem) -> int:
-        return 2 * (problem.n_actions or 0) + 1
-
-    def _record(self, actions: Actions, values: Floats) -> None:
-        self.belief.update(actions, values)
-        if self._all_arms_move:
-            _write_all(self.belief.mean, self.belief.sd, self._rows)
-        else:
-            _write_pulled(self.belief.mean, self.belief.sd, self._rows, actions)
-
-
-class GPPosterior(Observer):
-    """[means, sds, distances from the centre, best value seen, time left]
-
-    A policy that plays the cube through points of its own passes them as `watched`.
-    """
-
-    belief: GPBelief
-
-    def __init__(self, problem: Problem, count: int, watched: Floats | None = None) -> None:
-        assert isinstance(problem, GPProblem)
-        watched = problem.candidates if watched is None else watched
-        assert watched is not None
-        self._problem, self._t = problem, 0
-        self._rows = np.zeros((count, 3 * len(watched) + 2), np.float32)
-        self._rows[:, 2 * len(watched) : -2] = np.linalg.norm(watched - 0.5, axis=1)
-        self.belief = GPBelief(problem, count, watched)
-        self._rows[:, -2] = self.belief.mean.max()
-        _write_all(self.belief.mean, self.belief.sd, self._rows)
-
-    @staticmethod
-    def size(problem: Problem) -> int:
-        if problem.n_actions is None:
-            raise ValueError(
-                "observation='posterior' needs candidates on the GP: pass candidates=51, "
-                "or choose 'history' or 'last'."
-            )
-        return 3 * problem.n_actions + 2
-
-    def _record(self, actions: Actions, values: Floats) -> None:
-        self.belief.update(actions, values)
-        _write_all(self.belief.mean, self.belief.sd, self._rows)
-        self._rows[:, -2] = self.belief.best
-
-
 class _History(Observer):
     """[(point or arm number, value, 1) for each round played, zeros for the rest, time left]"""
 
-    def __init__(self, problem: Problem, count: int) -> None:
-        super().__init__(problem, count)
-        self._filled = 0
+    _filled = 0
 
     @staticmethod
     def size(problem: Problem) -> int:
-        width = problem.dim if isinstance(problem, GPProblem) else 1
-        return problem.horizon * (width + 2) + 1
+        return problem.horizon * (problem._widths[0] + 2) + 1
 
     def _record(self, actions: Actions, values: Floats) -> None:
         problem = self._problem
         if self._filled == problem.horizon:
             raise ValueError(f"observation='history' has room for {problem.horizon} values only.")
-        where = problem.points(actions) if isinstance(problem, GPProblem) else actions[:, None]
+        where = problem._coordinates(actions)
         width = where.shape[1] + 2
         slot = self._rows[:, self._filled * width : (self._filled + 1) * width]
         slot[:, :-2], slot[:, -2], slot[:, -1] = where, values, 1.0
@@ -136,15 +75,10 @@ class _Last(Observer):
 
     @staticmethod
     def size(problem: Problem) -> int:
-        return (problem.dim if isinstance(problem, GPProblem) else problem.n_arms) + 2
+        return problem._widths[1] + 2
 
     def _record(self, actions: Actions, values: Floats) -> None:
-        if isinstance(self._problem, GPProblem):
-            self._rows[:, :-2] = self._problem.points(actions)
-        else:
-            self._rows[:] = 0.0
-            self._rows[np.arange(len(actions)), actions] = 1.0
-        self._rows[:, -2] = values
+        self._rows[:, :-2], self._rows[:, -2] = self._problem._code(actions), values
 
 
 OBSERVATIONS = ("posterior", "history", "last")
@@ -152,9 +86,9 @@ SORTED = "sorted posterior"
 
 
 def _observer_class(problem: Problem, kind: str) -> type[Observer]:
-    if checks.one_of("observation", kind, OBSERVATIONS) == "posterior":
-        return GPPosterior if isinstance(problem, GPProblem) else _ArmsPosterior
-    return _History if kind == "history" else _Last
+    kinds = {"posterior": problem._posterior_observer, "history": _History, "last": _Last}
+    found: type[Observer] = kinds[checks.one_of("observation", kind, kinds)]
+    return found
 
 
 def observer_for(problem: Problem, kind: str, count: int) -> Observer:
@@ -185,6 +119,14 @@ def space_with_layout(size: int, layout: str) -> spaces.Space[Any]:
 def layout_of(space: spaces.Space[Any]) -> str | None:
     """One of OBSERVATIONS or SORTED, or None for a space from a wrapper or from release 0.1.0."""
     return getattr(space, "layout", None)
+
+
+def write_posterior(belief: Belief, rows: Observations, changed: Ints | None = None) -> None:
+    """Begin each row with the means and sds: all of them, or those of one action per episode."""
+    if changed is None:
+        _write_all(belief.mean, belief.sd, rows)
+    else:
+        _write_pulled(belief.mean, belief.sd, rows, changed)
 
 
 @inlined

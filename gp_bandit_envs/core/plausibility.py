@@ -1,13 +1,11 @@
 """Warnings for values that contradict the model which the agents are given."""
 
-import math
 import warnings
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gp_bandit_envs.arrays import Floats
-from gp_bandit_envs.core.problem import GPProblem
 
 # The named objectives reach eight standard deviations, and a draw from the prior hardly six.
 _FAR = 10
@@ -28,12 +26,6 @@ def warn_if_far(what: str, values: ArrayLike, mean: ArrayLike, sd: ArrayLike, cu
             ModelWarning,
             stacklevel=1,
         )
-
-
-def warn_if_far_from_gp(problem: GPProblem, points: Floats, values: Floats) -> None:
-    cure = "set mean= and variance= to the function's level and spread, or rescale the function"
-    sd = math.sqrt(problem.kernel.variance)
-    warn_if_far("The function has values", values, problem.mean_at(points), sd, cure)
 
 
 class NoiseWatch:

@@ -2,25 +2,34 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Callable
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
 
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Actions, Floats, Ints
-from gp_bandit_envs.gp.kernels import Kernel
-from gp_bandit_envs.gp.user_functions import evaluate
-from gp_bandit_envs.numerics.covariance import square_root
+from gp_bandit_envs.arrays import Actions, Floats
+from gp_bandit_envs.core.belief import Belief
+from gp_bandit_envs.rendering.scene import Scene
+
+_SIZES = ("horizon", "n_arms")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class _Problem:
+class Problem(ABC):
+    """The base of every problem. All that depends on a family is asked of its problem."""
+
     horizon: int
+    family: ClassVar[str]
+    _title: ClassVar[str | None] = None
+    _has_arms: ClassVar[bool] = False
+    _value_range: ClassVar[tuple[float, float]] = (-1e100, 1e100)
+    _assumable: ClassVar[tuple[str, ...]] = ()  # what `belief` lets an agent assume otherwise
+    _posterior_observer: ClassVar[Any]
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
@@ -31,10 +40,51 @@ class _Problem:
         vars(self).update(state)
         self.__post_init__()
 
+    @abstractmethod
+    def belief(self, count: int, **assumed: Any) -> Belief:
+        """The prior, once for each of `count` episodes."""
+
+    @abstractmethod
+    def _coordinates(self, actions: Actions) -> Any:
+        """A row for each action, as the observation `"history"` shows it."""
+
+    @abstractmethod
+    def _code(self, actions: Actions) -> Any:
+        """A row for each action, as `"last"` shows it."""
+
+    @abstractmethod
+    def _settings_that_fit(self, size: int, n: int | None, dim: int) -> Iterator[dict[str, Any]]:
+        """The arguments that give observations of this size, and n actions or else `dim` axes."""
+
+    @cached_property
+    def _widths(self) -> tuple[int, int]:
+        action = self.checked_action(np.zeros(self.action_shape))
+        return self._coordinates(action).shape[1], self._code(action).shape[1]
+
+    def _warn_if_implausible(self, actions: Actions, values: Floats) -> None:  # noqa: B027
+        """Say so if these values contradict the prior."""
+
+    def _prior_record(self) -> dict[str, Any]:
+        return {f.name: getattr(self, f.name) for f in fields(self) if f.name not in _SIZES}
+
+    def _record(self) -> dict[str, Any]:
+        """What a saved policy keeps of the problem that it was trained on."""
+        sizes = {"horizon": self.horizon, "dim": None, "n_actions": self.n_actions}
+        return {"family": self.family, **sizes, "candidates": None, "prior": self._prior_record()}
+
+    def _shown_belief(self) -> Belief:
+        return self.belief(1)
+
+    def _scene(self, belief: Belief, t: int, score: Any) -> Scene:
+        """The first episode of a belief. With the goal that keeps its `score`, the truth too."""
+        mean = np.where(np.isinf(belief.sd[:, 0]), np.nan, belief.mean[:, 0])
+        low, high = belief.quantile(0.025)[:, 0], belief.quantile(0.975)[:, 0]
+        return Scene(f"round {t} of {self.horizon}", mean, low, high)
+
     @property
+    @abstractmethod
     def n_actions(self) -> int | None:
         """The number of arms or candidates, or None on the continuous cube."""
-        raise NotImplementedError
 
     @property
     def action_shape(self) -> tuple[int, ...]:
@@ -101,80 +151,3 @@ def _numeric(value: object) -> Actions:
     except (ValueError, TypeError):
         return np.array(np.nan)
     return array if array.dtype.kind in "iuf" else np.array(np.nan)
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class _ArmsProblem(_Problem):
-    n_arms: int
-
-    @property
-    def n_actions(self) -> int:
-        return self.n_arms
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class GaussianProblem(_ArmsProblem):
-    """Arms with normal noise and a normal prior, with one value per arm in each array.
-
-    `prior_sd` is inf under a flat prior. `prior_cov` is None for independent arms. On the subset
-    bandit, row i of `subsets` lists the items of arm i.
-    """
-
-    noise_sd: Floats
-    prior_mean: Floats
-    prior_sd: Floats
-    prior_cov: Floats | None = None
-    clip: tuple[float, float] | None = None
-    subsets: Ints | None = None
-
-    @cached_property
-    def prior_root(self) -> Floats:
-        """A square root of `prior_cov`."""
-        assert self.prior_cov is not None
-        root = square_root(self.prior_cov)
-        root.flags.writeable = False
-        return root
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class BernoulliProblem(_ArmsProblem):
-    """Arms that pay 0 or 1, with a uniform prior on each chance of success."""
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class GPProblem(_Problem):
-    """A noiseless function on [0, 1]^dim with a Gaussian-process prior.
-
-    `candidates` is None on the continuous cube. Otherwise action i plays its row i.
-    """
-
-    dim: int
-    kernel: Kernel
-    mean: float | Callable[[Floats], Any] = 0.0
-    candidates: Floats | None = None
-
-    @property
-    def n_actions(self) -> int | None:
-        return None if self.candidates is None else len(self.candidates)
-
-    @property
-    def action_shape(self) -> tuple[int, ...]:
-        return (self.dim,) if self.candidates is None else ()
-
-    def points(self, actions: Actions) -> Floats:
-        """The points that a batch of actions plays."""
-        return actions if self.candidates is None else np.asarray(self.candidates[actions])
-
-    def mean_at(self, points: Floats) -> Floats:
-        """The prior mean on an (n, dim) array."""
-        if callable(self.mean):
-            return evaluate("mean", self.mean, points)
-        return np.full(len(points), self.mean)
-
-
-ArmsProblem: TypeAlias = GaussianProblem | BernoulliProblem
-Problem: TypeAlias = GaussianProblem | BernoulliProblem | GPProblem
-
-
-def subsets_of(n_items: int, size: int) -> Ints:
-    return np.array(list(itertools.combinations(range(n_items), size)), np.int64)

@@ -10,7 +10,7 @@ from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats, Ints, Observations
 from gp_bandit_envs.core.env import BanditEnv
 from gp_bandit_envs.core.observers import SORTED, observation_size, space_with_layout
-from gp_bandit_envs.core.problem import GPProblem, Problem
+from gp_bandit_envs.core.problem import Problem
 
 
 def symmetric_space(problem: Problem) -> spaces.Box:
@@ -30,7 +30,7 @@ def sorted_space(problem: Problem, observation: str) -> spaces.Space[Any]:
 
 
 def require_sortable(problem: Problem, observation: str) -> None:
-    if isinstance(problem, GPProblem) or observation != "posterior":
+    if not problem._has_arms or observation != "posterior":
         raise ValueError("Sorted arms need an environment with arms and observation='posterior'.")
 
 

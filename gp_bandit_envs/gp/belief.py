@@ -9,14 +9,15 @@ import math
 
 import numpy as np
 
-from gp_bandit_envs.arrays import Actions, Bools, Floats, Ints, Keys
+from gp_bandit_envs.arrays import Actions, Bools, Floats, Ints
 from gp_bandit_envs.core.belief import NormalBelief, restore_ties
-from gp_bandit_envs.core.problem import GPProblem
-from gp_bandit_envs.gp.kernels import Kernel, covariance
+from gp_bandit_envs.gp.kernel import Kernel
+from gp_bandit_envs.gp.points import MAX_JOINT_CANDIDATES
+from gp_bandit_envs.gp.process import Process
 from gp_bandit_envs.numerics.covariance import one_blas_thread
 from gp_bandit_envs.numerics.envelope import log_knowledge_gradients
 from gp_bandit_envs.numerics.jit import compiled, inlined
-from gp_bandit_envs.numerics.streams import normals
+from gp_bandit_envs.numerics.streams import Draws
 
 _JITTER = 1e-10
 _LOWEST = -1e300
@@ -42,7 +43,7 @@ def _joint_prior(kernel: Kernel, points: bytes, dim: int) -> _JointPrior:
 
 
 class GPBelief(NormalBelief):
-    def __init__(self, problem: GPProblem, count: int, watched: Floats) -> None:
+    def __init__(self, problem: Process, count: int, watched: Floats) -> None:
         self.problem = problem
         self.watched = np.array(watched, order="C")
         self.scale = math.sqrt(problem.kernel.variance)
@@ -68,6 +69,11 @@ class GPBelief(NormalBelief):
         """The points played, as (episodes, plays, dim)."""
         return self._points[:, : self.seen]
 
+    @property
+    def incumbent(self) -> Floats:
+        """The best value seen, or before any the highest prior mean."""
+        return self.best if self.seen else self.mean.max(axis=0)
+
     def update(self, actions: Actions, values: Floats) -> None:
         problem, seen = self.problem, self.seen
         points = problem.points(actions)
@@ -75,10 +81,9 @@ class GPBelief(NormalBelief):
         if seen == self._points.shape[1]:
             self._grow(seen)
         self._points[:, seen] = points
-        own = self._points[:, : seen + 1].reshape(-1, problem.dim)
-        with_played = problem.kernel.paired(np.repeat(points, seen + 1, axis=0), own)
+        with_played = problem.kernel.formula(points[:, None], self._points[:, : seen + 1])
         _extend(
-            with_played.reshape(len(points), -1), problem.kernel(points, self.watched), residuals,
+            np.ascontiguousarray(with_played), problem.kernel(points, self.watched), residuals,
             self._jitter, self._factor, self._surprises, self._loadings,
             self.mean, self._variance, self.sd,
         )  # fmt: skip
@@ -96,16 +101,14 @@ class GPBelief(NormalBelief):
 
     def predict(self, rows: Ints, points: Floats) -> tuple[Floats, Floats]:
         """The mean and sd of episode rows[i] at points[i], which need not be watched."""
-        mean = self.problem.mean_at(points)
-        sd = _predict(
-            self._packed, self._points, self._factor, self._surprises, self.seen, self._jitter,
-            rows, points, mean,
-        )  # fmt: skip
-        return mean, sd
-
-    @functools.cached_property
-    def _packed(self) -> Floats:
-        return self.problem.kernel.packed(self.problem.dim)
+        kernel, mean = self.problem.kernel, self.problem.mean_at(points)
+        # Laid out so that each axis of each play is one long row.
+        played = np.take(self.points.T, rows, axis=2).transpose(1, 2, 0)
+        loadings = np.ascontiguousarray(kernel.formula(played, np.asfortranarray(points)))
+        variance = np.array(kernel.formula(points, points))
+        return mean, _predict(
+            loadings, variance, self._factor, self._surprises, self._jitter, rows, mean
+        )
 
     def joint(self, episode: int, points: Floats) -> tuple[Floats, Floats]:
         """One episode's mean and covariance at some points."""
@@ -115,16 +118,24 @@ class GPBelief(NormalBelief):
         mean = self.problem.mean_at(points) + self._surprises[episode, :seen] @ loadings
         return mean, kernel(points, points) - loadings.T @ loadings
 
+    def _require_joint(self, name: str) -> None:
+        if len(self.watched) > MAX_JOINT_CANDIDATES:
+            raise ValueError(
+                f"{name} needs the covariance of all candidates, so it takes at most "
+                f"{MAX_JOINT_CANDIDATES:,} of them, not {len(self.watched):,}."
+            )
+
     def _prior(self) -> _JointPrior:
+        self._require_joint("This rule")
         return _joint_prior(self.problem.kernel, self.watched.tobytes(), self.problem.dim)
 
-    def draw(self, keys: Keys) -> Floats:
+    def draw(self, draws: Draws) -> Floats:
         """Matheron's rule: a prior draw, corrected by how it misses the played points."""
         sds, vectors = self._prior().spectrum
-        count, size, seen = len(keys), len(self.watched), self.seen
-        z = normals(keys, size + seen)
+        (size, count), seen = self.mean.shape, self.seen
+        z = draws.normal(size + seen)
         weights = z[:, :size] @ vectors
-        draws = (weights * sds) @ vectors.T
+        found = (weights * sds) @ vectors.T
         for e in range(count if seen else 0):
             played = self.points[e]
             explained = self.problem.kernel(played, self.watched) @ vectors / sds
@@ -134,8 +145,8 @@ class GPBelief(NormalBelief):
             own = axes @ (np.sqrt(np.maximum(values, 0)) * (z[e, size:] @ axes))
             at_played = (explained @ weights[e] + own)[:, None].copy()
             _solve(self._factor[e], at_played)
-            draws[e] -= at_played[:, 0] @ self._loadings[e, :seen]
-        return np.asarray(self.mean + draws.T)
+            found[e] -= at_played[:, 0] @ self._loadings[e, :seen]
+        return np.asarray(self.mean + found.T)
 
     def log_knowledge_gradient(self) -> Floats:
         prior, size = self._prior().cov, len(self.watched)
@@ -154,7 +165,18 @@ class GPBelief(NormalBelief):
     def uncertain_sd(self) -> Floats:
         return np.where(self.played | (self.sd < 1e-4 * self.prior_sd[:, None]), 0.0, self.sd)
 
-    def settle(self, scores: Floats, unit: float | None = None) -> Floats:
+    def _actions(self, rows: Ints) -> Actions:
+        return self.watched[rows] if self.problem.candidates is None else rows
+
+    def _opening(self) -> int | None:
+        if self.seen or max(np.ptp(self.mean[:, 0]), np.ptp(self.prior_sd)) > 1e-9 * self.scale:
+            return None
+        return int(np.argmin(((self.watched - 0.5) ** 2).sum(axis=1)))
+
+    def _floats_per_episode(self) -> int:
+        return (self.problem.horizon + 10) * (self.problem.horizon + len(self.watched))
+
+    def _overrule(self, scores: Floats, unit: float | None = None) -> Floats:
         """No point is played twice while an unplayed one is left."""
         spent = self.played & ~self.played.all(axis=0)
         scores = np.where(spent, -math.inf, np.maximum(scores, _LOWEST))
@@ -226,34 +248,30 @@ def _extend(
 
 @compiled
 def _predict(
-    kernel: Floats,
-    played: Floats,
+    cov: Floats,
+    variance: Floats,
     factor: Floats,
     surprises: Floats,
-    seen: int,
     jitter: float,
     rows: Ints,
-    points: Floats,
     mean: Floats,
 ) -> Floats:
-    """Adds the data's share to `mean`, and returns the sd."""
+    """From the prior `cov` with the played points, add the data's share to `mean`; give the sd."""
     sd = np.empty(len(rows))
     start = 0
     while start < len(rows):
         e, stop = rows[start], start
         while stop < len(rows) and rows[stop] == e:
             stop += 1
-        own = played[e]
-        loadings = np.empty((seen, stop - start))
-        for i in range(seen):
+        loadings = np.empty((len(cov), stop - start))
+        for i in range(len(cov)):
             for n in range(start, stop):
-                loadings[i, n - start] = covariance(kernel, own, i, points, n)
+                loadings[i, n - start] = cov[i, n]
         _solve(factor[e], loadings)
         for n in range(start, stop):
-            variance = covariance(kernel, points, n, points, n)
-            for i in range(seen):
+            for i in range(len(cov)):
                 mean[n] += loadings[i, n - start] * surprises[e, i]
-                variance -= loadings[i, n - start] ** 2
-            sd[n] = _sd(variance, jitter)
+                variance[n] -= loadings[i, n - start] ** 2
+            sd[n] = _sd(variance[n], jitter)
         start = stop
     return sd

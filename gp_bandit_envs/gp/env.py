@@ -8,8 +8,10 @@ from numpy.typing import ArrayLike
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.core.env import BanditEnv
-from gp_bandit_envs.core.problem import GPProblem
-from gp_bandit_envs.gp import kernels
+from gp_bandit_envs.core.game import Game
+from gp_bandit_envs.core.goals import Best, BestPaidLast
+from gp_bandit_envs.gp.kernel import Kernel, Stationary
+from gp_bandit_envs.gp.kernels import BUILT_IN, Bumps, Tabulated
 from gp_bandit_envs.gp.objectives import OBJECTIVES
 from gp_bandit_envs.gp.points import (
     MAX_JOINT_CANDIDATES,
@@ -17,20 +19,12 @@ from gp_bandit_envs.gp.points import (
     checked_points,
     integer_root,
 )
-from gp_bandit_envs.gp.truth import DrawnGame, GPEpisodes, GPGame, ObjectiveGame
+from gp_bandit_envs.gp.problem import MAX_DIM, GPProblem
+from gp_bandit_envs.gp.truth import DrawnFunctions, FixedObjective, GPEpisodes
 
-MAX_DIM = 10
 MAX_HORIZON = 2_000
 _DEFAULT_LENGTHSCALE = 0.1
-_KERNELS: dict[str, type[kernels.Kernel]] = {
-    "rbf": kernels.RBF,
-    "matern12": kernels.Matern12,
-    "matern32": kernels.Matern32,
-    "matern52": kernels.Matern52,
-    "brownian": kernels.Brownian,
-    "bridge": kernels.Bridge,
-    "bumps": kernels.Bumps,
-}
+_GOALS = {"improvement": Best, "terminal": BestPaidLast}
 
 
 class GPMaxBanditEnv(BanditEnv):
@@ -74,7 +68,7 @@ class GPMaxBanditEnv(BanditEnv):
         self._refuse(unknown)
         dim = checks.integer("dim", dim, 1, MAX_DIM)
         horizon = checks.integer("horizon", horizon, 1, MAX_HORIZON)
-        terminal = checks.one_of("reward", reward, ("improvement", "terminal")) == "terminal"
+        goal = _GOALS[checks.one_of("reward", reward, _GOALS)]
         track_regret = checks.flag("track_regret", track_regret)
         if optimum is not None:
             optimum = checks.number("optimum", optimum)
@@ -86,34 +80,39 @@ class GPMaxBanditEnv(BanditEnv):
                 raise ValueError(f"dim={dim} is not allowed: function={name!r} has {function.dim}.")
             dim = function.dim
         points = None if candidates is None else checked_candidates(candidates, dim)
-        problem = GPProblem(
-            dim=dim,
-            horizon=horizon,
-            kernel=_kernel(kernel, lengthscale, variance, dim, horizon, points),
-            mean=mean if callable(mean) else checks.number("mean", mean),
-            candidates=points,
+        made = _kernel(kernel, lengthscale, variance, dim, horizon)
+        # A subclass of a built-in kernel may have another formula, so its sampler cannot serve.
+        is_derived = (
+            isinstance(made, tuple(BUILT_IN.values())) and type(made) not in BUILT_IN.values()
         )
-        game: GPGame
-        if function is None:
-            game = DrawnGame(problem, terminal, track_regret)
-        else:
-            game = ObjectiveGame(problem, terminal, track_regret, function, optimum)
-        super().__init__(game, observation, render_mode)
+        sampler = None
+        if isinstance(made, Kernel) and not is_derived:
+            made._require_dim(dim)
+            sampler = made.sampler(dim)
+        if sampler is None:
+            made = _tabulated(made, points)
+            sampler = made.sampler(dim)
+        mean = mean if callable(mean) else checks.number("mean", mean)
+        problem = GPProblem(dim=dim, horizon=horizon, kernel=made, mean=mean, candidates=points)
+        truth = (
+            DrawnFunctions(problem, track_regret, sampler)
+            if function is None
+            else FixedObjective(problem, track_regret, function, optimum)
+        )
+        super().__init__(Game(problem, truth, goal), observation, render_mode)
 
     def function(self, points: ArrayLike) -> Floats:
         """The current episode's function on an (n, dim) array. It uses up no round."""
-        episodes, problem = self._current(), self.problem
+        episodes, problem = self._current().episodes, self.problem
         assert isinstance(episodes, GPEpisodes)
         assert isinstance(problem, GPProblem)
         return episodes.function(checked_points("points", points, problem.dim))
 
 
-def _kernel(
-    given: Any, lengthscale: Any, variance: float, dim: int, horizon: int, points: Floats | None
-) -> kernels.Kernel:
+def _kernel(given: Any, lengthscale: Any, variance: float, dim: int, horizon: int) -> Any:
     if isinstance(given, dict) and "_kind" in given:
         settings = dict(given)
-        given = _KERNELS[checks.one_of("kernel", settings.pop("_kind"), _KERNELS)](**settings)
+        given = BUILT_IN[checks.one_of("kernel", settings.pop("_kind"), BUILT_IN)](**settings)
     default_scale = bool((checks.floats("lengthscale", lengthscale) == _DEFAULT_LENGTHSCALE).all())
     if callable(given):
         if not default_scale or variance != 1.0:
@@ -121,36 +120,27 @@ def _kernel(
                 f"lengthscale={checks.brief(lengthscale)} and variance={variance} cannot change a "
                 "kernel object: set them on the kernel itself."
             )
-        kernel = given if type(given) in _KERNELS.values() else _own_kernel(given, points)
-    else:
-        kind = _KERNELS[checks.one_of("kernel", given, _KERNELS)]
-        if issubclass(kind, kernels.Stationary):
-            kernel = kind(lengthscale=lengthscale, variance=variance)
-        elif not default_scale:
-            raise ValueError(
-                f"lengthscale={checks.brief(lengthscale)} is not allowed: {given!r} has none."
-            )
-        elif kind is kernels.Bumps:
-            kernel = kernels.Bumps(cells=_bump_cells(horizon, dim), variance=variance)
-        else:
-            kernel = kind(variance=variance)
-    if isinstance(kernel, kernels.Brownian) and dim != 1:
-        raise ValueError(f"dim={dim} is not allowed: kernel={given!r} exists only at dim=1.")
-    if isinstance(kernel, kernels.Bumps):
-        checks.integer("cells ** dim", kernel.cells**dim, 1, MAX_JOINT_CANDIDATES)
-    kernel.scales(dim)  # refuses a wrong number of length scales
-    assert isinstance(kernel, kernels.Kernel)
-    return kernel
+        return given
+    kind = BUILT_IN[checks.one_of("kernel", given, BUILT_IN)]
+    if issubclass(kind, Stationary):
+        return kind(lengthscale=lengthscale, variance=variance)
+    if not default_scale:
+        raise ValueError(
+            f"lengthscale={checks.brief(lengthscale)} is not allowed: {given!r} has none."
+        )
+    if kind is Bumps:
+        return Bumps(cells=_bump_cells(horizon, dim), variance=variance)
+    return kind(variance=variance)
 
 
-def _own_kernel(function: Callable[[Floats, Floats], Any], points: Floats | None) -> kernels.Kernel:
+def _tabulated(function: Callable[[Floats, Floats], Any], points: Floats | None) -> Tabulated:
     if points is None:
         raise ValueError(
             f"kernel={checks.brief(function)} is your own, so it needs candidates: on the "
-            f"continuous cube, choose from {', '.join(_KERNELS)}."
+            f"continuous cube, choose from {', '.join(BUILT_IN)}."
         )
     checks.integer("len(candidates), with your own kernel", len(points), 1, MAX_JOINT_CANDIDATES)
-    return kernels.Tabulated(function, points)
+    return Tabulated(function, points)
 
 
 def _bump_cells(horizon: int, dim: int) -> int:

@@ -1,82 +1,28 @@
-"""Covariance functions on the unit cube."""
-
-from __future__ import annotations
+"""The built-in kernels. Each class has its formula, its Hölder constants and its sampler."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.special import betaincinv, gammainccinv
 
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.arrays import Floats, Ints
+from gp_bandit_envs.gp.kernel import Kernel, Stationary
+from gp_bandit_envs.gp.points import MAX_JOINT_CANDIDATES, cell_centres
+from gp_bandit_envs.gp.samplers.base import Sampler
+from gp_bandit_envs.gp.samplers.circulant import Circulant
+from gp_bandit_envs.gp.samplers.finite import BumpHeights, OnCandidates
+from gp_bandit_envs.gp.samplers.markov import MarkovNodes
+from gp_bandit_envs.gp.samplers.midpoint import Midpoints
+from gp_bandit_envs.gp.samplers.series import FourierSeries
 from gp_bandit_envs.numerics.covariance import checked_covariance, square_root
-from gp_bandit_envs.numerics.jit import compiled, inlined
-
-SHORTEST, LONGEST = 1e-3, 1e3
-_RBF, _MATERN12, _MATERN32, _MATERN52, _BROWNIAN, _BRIDGE, _BUMPS = range(7)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Kernel:
-    """`kernel(a, b)` is the (m, n) covariance between an (m, dim) and an (n, dim) array."""
-
-    variance: float = 1.0
-    # A field, so that it is in the dict that `EnvSpec.to_json` makes of a kernel.
-    _kind: str = field(default="", init=False, repr=False, compare=False)
-    _code: ClassVar[int]
-
-    def __post_init__(self) -> None:
-        variance = checks.number("variance", self.variance, 1e-20, 1e20)
-        vars(self).update(variance=variance, _kind=type(self).__name__.lower())
-
-    def __call__(self, a: Floats, b: Floats) -> Floats:
-        a, b = np.array(a, np.float64, order="C"), np.array(b, np.float64, order="C")
-        if a.ndim != 2 or b.ndim != 2 or a.shape[1] != b.shape[1]:
-            raise ValueError(f"A kernel takes (m, dim) and (n, dim), not {a.shape} and {b.shape}.")
-        return _matrix(self.packed(a.shape[1]), a, b)
-
-    def paired(self, a: Floats, b: Floats) -> Floats:
-        """k(a[i], b[i]) for each row i."""
-        return _paired(self.packed(a.shape[1]), np.array(a, order="C"), np.array(b, order="C"))
-
-    def packed(self, dim: int) -> Floats:
-        """The kernel as compiled code takes it: its code, variance and further parameters."""
-        return np.array([self._code, self.variance, *self._parameters(dim)])
-
-    def _parameters(self, dim: int) -> list[float]:
-        return []
-
-    def scales(self, dim: int) -> Floats:
-        """For each axis, the distance over which a draw changes shape."""
-        return np.full(dim, 0.1)
-
-    def holder(self, dim: int) -> tuple[float, float]:
-        """(L, α) such that |k(x, x) − k(x, y)| ≤ L ‖x − y‖^α in the sup-norm."""
-        raise ValueError("kernel is your own, so its Hölder constants are not known.")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Stationary(Kernel):
-    """A function of r, the Euclidean distance in length scales: one, or one per axis."""
-
-    lengthscale: float | tuple[float, ...] = 0.1
+class _Matern(Stationary):
     smoothness: ClassVar[float]
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        scales = checks.floats("lengthscale", self.lengthscale, SHORTEST, LONGEST)
-        tidy = tuple(scales.tolist()) if scales.ndim else float(scales)
-        object.__setattr__(self, "lengthscale", tidy)
-
-    def scales(self, dim: int) -> Floats:
-        if isinstance(self.lengthscale, float):
-            return np.full(dim, self.lengthscale)
-        return checks.one_or_each("lengthscale", self.lengthscale, dim, "axis")
-
-    def _parameters(self, dim: int) -> list[float]:
-        return list(1 / self.scales(dim))
 
     def holder(self, dim: int) -> tuple[float, float]:
         reach = float(np.sum(self.scales(dim) ** -2.0))  # r² across the cube's diagonal
@@ -84,44 +30,101 @@ class Stationary(Kernel):
             return self.variance * math.sqrt(reach), 1.0
         return self.variance * reach / (2 - 2 / self.smoothness), 2.0
 
+    def frequencies(self, dim: int, chances: Floats) -> Floats:
+        nu = self.smoothness
+        return np.sqrt(2 * nu * (1 / betaincinv(nu, dim / 2, chances) - 1))
 
-class RBF(Stationary):
+    def _rarest_frequency(self, dim: int) -> float:
+        """The heavy tail is followed down to wavelengths of about 1e-5."""
+        return float((1e-6 / max(self.scales(dim).max(), 0.1)) ** (2 * self.smoothness))
+
+    def sampler(self, dim: int) -> Sampler | None:
+        if dim == 1:
+            return MarkovNodes(self.variance, float(self.scales(1)[0]), self.smoothness)
+        return super().sampler(dim)
+
+
+class RBF(_Matern):
     """variance × exp(−r²/2)"""
 
-    _code, smoothness = _RBF, math.inf
+    smoothness = math.inf
+    _rarest_frequency = Stationary._rarest_frequency
+
+    def correlation(self, r2: Floats) -> Floats:
+        return np.exp(r2 * -0.5)
+
+    def frequencies(self, dim: int, chances: Floats) -> Floats:
+        return np.sqrt(2 * gammainccinv(dim / 2, chances))
+
+    def sampler(self, dim: int) -> Sampler | None:
+        if FourierSeries.fits(self.scales(dim)):
+            return FourierSeries(self.variance, self.scales(dim))
+        return Stationary.sampler(self, dim)
 
 
-class Matern12(Stationary):
+class Matern12(_Matern):
     """variance × exp(−r)"""
 
-    _code, smoothness = _MATERN12, 0.5
+    smoothness = 0.5
+
+    def correlation(self, r2: Floats) -> Floats:
+        return np.exp(-np.sqrt(r2))
+
+    def sampler(self, dim: int) -> Sampler | None:
+        if dim == 1:
+            return Midpoints(self.variance, lengthscale=self.scales(1)[0])
+        lattice = Circulant.embed(self.variance, self.scales(2)) if dim == 2 else None
+        return lattice or super().sampler(dim)
 
 
-class Matern32(Stationary):
+class Matern32(_Matern):
     """variance × (1 + √3 r) exp(−√3 r)"""
 
-    _code, smoothness = _MATERN32, 1.5
+    smoothness = 1.5
+
+    def correlation(self, r2: Floats) -> Floats:
+        s = np.sqrt(3 * r2)
+        return np.asarray((1 + s) * np.exp(-s))
 
 
-class Matern52(Stationary):
+class Matern52(_Matern):
     """variance × (1 + √5 r + 5r²/3) exp(−√5 r)"""
 
-    _code, smoothness = _MATERN52, 2.5
+    smoothness = 2.5
+
+    def correlation(self, r2: Floats) -> Floats:
+        s = np.sqrt(s2 := 5 * r2)
+        return np.asarray((1 + s + s2 / 3) * np.exp(-s))
 
 
 class Brownian(Kernel):
     """variance × min(x, y), in one dimension"""
 
-    _code = _BROWNIAN
+    def formula(self, a: Floats, b: Floats) -> Floats:
+        return np.asarray(self.variance * np.minimum(a[..., 0], b[..., 0]))
 
     def holder(self, dim: int) -> tuple[float, float]:
         return self.variance, 1.0
+
+    def sampler(self, dim: int) -> Sampler:
+        return Midpoints(self.variance)
+
+    def _require_dim(self, dim: int) -> None:
+        if dim != 1:
+            raise ValueError(
+                f"dim={dim} is not allowed: kernel={self._kind!r} exists only at dim=1."
+            )
 
 
 class Bridge(Brownian):
     """variance × (min(x, y) − xy), in one dimension"""
 
-    _code = _BRIDGE
+    def formula(self, a: Floats, b: Floats) -> Floats:
+        x, y = a[..., 0], b[..., 0]
+        return np.asarray(self.variance * (np.minimum(x, y) - x * y))
+
+    def sampler(self, dim: int) -> Sampler:
+        return Midpoints(self.variance, ends_at_zero=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,7 +137,6 @@ class Bumps(Kernel):
 
     cells: int
     alpha: float = 1.0
-    _code = _BUMPS
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -146,22 +148,39 @@ class Bumps(Kernel):
         """The standard deviation at a cell's centre."""
         return math.sqrt(self.variance * (2 * self.cells) ** -self.alpha)
 
-    def _parameters(self, dim: int) -> list[float]:
-        return [self.cells, self.alpha]
+    def _bump(self, points: Floats) -> tuple[Ints, Floats]:
+        """The cell that holds each point, and the bump's height there at unit variance."""
+        position = np.minimum((points * self.cells).astype(np.int64), self.cells - 1)
+        offset = np.abs(2 * (points * self.cells - position) - 1).max(axis=-1)
+        cell = position @ self.cells ** np.arange(points.shape[-1])[::-1]
+        return cell, (1 - offset**self.alpha) / math.sqrt((2.0 * self.cells) ** self.alpha)
+
+    def formula(self, a: Floats, b: Floats) -> Floats:
+        (cell_a, height_a), (cell_b, height_b) = self._bump(a), self._bump(b)
+        return self.variance * np.where(cell_a == cell_b, height_a * height_b, 0.0)
 
     def scales(self, dim: int) -> Floats:
         return np.full(dim, 0.5 / self.cells)
 
+    def peaks(self, dim: int) -> Floats:
+        return cell_centres(self.cells, dim)
+
     def holder(self, dim: int) -> tuple[float, float]:
         return self.variance, self.alpha
 
+    def sampler(self, dim: int) -> Sampler:
+        return BumpHeights(self._bump, self.cells**dim, math.sqrt(self.variance), self.peak)
+
+    def _require_dim(self, dim: int) -> None:
+        checks.integer("cells ** dim", self.cells**dim, 1, MAX_JOINT_CANDIDATES)
+
 
 class Tabulated(Kernel):
-    """A user's own kernel, evaluated once on the candidates and looked up afterwards."""
+    """A user's own function, evaluated once on the candidates and looked up afterwards."""
 
     _rows: dict[bytes, int]
     _table: Floats
-    root: Floats
+    _root: Floats
 
     def __init__(self, function: Callable[[Floats, Floats], Any], candidates: Floats) -> None:
         size = len(candidates)
@@ -175,75 +194,28 @@ class Tabulated(Kernel):
         root = square_root(checked_covariance("kernel's matrix", matrix, size, "the candidates"))
         table = root @ root.T
         rows = {point.tobytes(): row for row, point in enumerate(candidates)}
-        vars(self).update(variance=float(table.max()) or 1.0, root=root, _table=table, _rows=rows)
+        vars(self).update(variance=float(table.max()) or 1.0, _root=root, _table=table, _rows=rows)
 
     __eq__, __hash__ = object.__eq__, object.__hash__
 
-    def rows(self, points: Floats) -> list[int]:
+    def _numbers(self, points: Floats) -> Ints:
         try:
-            return [self._rows[point.tobytes()] for point in np.asarray(points, np.float64)]
+            rows = [self._rows[point.tobytes()] for point in points.reshape(-1, points.shape[-1])]
         except KeyError as error:
             point = np.frombuffer(error.args[0]).tolist()
             raise ValueError(
                 f"Your kernel is known only on the candidates, not at {point}."
             ) from None
+        return np.array(rows, np.int64).reshape(points.shape[:-1])
 
-    def __call__(self, a: Floats, b: Floats) -> Floats:
-        return self._table[np.ix_(self.rows(a), self.rows(b))]
+    def formula(self, a: Floats, b: Floats) -> Floats:
+        return np.asarray(self._table[self._numbers(a), self._numbers(b)])
 
-    def paired(self, a: Floats, b: Floats) -> Floats:
-        return self._table[self.rows(a), self.rows(b)]
-
-
-@inlined
-def bump(cells: int, alpha: float, points: Floats, i: int) -> tuple[int, float]:
-    """The cell that holds points[i], and the bump's height there at unit variance."""
-    cell, offset = 0, 0.0
-    for axis in range(points.shape[1]):
-        position = min(int(points[i, axis] * cells), cells - 1)
-        cell = cell * cells + position
-        offset = max(offset, abs(2 * (points[i, axis] * cells - position) - 1))
-    return cell, (1 - offset**alpha) / math.sqrt((2.0 * cells) ** alpha)
+    def sampler(self, dim: int) -> Sampler:
+        return OnCandidates(self._root, self._numbers)
 
 
-@inlined
-def covariance(kernel: Floats, a: Floats, i: int, b: Floats, j: int) -> float:
-    """k(a[i], b[j]) for a packed kernel."""
-    code = kernel[0]
-    if code == _BUMPS:
-        cell_a, height_a = bump(int(kernel[2]), kernel[3], a, i)
-        cell_b, height_b = bump(int(kernel[2]), kernel[3], b, j)
-        shape = height_a * height_b if cell_a == cell_b else 0.0
-    elif code >= _BROWNIAN:
-        shape = min(a[i, 0], b[j, 0]) - (a[i, 0] * b[j, 0] if code == _BRIDGE else 0.0)
-    else:
-        r2 = 0.0
-        for axis in range(a.shape[1]):
-            r2 += ((a[i, axis] - b[j, axis]) * kernel[2 + axis]) ** 2
-        if code == _RBF:
-            shape = math.exp(-r2 / 2)
-        elif code == _MATERN12:
-            shape = math.exp(-math.sqrt(r2))
-        elif code == _MATERN32:
-            shape = (1 + math.sqrt(3 * r2)) * math.exp(-math.sqrt(3 * r2))
-        else:
-            shape = (1 + math.sqrt(5 * r2) + 5 * r2 / 3) * math.exp(-math.sqrt(5 * r2))
-    value: float = kernel[1] * shape
-    return value
-
-
-@compiled
-def _matrix(kernel: Floats, a: Floats, b: Floats) -> Floats:
-    matrix = np.empty((len(a), len(b)))
-    for i in range(len(a)):
-        for j in range(len(b)):
-            matrix[i, j] = covariance(kernel, a, i, b, j)
-    return matrix
-
-
-@compiled
-def _paired(kernel: Floats, a: Floats, b: Floats) -> Floats:
-    values = np.empty(len(a))
-    for i in range(len(a)):
-        values[i] = covariance(kernel, a, i, b, i)
-    return values
+BUILT_IN: dict[str, type[Kernel]] = {
+    kind.__name__.lower(): kind
+    for kind in (RBF, Matern12, Matern32, Matern52, Brownian, Bridge, Bumps)
+}

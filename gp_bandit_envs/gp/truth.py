@@ -1,4 +1,4 @@
-"""The max-reward game: what is drawn, what a play pays, and what regret is measured against."""
+"""The function behind a GP episode: a draw from the prior, or a fixed objective."""
 
 import functools
 import math
@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from gp_bandit_envs.arrays import Actions, Floats, Ints
-from gp_bandit_envs.core.game import Episodes, Game
-from gp_bandit_envs.core.plausibility import NoiseWatch, warn_if_far_from_gp
-from gp_bandit_envs.core.problem import GPProblem
+from gp_bandit_envs.core.plausibility import NoiseWatch
+from gp_bandit_envs.core.truth import Episodes, Truth
 from gp_bandit_envs.gp.kernels import Matern12
 from gp_bandit_envs.gp.objectives import Objective
-from gp_bandit_envs.gp.samplers import ExactSampler, sampler_for
+from gp_bandit_envs.gp.process import Process
+from gp_bandit_envs.gp.samplers.base import ExactSampler, Sampler
 from gp_bandit_envs.gp.supremum import estimate_supremum, on_common_points
 from gp_bandit_envs.gp.user_functions import evaluate
 from gp_bandit_envs.numerics.streams import Role, episode_keys
@@ -22,13 +22,13 @@ from gp_bandit_envs.numerics.streams import Role, episode_keys
 _REMEMBERED_BATCHES = 8  # an agent plays up to five batches before the next takes its turn
 
 
-class GPGame(Game):
-    problem: GPProblem
+class GPTruth(Truth):
+    problem: Process
+    batch_size = 250
 
-    def __init__(self, problem: GPProblem, terminal_reward: bool, track_regret: bool) -> None:
-        self.problem = problem
-        self.terminal_reward = terminal_reward
-        self.tracks_regret = track_regret
+    def __init__(self, problem: Process, track_regret: bool) -> None:
+        self.problem, self.tracks_regret = problem, track_regret
+        self.scale = math.sqrt(problem.kernel.variance)
 
     def start(self, seed: int, first: int, count: int) -> "GPEpisodes":
         return GPEpisodes(self, seed, first, count)
@@ -43,8 +43,8 @@ class GPGame(Game):
     @abstractmethod
     def optimum(self, draws: Any, seed: int, first: int, count: int) -> Floats: ...
 
-    def play(self, draws: Any, rows: Ints, points: Floats) -> Floats:
-        return self.evaluate(draws, rows, points)
+    def play(self, draws: Any, rows: Ints, actions: Actions) -> Floats:
+        return self.evaluate(draws, rows, self.problem.points(actions))
 
     def _search(self, draws: Any, count: int) -> Floats:
         """The best candidate's value, or an estimate of the supremum on the cube."""
@@ -55,15 +55,17 @@ class GPGame(Game):
         return estimate_supremum(functions, count, problem.kernel.scales(problem.dim))
 
 
-class DrawnGame(GPGame):
+class DrawnFunctions(GPTruth):
     """Each episode's function is a draw from the prior."""
 
-    def __init__(self, problem: GPProblem, terminal_reward: bool, track_regret: bool) -> None:
-        super().__init__(problem, terminal_reward, track_regret)
-        self._sampler = sampler_for(problem.kernel, problem.dim)
+    def __init__(self, problem: Process, track_regret: bool, sampler: Sampler) -> None:
+        super().__init__(problem, track_regret)
+        self._sampler = sampler
         self._recent_optima: dict[tuple[int, int, int], Floats] = {}
         on_cube, exact = problem.candidates is None, isinstance(self._sampler, ExactSampler)
         self.optimum_is_estimate = on_cube and (not exact or callable(problem.mean))
+        scanned = problem.n_actions or (4096 if self.optimum_is_estimate else 0)
+        self.floats_per_episode = sampler.floats_per_draw + scanned * (problem.dim + 3)
         self._searchable = exact or not on_cube or not isinstance(problem.kernel, Matern12)
         if track_regret:
             self._require_searchable()
@@ -76,11 +78,6 @@ class DrawnGame(GPGame):
                 "supremum to be found: pass track_regret=False, or candidates. Regret is available "
                 "at dim=1, and at dim=2 for similar length scales of 0.016 or more."
             )
-
-    @property
-    def floats_per_episode(self) -> int:
-        scanned = self.problem.n_actions or (4096 if self.optimum_is_estimate else 0)
-        return self._sampler.floats_per_draw + scanned * (self.problem.dim + 3)
 
     def draw(self, seed: int, first: int, count: int) -> Any:
         return self._sampler.draw(episode_keys(seed, first, count, Role.PROBLEM))
@@ -104,33 +101,29 @@ class DrawnGame(GPGame):
         return optimum
 
 
-class ObjectiveGame(GPGame):
+class FixedObjective(GPTruth):
     """Every episode has the same function, and the prior is only what the agents believe."""
 
     def __init__(
         self,
-        problem: GPProblem,
-        terminal_reward: bool,
+        problem: Process,
         track_regret: bool,
         function: Callable[[Floats], Any],
         optimum: float | None,
     ) -> None:
-        super().__init__(problem, terminal_reward, track_regret)
+        super().__init__(problem, track_regret)
+        self.floats_per_episode = problem.dim
         self._function = function
         self._shift, self._scale = 0.0, 1.0
         if isinstance(function, Objective):
             self._shift = 0.0 if callable(problem.mean) else problem.mean
-            self._scale = math.sqrt(problem.kernel.variance)
+            self._scale = self.scale
             optimum = self._shift + self._scale * function.supremum()
         self._optimum = optimum if problem.candidates is None else None
         self.optimum_is_estimate = optimum is None and problem.candidates is None
-        self._noise = NoiseWatch(math.sqrt(problem.kernel.variance))
+        self._noise = NoiseWatch(self.scale)
         # Where a search will call the function many times, one call more costs nothing.
         self._asks_twice = track_regret and self._optimum is None
-
-    @property
-    def floats_per_episode(self) -> int:
-        return self.problem.dim
 
     def draw(self, seed: int, first: int, count: int) -> None:
         return None
@@ -138,10 +131,11 @@ class ObjectiveGame(GPGame):
     def evaluate(self, draws: None, rows: Ints, points: Floats) -> Floats:
         return self._shift + self._scale * evaluate("function", self._function, points)
 
-    def play(self, draws: None, rows: Ints, points: Floats) -> Floats:
+    def play(self, draws: None, rows: Ints, actions: Actions) -> Floats:
+        points = self.problem.points(actions)
         values = self.evaluate(draws, rows, points)
         if not isinstance(self._function, Objective):
-            warn_if_far_from_gp(self.problem, points, values)
+            self.problem._warn_if_implausible(actions, values)
             self._noise.check(points, values)
             if self._asks_twice:
                 self._asks_twice = False
@@ -155,49 +149,18 @@ class ObjectiveGame(GPGame):
 
 
 class GPEpisodes(Episodes):
-    def __init__(self, game: GPGame, seed: int, first: int, count: int) -> None:
-        self._game = game
-        self._batch = (seed, first, count)
-        self._draws = game.draw(seed, first, count)
-        self._rows = np.arange(count)
-        self.best = np.full(count, -math.inf)
-        self.total_reward = np.zeros(count)
-        self.t = 0
+    def __init__(self, truth: GPTruth, seed: int, first: int, count: int) -> None:
+        self._truth, self._batch = truth, (seed, first, count)
+        self._draws, self._rows = truth.draw(seed, first, count), np.arange(count)
 
     def function(self, points: Floats) -> Floats:
         """The first episode's function on an (n, dim) array."""
-        return self._game.evaluate(self._draws, np.zeros(len(points), np.int64), points)
+        return self._truth.evaluate(self._draws, np.zeros(len(points), np.int64), points)
 
-    def step(self, actions: Actions) -> tuple[Floats, Floats]:
-        game = self._game
-        values = game.play(self._draws, self._rows, game.problem.points(actions))
-        self.best = np.maximum(self.best, values)
-        self.t += 1
-        paid = self.total_reward
-        if not game.terminal_reward or self.t == game.problem.horizon:
-            self.total_reward = self.best
-        return values, self.total_reward - paid
-
-    def info(self) -> dict[str, Any]:
-        game = self._game
-        if self.t < game.problem.horizon or not game.tracks_regret:
-            return {}
-        regret = self.regret()
-        return {
-            "regret": regret,
-            "optimum_is_estimate": np.full(len(regret), game.optimum_is_estimate),
-            "optimum_beaten": regret < 0,
-        }
+    def play(self, actions: Actions) -> tuple[Floats, Floats]:
+        values = self._truth.play(self._draws, self._rows, actions)
+        return values, values
 
     @functools.cached_property
-    def optimum(self) -> Floats:
-        return self._game.optimum(self._draws, *self._batch)
-
-    def regret(self) -> Floats:
-        regret = self.optimum - self.best
-        # Playing the maximiser itself may beat it by rounding. Any real excess stays visible.
-        rounding = 1e-11 * math.sqrt(self._game.problem.kernel.variance) + 1e-15 * np.abs(self.best)
-        return np.where((regret < 0) & (regret > -rounding), 0.0, regret)
-
-    def opportunity_cost(self) -> Floats:
-        return self.regret()
+    def optimum(self) -> Floats:  # type: ignore[override]
+        return self._truth.optimum(self._draws, *self._batch)

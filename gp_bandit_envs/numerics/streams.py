@@ -37,9 +37,14 @@ def bits(key: np.uint64, counter: int) -> np.uint64:
 
 
 @inlined
-def uniform(key: np.uint64, counter: int) -> float:
+def uniform_of(word: np.uint64) -> float:
     """Uniform on the open interval (0, 1)."""
-    return (float(np.int64(bits(key, counter) >> np.uint64(12))) + 0.5) * 2.0**-52
+    return (float(np.int64(word >> np.uint64(12))) + 0.5) * 2.0**-52
+
+
+@inlined
+def uniform(key: np.uint64, counter: int) -> float:
+    return uniform_of(bits(key, counter))
 
 
 def _ziggurat_edges() -> Floats:
@@ -86,11 +91,15 @@ def _normal_from_overhang(word: np.uint64) -> float:
 
 
 @inlined
-def normal(key: np.uint64, counter: int) -> float:
+def normal_of(word: np.uint64) -> float:
     """Standard normal, by Marsaglia and Tsang's ziggurat (2000). 98.5% of draws end at once."""
-    word = bits(key, counter)
     box, x = _in_box(word)
     return x if abs(x) < _EDGES[box + np.uint64(1)] else _normal_from_overhang(word)
+
+
+@inlined
+def normal(key: np.uint64, counter: int) -> float:
+    return normal_of(bits(key, counter))
 
 
 @inlined
@@ -142,6 +151,28 @@ def uniforms(keys: Keys, count: int) -> Floats:
         for i in range(count):
             draws[e, i] = uniform(keys[e], i)
     return draws
+
+
+class Draws:
+    """Random numbers that belong to each episode, whatever its batch. Each call gives new ones."""
+
+    def __init__(self, keys: Keys, counter: int | None = None) -> None:
+        self._keys, self._counter, self._calls = keys, counter, 0
+
+    def uniform(self, n: int) -> Floats:
+        """Uniform on (0, 1), as (episodes, n)."""
+        return uniforms(self.keys(), checks.integer("n", n, 0))
+
+    def normal(self, n: int) -> Floats:
+        """Standard normal, as (episodes, n)."""
+        return normals(self.keys(), checks.integer("n", n, 0))
+
+    def keys(self) -> Keys:
+        """One 64-bit seed per episode."""
+        keys = self._keys if self._counter is None else subkeys(self._keys, self._counter)
+        self._calls += 1
+        # Further calls take counters that no first call's stream can reach.
+        return keys if self._calls == 1 else subkeys(keys, 2**48 + self._calls)
 
 
 def root_key(seed: int, role: Role) -> np.uint64:

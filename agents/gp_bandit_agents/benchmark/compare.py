@@ -14,8 +14,8 @@ from gp_bandit_agents.benchmark.play import EVALUATION_SEED
 from gp_bandit_agents.benchmark.results import Results
 from gp_bandit_agents.benchmark.run.entrants import Entrant, entrants_from
 from gp_bandit_agents.benchmark.run.executors import run_tasks
-from gp_bandit_agents.benchmark.run.planning import Task, cover, usual_batch_size
-from gp_bandit_agents.benchmark.run.runner import Arena, Block, check_fit, checkpoints
+from gp_bandit_agents.benchmark.run.planning import Task, cover
+from gp_bandit_agents.benchmark.run.runner import Arena, Block, checked_batch_size, checkpoints
 from gp_bandit_agents.benchmark.store.folder import Store
 from gp_bandit_agents.benchmark.store.listing import listed
 from gp_bandit_agents.benchmark.store.reuse import assign_blocks
@@ -30,6 +30,7 @@ from gp_bandit_agents.common.environments import (
     checked_id,
     checked_kwargs,
     default_arguments,
+    entry_point,
     make_env,
 )
 from gp_bandit_agents.common.progress import progress_bar
@@ -83,11 +84,11 @@ class Comparison:
         self.episodes = checks.integer("episodes", episodes, 1, MAX_EPISODES)
         self.seed = checks.integer("seed", seed, 0)
         self._arguments = default_arguments(self.env_id) | self.env_kwargs
-        del self._arguments["render_mode"]
-        arena = self.arena
+        self._arguments.pop("render_mode", None)
+        arena, self._sizes = self.arena, list[int]()
         for entrant in entrants:
             try:
-                check_fit(arena, entrant)
+                self._sizes.append(checked_batch_size(arena, entrant))
             except ValueError as error:
                 if entrant.label in str(error):
                     raise
@@ -126,8 +127,9 @@ class Comparison:
         game = self.arena.game
         return self.setting() | {
             "checkpoints": checkpoints(game.problem.horizon).tolist(),
-            "tracks_regret": game.tracks_regret,
-            "optimum_is_estimate": game.optimum_is_estimate,
+            "goal": game.goal.name,
+            "tracks_regret": game.truth.tracks_regret,
+            "optimum_is_estimate": game.truth.optimum_is_estimate,
             "agents": [e.record() | {"episodes": self.episodes} for e in self.entrants],
             "libraries": library_versions(),
         }
@@ -145,13 +147,14 @@ class Comparison:
             checks.integer("batch_size", batch_size, 1)
         record, arena = self._record(), self.arena
         self.free()
-        sizes = [batch_size or usual_batch_size(arena.game, entrant) for entrant in self.entrants]
+        sizes = [batch_size or usual for usual in self._sizes]
         store = None if out is None else Store(Path(out))
         blocks: list[list[Block]] = [[] for _ in self.entrants]
         with contextlib.ExitStack() as stack:
             if store is not None:
                 stack.enter_context(store.opened(record))
-                same = assign_blocks(store, record, arena, self.entrants, self._arguments, sizes)
+                code = self._arguments | {"entry_point": entry_point(self.env_id)}
+                same = assign_blocks(store, record, arena, self.entrants, code, sizes)
                 stack.enter_context(listed(store, record, same_game=same))
             names = [agent.get("fingerprint", "") for agent in record["agents"]]
             tasks: list[Task] = []

@@ -9,7 +9,7 @@ from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
 from gp_bandit_agents.benchmark.run.entrants import entrant_from
 from gp_bandit_agents.common.environments import make_env
-from gp_bandit_agents.rl.sb3_agent import SB3Agent
+from gp_bandit_agents.core.player import Player
 from gp_bandit_envs import SortedArms, SymmetricActions, agent_seed
 from gp_bandit_envs.arrays import Actions, Floats
 from gp_bandit_envs.core.env import BanditEnv
@@ -37,7 +37,11 @@ def as_env(env: gym.Env[Any, Any] | str) -> tuple[gym.Env[Any, Any], BanditEnv]:
     return env, bandit
 
 
-def checked_player(env: gym.Env[Any, Any], agent: Any) -> Any:
+def play(
+    env: gym.Env[Any, Any] | str, agent: Any, seed: int = EVALUATION_SEED, episode: int = 0
+) -> Episode:
+    """Play the same episode that `compare` plays under this seed and number."""
+    env, bandit = as_env(env)
     layer, is_wrapped = env, False
     while isinstance(layer, gym.Wrapper):
         if isinstance(layer, SortedArms | SymmetricActions):
@@ -47,21 +51,11 @@ def checked_player(env: gym.Env[Any, Any], agent: Any) -> Any:
             )
         is_wrapped |= not isinstance(layer, OrderEnforcing | PassiveEnvChecker)
         layer = layer.env
-    player, bandit = entrant_from(agent).agent, as_env(env)[1]
-    if isinstance(player, SB3Agent):
-        player._start(bandit.problem, np.zeros(1, np.uint64))
-        player._check_environment(bandit._observation, is_wrapped=is_wrapped)
-    return player
-
-
-def play(
-    env: gym.Env[Any, Any] | str, agent: Any, seed: int = EVALUATION_SEED, episode: int = 0
-) -> Episode:
-    """Play the same episode that `compare` plays under this seed and number."""
-    env, bandit = as_env(env)
-    player = checked_player(env, agent)
+    player = entrant_from(agent).agent
     observation, info = env.reset(seed=seed, options={"episode": episode})
     player.reset(bandit.problem, seed=agent_seed(seed, episode))
+    if isinstance(batched := getattr(player, "_playing", None), Player):
+        batched.check_environment(bandit._observation, is_wrapped=is_wrapped)
     actions, values, done = [], [], False
     while not done:
         action = player.act(observation)

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import stdtrit
 
-from gp_bandit_agents.benchmark.run.runner import MEASURES, Block
+from gp_bandit_agents.benchmark.run.runner import Block
 from gp_bandit_agents.common.describe import OPAQUE, restored
 from gp_bandit_agents.common.specs import format_settings
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.core.goals import MEASURES
 
 if TYPE_CHECKING:
     from collections.abc import Mapping

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
+import gymnasium as gym
 import typer
 
 from gp_bandit_agents.benchmark.compare import Comparison
@@ -10,7 +11,7 @@ from gp_bandit_agents.benchmark.play import EVALUATION_SEED
 from gp_bandit_agents.benchmark.run.entrants import distinct, entrant_from
 from gp_bandit_agents.benchmark.show import tables
 from gp_bandit_agents.benchmark.study import read_study, run_comparisons, shipped_studies
-from gp_bandit_agents.common.environments import make_env
+from gp_bandit_agents.common.environments import checked_id, make_env
 from gp_bandit_agents.common.files import require_writable
 from gp_bandit_agents.common.specs import parse_settings
 from gp_bandit_agents.core.catalog import names_that_play
@@ -36,7 +37,8 @@ _MOST_PANELS = 3
 def _usual_agents(env_id: str, kwargs: dict[str, Any]) -> list[str]:
     able = names_that_play(make_env(env_id, kwargs).problem)
     # The shipped policy is a fair baseline only on the game that it was trained on.
-    return [name for name in _USUAL[env_id] if name in able and not (name == "ppo" and kwargs)]
+    usual = _USUAL.get(env_id, ("orkg", "okg", "ei", "thompson", "greedy", "random"))
+    return [name for name in usual if name in able and not (name == "ppo" and kwargs)]
 
 
 def compare(
@@ -84,9 +86,9 @@ def compare(
             raise ValueError("--agent and --set do not apply to a study: edit its file.")
         comparisons = read_study(what, episodes, seed, trust)
     else:
-        if what is not None:
-            what = what.removeprefix("gp_bandit_envs:")
+        if what is not None and ":" not in what and what not in gym.registry:
             checks.one_of("environment or study", what, [*ENV_IDS, *shipped_studies()])
+        what = what and checked_id(what)
         kwargs, comparisons = parse_settings(settings or []), {}
         for env_id in [what] if what else _TOUR:
             specs = agents or _usual_agents(env_id, kwargs)

@@ -1,21 +1,40 @@
 """Making an environment from its id, with this library's own error messages."""
 
+import importlib
 import inspect
+import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
-import gp_bandit_envs
-from gp_bandit_envs import checks
+import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec, load_env_creator
+
+from gp_bandit_envs import ENV_IDS, checks
 from gp_bandit_envs.core.env import BanditEnv
 
 
 def checked_id(env_id: object) -> str:
-    name = env_id.removeprefix("gp_bandit_envs:") if isinstance(env_id, str) else env_id
-    return checks.one_of("env_id", name, gp_bandit_envs.ENV_IDS)
+    """A registered id. As in `gym.make`, `module:id` first imports the module that registers it."""
+    given = env_id.removeprefix("gp_bandit_envs:") if isinstance(env_id, str) else env_id
+    module, _, name = str(given).rpartition(":")
+    if module:
+        sys.path += [] if str(Path.cwd()) in sys.path else [str(Path.cwd())]
+        importlib.import_module(module)
+    return str(given) if name in gym.registry else checks.one_of("env_id", given, ENV_IDS)
 
 
-def _env_class(env_id: str) -> Any:
-    return getattr(gp_bandit_envs, f"{checked_id(env_id).removesuffix('-v0')}Env")
+def _spec(env_id: str) -> EnvSpec:
+    return gym.spec(checked_id(env_id).rpartition(":")[2])
+
+
+def entry_point(env_id: str) -> Any:
+    found = _spec(env_id).entry_point
+    return load_env_creator(found) if isinstance(found, str) else found
+
+
+def registered_arguments(env_id: str) -> dict[str, Any]:
+    return dict(_spec(env_id).kwargs)
 
 
 def checked_kwargs(env_kwargs: object) -> dict[str, Any]:
@@ -25,10 +44,25 @@ def checked_kwargs(env_kwargs: object) -> dict[str, Any]:
 
 
 def make_env(env_id: str, env_kwargs: Mapping[str, Any] | None = None) -> BanditEnv:
-    env: BanditEnv = _env_class(env_id)(**checked_kwargs(env_kwargs))
-    return env
+    """The bare environment. Its game is played directly, so nothing else may shape an episode."""
+    spec = _spec(env_id)
+    env = entry_point(env_id)(**spec.kwargs | checked_kwargs(env_kwargs))
+    if not isinstance(env, BanditEnv):
+        fault = "is not one of this library's environments, or is wrapped"
+    elif (type(env).step, type(env).reset) != (BanditEnv.step, BanditEnv.reset):
+        fault = "has a step or reset of its own"
+    elif spec.additional_wrappers or (spec.max_episode_steps or 10**9) < env.problem.horizon:
+        fault = "is registered with wrappers or a limit on steps"
+    else:
+        return env
+    raise ValueError(
+        f"{env_id} {fault}, so it cannot be played in batches. Register one of ours with other "
+        "kwargs, or call play(gym.make(...), agent) for each episode."
+    )
 
 
 def default_arguments(env_id: str) -> dict[str, Any]:
-    parameters = inspect.signature(_env_class(env_id)).parameters.values()
-    return {p.name: p.default for p in parameters if p.default is not p.empty}
+    parameters = inspect.signature(entry_point(env_id)).parameters.values()
+    return {p.name: p.default for p in parameters if p.default is not p.empty} | _spec(
+        env_id
+    ).kwargs

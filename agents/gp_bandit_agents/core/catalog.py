@@ -1,31 +1,14 @@
-"""The built-in agents by name."""
+"""The built-in agents by name. The package fills these when it is imported."""
 
+from collections.abc import Callable
 from typing import Any
 
 from gp_bandit_agents.common.specs import parse_spec
-from gp_bandit_agents.core.agent import BatchAgent
-from gp_bandit_agents.rl.saved import ShippedPPO
-from gp_bandit_agents.rules.bayesian import BayesUCB, Thompson
-from gp_bandit_agents.rules.ei import EI, GPUCB
-from gp_bandit_agents.rules.exp3pp import Exp3PP
-from gp_bandit_agents.rules.gittins import Gittins
-from gp_bandit_agents.rules.grid import Grid
-from gp_bandit_agents.rules.kg import KG
-from gp_bandit_agents.rules.lookahead import Lookahead
-from gp_bandit_agents.rules.okg import OKG
-from gp_bandit_agents.rules.orkg import ORKG
-from gp_bandit_agents.rules.simple import EpsilonGreedy, Greedy, Random
-from gp_bandit_agents.rules.ucb import IMED, KLUCB, UCB, BoltzmannGumbel
-from gp_bandit_envs import checks
-from gp_bandit_envs.core.problem import Problem
+from gp_bandit_envs import Problem, checks
 
-_AGENTS: tuple[type[BatchAgent], ...] = (
-    KG, OKG, ORKG, Random, Greedy, Thompson,
-    EpsilonGreedy, UCB, KLUCB, BayesUCB, IMED, BoltzmannGumbel, Exp3PP, Gittins,
-    Grid, EI, GPUCB, Lookahead, ShippedPPO,
-)  # fmt: skip
-CATALOG = {agent.name: agent for agent in _AGENTS}
-AGENT_NAMES = tuple(CATALOG)
+CATALOG: dict[str, Any] = {}
+# Each takes a model or a path, and `trust`, and returns an agent, or None if it is not its kind.
+LOADERS: list[Callable[[Any, bool], Any]] = []
 
 
 def make_agent(name: str, /, **parameters: Any) -> Any:

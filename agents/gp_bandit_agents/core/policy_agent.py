@@ -5,77 +5,95 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+import numpy as np
+
 from gp_bandit_agents.core.agent import BatchAgent
-from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Actions, Floats, Observations
+from gp_bandit_agents.core.player import Player
+from gp_bandit_envs import Problem, checks
+from gp_bandit_envs.arrays import Actions, Floats, Keys, Observations
 from gp_bandit_envs.core.observers import OBSERVATIONS, Observer, observation_size, observer_for
-from gp_bandit_envs.core.problem import GPProblem, Problem
 
 
-@dataclass(eq=False)
-class ObservingAgent(BatchAgent):
-    """Reads the environment's observation, or builds the kind that `_own_observation` names."""
+class ObservingPlayer(Player):
+    """Reads the environment's observation, or builds the kind that the agent's `observation` names.
 
-    @abstractmethod
-    def _own_observation(self) -> str | None: ...
-
-    @abstractmethod
-    def _decide(self, observations: Observations) -> Actions: ...
-
-    @property
-    def _reads_observations(self) -> bool:
-        return self._own_observation() is None
-
-    def _new_observer(self, kind: str) -> Observer:
-        observation_size(self._problem, kind)
-        return observer_for(self._problem, kind, self._count)
-
-    def _prepare(self) -> None:
-        kind = self._own_observation()
-        self._observer = None if kind is None else self._new_observer(kind)
-
-    def _observe(self, actions: Actions, values: Floats, *, uses_round: bool = True) -> None:
-        if self._observer is not None:
-            self._observer.update(actions, values, uses_round=uses_round)
-        elif not uses_round:
-            raise ValueError(f"{self.name} takes a history only with observation= set.")
-        self._t += uses_round
-
-    def _choose(self, observations: Observations | None) -> Actions:
-        if self._observer is not None:
-            observations = self._observer.read()
-        if observations is None:
-            raise TypeError(f"{self.name} needs the observation: call act(observation).")
-        return self._decide(observations)
-
-    def _floats_per_episode(self, problem: Problem) -> int:
-        # A network's hidden layers for each action, and on the GP a posterior.
-        size = problem.n_actions or 1089
-        return size * (70 + (problem.horizon if isinstance(problem, GPProblem) else 0))
-
-
-@dataclass(eq=False)
-class PolicyAgent(ObservingAgent):
-    """A policy from any framework: a function from (episodes, features) to one action per episode.
-
-    With `observation` set, the agent builds that observation itself, whatever the environment's.
+    `decide` leaves in `next_memory` what becomes `memory` once the round is over, so that asking
+    twice gives the same action.
     """
 
-    policy: Callable[[Observations], Any]
+    memory: Any = None
+    next_memory: Any = None
+
+    def __init__(self, agent: Any, problem: Problem, seeds: Keys) -> None:
+        super().__init__(agent, problem, seeds)
+        self.reads_observations = agent.observation is None
+        self.observer = None if self.reads_observations else self._new_observer(agent.observation)
+
+    def _new_observer(self, kind: str) -> Observer:
+        observation_size(self.problem, kind)
+        return observer_for(self.problem, kind, self.count)
+
+    @abstractmethod
+    def decide(self, observations: Observations) -> Actions: ...
+
+    def choose(self, observations: Observations | None) -> Actions:
+        if self.observer is not None:
+            observations = self.observer.read()
+        if observations is None:
+            raise TypeError(f"{self.agent.name} needs the observation: call act(observation).")
+        return self.decide(observations)
+
+    def learn(self, actions: Actions, values: Floats, *, uses_round: bool = True) -> None:
+        if self.observer is not None:
+            self.observer.update(actions, values, uses_round=uses_round)
+        elif not uses_round:
+            raise ValueError(f"{self.agent.name} takes a history only with observation= set.")
+        self.memory = self.next_memory
+        super().learn(actions, values, uses_round=uses_round)
+
+    def floats_per_episode(self) -> int:
+        # A network's hidden layers for each action, and on the GP a posterior.
+        problem = self.problem
+        return int((problem.n_actions or 1089) * (70 + problem.horizon * (not problem._has_arms)))
+
+
+class _PolicyPlayer(ObservingPlayer):
+    def decide(self, observations: Observations) -> Actions:
+        policy, initial_state = self.agent.policy, self.agent.initial_state
+        if initial_state is None:
+            actions = policy(observations)
+        else:
+            (state,) = self.memory or (initial_state(self.count),)  # a state may itself be None
+            answer = policy(observations, state, self.round.draws)
+            if not isinstance(answer, tuple) or len(answer) != 2:
+                raise TypeError("With initial_state, the policy must return (actions, state).")
+            actions, self.next_memory = answer[0], answer[1:]
+        return np.asarray(self.problem.checked_actions(actions, self.count))
+
+
+@dataclass(eq=False)
+class PolicyAgent(BatchAgent):
+    """A policy from any framework: a function from (episodes, features) to one action per episode.
+
+    Args:
+        observation: Build this observation, whatever the environment's.
+        initial_state: A function from the number of episodes to a state of any type. With it, the
+            policy is called as `policy(observations, state, draws)` and returns `(actions, state)`.
+            `draws.uniform(n)` and `draws.normal(n)` are (episodes, n), and belong to the episode.
+    """
+
+    policy: Callable[..., Any]
     _: KW_ONLY
     observation: str | None = None
+    initial_state: Callable[[int], Any] | None = None
     name = "policy"
+    _player = _PolicyPlayer
 
     def __post_init__(self) -> None:
-        if not callable(self.policy):
-            raise TypeError(
-                f"policy={checks.brief(self.policy)} is not allowed: it must be callable."
-            )
+        for name, value in [("policy", self.policy), ("initial_state", self.initial_state)]:
+            if not callable(value) and (value is not None or name == "policy"):
+                raise TypeError(
+                    f"{name}={checks.brief(value)} is not allowed: it must be callable."
+                )
         if self.observation is not None:
             checks.one_of("observation", self.observation, OBSERVATIONS)
-
-    def _own_observation(self) -> str | None:
-        return self.observation
-
-    def _decide(self, observations: Observations) -> Actions:
-        return self._problem.checked_actions(self.policy(observations), len(observations))

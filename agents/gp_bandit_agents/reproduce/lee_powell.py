@@ -15,8 +15,8 @@ from gp_bandit_agents.benchmark.show.plots import draw_curves
 from gp_bandit_agents.common import files
 from gp_bandit_agents.core.catalog import make_agent
 from gp_bandit_agents.reproduce import variants
-from gp_bandit_envs.arms.truth import ArmsEpisodes, ArmsGame
 from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.core.goals import Total
 from gp_bandit_envs.rendering import style
 
 SETTINGS = [(arms, noise_sd) for arms in (5, 10, 20) for noise_sd in (1.0, 0.1)]
@@ -56,15 +56,10 @@ def _variants() -> dict[str, Any]:
     }
 
 
-class _RealisedRegret(ArmsEpisodes):
+class _RealisedRegret(Total):
     def regret(self) -> Floats:
         """The best unclipped mean for each round, minus the clipped rewards received."""
-        return self.t * self.optimum - self.total_reward
-
-
-class _PublishedGame(ArmsGame):
-    def start(self, seed: int, first: int, count: int) -> ArmsEpisodes:
-        return _RealisedRegret(self, seed, first, count)
+        return self.t * self.episodes.optimum - self.total_reward
 
 
 def _run(
@@ -73,7 +68,7 @@ def _run(
     means = [-5 + 10 * i / (arms + 1) for i in range(1, arms + 1)]
     kwargs = {"means": means, "noise_sd": noise_sd, "horizon": 10_000, "clip": (-5, 5)}
     comparison = Comparison("GaussianBandit-v0", entrants_from(agents), episodes, env_kwargs=kwargs)
-    game = _PublishedGame(**vars(comparison.arena.game))
+    game = dataclasses.replace(comparison.arena.game, goal=_RealisedRegret)
     comparison.arena = dataclasses.replace(comparison.arena, game=game)
     return comparison.run(workers)
 

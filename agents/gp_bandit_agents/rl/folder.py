@@ -13,10 +13,9 @@ from numpy.typing import NDArray
 
 from gp_bandit_agents.common import files
 from gp_bandit_agents.common.describe import describe
-from gp_bandit_agents.rl.recipes import FAMILIES
 from gp_bandit_agents.rl.shared_network import actor_layers
 from gp_bandit_envs.core.observers import OBSERVATIONS
-from gp_bandit_envs.core.problem import GaussianProblem, GPProblem, Problem
+from gp_bandit_envs.core.problem import Problem
 
 FORMAT, VERSION = "gp-bandit policy", 1
 SETTINGS, WEIGHTS = "policy.json", "weights.npz"
@@ -29,25 +28,10 @@ _FIELDS = {
 }  # fmt: skip
 
 
-def problem_record(problem: Problem) -> dict[str, Any]:
+def describe_problem(problem: Problem) -> dict[str, Any]:
     """What a policy was trained on, in a form that can be stored and compared."""
-    prior: dict[str, Any] = {}
-    candidates = problem.candidates if isinstance(problem, GPProblem) else None
-    if isinstance(problem, GaussianProblem):
-        for name in ("noise_sd", "prior_mean", "prior_sd"):
-            values = getattr(problem, name)
-            prior[name] = values[0] if (values == values[0]).all() else values
-        prior |= {"prior_cov": problem.prior_cov, "clip": problem.clip}
-    elif isinstance(problem, GPProblem):
-        prior = {"kernel": problem.kernel, "mean": problem.mean}
-    return {
-        "family": FAMILIES[type(problem)],
-        "horizon": problem.horizon,
-        "dim": problem.dim if isinstance(problem, GPProblem) else None,
-        "n_actions": problem.n_actions,
-        "candidates": None if candidates is None else candidates.tolist(),
-        "prior": describe(prior),
-    }
+    record = problem._record()
+    return record | {"prior": describe(record["prior"])}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -92,7 +76,7 @@ def _settings_fault(settings: dict[str, Any]) -> str | None:
         "observation": settings["observation"] in OBSERVATIONS,
         "network_settings": settings["network_settings"].keys() <= _NETWORK_SETTINGS,
         "problem": problem.keys() >= {"horizon", "dim", "n_actions", "candidates"}
-        and problem.get("family") in FAMILIES.values()
+        and isinstance(problem.get("family"), str)
         and isinstance(problem.get("prior"), dict),
     }
     return next((name for name, holds in sound.items() if not holds), None)

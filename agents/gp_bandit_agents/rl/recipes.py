@@ -7,9 +7,7 @@ from importlib import resources
 from typing import Any
 
 from gp_bandit_envs import checks
-from gp_bandit_envs.core.problem import BernoulliProblem, GaussianProblem, GPProblem, Problem
-
-FAMILIES = {GaussianProblem: "gaussian", BernoulliProblem: "bernoulli", GPProblem: "gp"}
+from gp_bandit_envs.core.problem import Problem
 
 
 @dataclass(frozen=True)
@@ -41,13 +39,13 @@ def recipe_for(
 ) -> Recipe:
     """The algorithm's table, then those of the problem's family, then the user's `overrides`."""
     table = _tables()[checks.one_of("algo", algo, _tables())]
-    family = FAMILIES[type(problem)]
     if algo == "sac" and problem.n_actions is not None:
         raise ValueError("algo='sac' needs continuous actions: GPMaxBandit-v0 without candidates.")
-    merged = {
-        name: value for name, value in table.items() if name not in ("arms", *FAMILIES.values())
-    }
-    for layer in (table.get("arms", {}) if family != "gp" else {}, table.get(family, {})):
+    merged = {name: value for name, value in table.items() if name in Recipe.__annotations__}
+    for layer in (
+        table.get("arms", {}) if problem._has_arms else {},
+        table.get(problem.family, {}),
+    ):
         merged |= layer | {"settings": merged["settings"] | layer.get("settings", {})}
     for name, value in overrides.items():
         if name in ("num_envs", "reward_scale", "deterministic"):

@@ -4,44 +4,37 @@ from __future__ import annotations
 
 import functools
 import warnings
-from abc import abstractmethod
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from gymnasium import spaces
 
-from gp_bandit_agents.core.agent import PROBLEM_NAMES
-from gp_bandit_agents.core.argmax import random_argmax
-from gp_bandit_agents.core.policy_agent import ObservingAgent
+from gp_bandit_agents.core.agent import BatchAgent
+from gp_bandit_agents.core.player import Player
+from gp_bandit_agents.core.policy_agent import ObservingPlayer
 from gp_bandit_agents.rl import shared_network
 from gp_bandit_agents.rl.extra import require_rl
-from gp_bandit_agents.rl.folder import Policy, problem_record
-from gp_bandit_agents.rl.recipes import FAMILIES
-from gp_bandit_agents.rl.sb3_agent import SB3Agent, bare_model
+from gp_bandit_agents.rl.folder import Policy, describe_problem
+from gp_bandit_agents.rl.sb3_agent import SB3Agent, bare_model, is_sb3_model
 from gp_bandit_agents.rules.ucb import gumbels
-from gp_bandit_agents.search_set import search_set
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Actions, Floats, Observations
+from gp_bandit_envs.arrays import Actions, Floats, Keys, Observations
 from gp_bandit_envs.core.belief import restore_ties
-from gp_bandit_envs.core.observers import BOUND, GPPosterior, Observer
-from gp_bandit_envs.core.problem import GaussianProblem, GPProblem, Problem
+from gp_bandit_envs.core.observers import BOUND, Observer
+from gp_bandit_envs.core.problem import Problem
 
 SHIPPED = Path(__file__).parent / "weights"
 
 
-@dataclass(eq=False)
-class _PolicyPlayer(ObservingAgent):
+class _SavedPlayer(ObservingPlayer):
     """Plays a `Policy`. It builds its own observations, whatever the environment shows."""
 
-    @abstractmethod
-    def _policy_for(self, problem: Problem) -> Policy: ...
-
-    def _prepare(self) -> None:
-        self._policy = self._policy_for(self._problem)
+    def __init__(self, agent: Any, problem: Any, seeds: Keys) -> None:
+        self._policy: Policy = agent._policy_for(problem)
         self._shared = self._policy.settings["network"] == "shared"
-        trained, here = self._policy.settings["problem"], problem_record(self._problem)
+        trained, here = self._policy.settings["problem"], describe_problem(problem)
         self._require_fit(trained, here)
         changes = [
             f"{name} {checks.brief(was)}, not {checks.brief(now)}"
@@ -52,16 +45,17 @@ class _PolicyPlayer(ObservingAgent):
             if was != now
         ]
         if changes:
-            message = f"{self.name} was not trained on this problem: it had {'; '.join(changes)}."
+            message = f"{agent.name} was not trained on this problem: it had {'; '.join(changes)}."
             warnings.warn(message, stacklevel=2)
         self._points: Floats | None = None
-        if isinstance(self._problem, GPProblem) and self._problem.candidates is None:
-            if self._shared:
-                self._points = search_set(self._problem)
-            elif trained["candidates"] is not None:
-                self._points = np.array(trained["candidates"])
-        super()._prepare()
-        if not self._shared:
+        if problem.n_actions is None and self._shared:
+            self._points = problem._search_set()
+        elif problem.n_actions is None and trained["candidates"] is not None:
+            self._points = np.array(trained["candidates"])
+        super().__init__(agent, problem, seeds)
+        if self._shared and self.observer is not None:
+            self.belief = self.observer.belief
+        else:
             self._network = self._rebuild(trained)
 
     def _require_fit(self, trained: dict[str, Any], here: dict[str, Any]) -> None:
@@ -80,10 +74,10 @@ class _PolicyPlayer(ObservingAgent):
 
     def _new_observer(self, kind: str) -> Observer:
         if self._points is not None and kind == "posterior":
-            return GPPosterior(self._problem, self._count, self._points)
+            return cast(Observer, self.problem._posterior_at(self._points, self.count))
         return super()._new_observer(kind)
 
-    def _rebuild(self, trained: dict[str, Any]) -> SB3Agent:
+    def _rebuild(self, trained: dict[str, Any]) -> Player:
         require_rl("This policy")
         from gp_bandit_agents.rl.models import rebuild_policy
 
@@ -105,43 +99,47 @@ class _PolicyPlayer(ObservingAgent):
         network = SB3Agent(
             bare_model(policy), settings["deterministic"], sorted_arms=settings["sorted_arms"]
         )
-        problem = self._problem
-        if isinstance(problem, GPProblem) and self._points is not None:
+        problem = self.problem
+        if self._points is not None:
             problem = replace(problem, candidates=self._points.copy())
-        network._start(problem, self._draw_keys)
-        return network
+        return network._start(problem, self.draw_keys)
 
-    def _observe(self, actions: Actions, values: Floats, *, uses_round: bool = True) -> None:
-        super()._observe(actions, values, uses_round=uses_round)
+    def learn(self, actions: Actions, values: Floats, *, uses_round: bool = True) -> None:
+        super().learn(actions, values, uses_round=uses_round)
         if not self._shared and uses_round:
-            self._network._observe(actions, values)
+            self._network.learn(actions, values)
 
     def _logits(self, observations: Observations) -> Floats:
-        size = len(self._points) if self._points is not None else self._problem.n_actions
-        assert size is not None
+        size = len(self._points) if self._points is not None else self.problem.n_actions
         scores = shared_network.logits(self._policy.weights, observations, size).T.copy()
         if not self._policy.settings["deterministic"]:
-            return scores + gumbels(self._round_keys, size)
+            return scores + gumbels(self.round, size)
         # Equal arms get float32 logits that differ by rounding, as their place in a batch does.
         return restore_ties(scores, 1e5)
 
     def scores(self) -> Floats:
-        """The logit per arm or candidate that the next `act` maximises, for a shared network."""
-        self._require_reset()
-        if not self._shared or self._observer is None:
+        if not self._shared or self.observer is None:
             raise ValueError("Only a policy with the shared network has scores.")
-        return self._logits(self._observer.read())[:, 0]
+        return self._logits(self.observer.read())
 
-    def _decide(self, observations: Observations) -> Actions:
+    def decide(self, observations: Observations) -> Actions:
         if self._shared:
-            chosen = random_argmax(self._logits(observations), self._tie_keys, self._t)
+            chosen = self.argmax(self._logits(observations))
         else:
-            chosen = self._network._decide(observations)
+            chosen = self._network.choose(observations)
         return chosen if self._points is None else self._points[chosen]
 
 
+class _SavedAgent(BatchAgent):
+    _player = _SavedPlayer
+
+    def scores(self) -> Floats:
+        """The logit per arm or candidate that the next `act` maximises, for a shared network."""
+        return np.array(self._started().scores()[:, 0])
+
+
 @dataclass(eq=False)
-class TrainedAgent(_PolicyPlayer):
+class TrainedAgent(_SavedAgent):
     """The agent that `train` and `load_policy` return."""
 
     policy: Policy
@@ -155,8 +153,15 @@ class TrainedAgent(_PolicyPlayer):
     def _policy_for(self, problem: Problem) -> Policy:
         return self.policy
 
-    def _own_observation(self) -> str:
+    @property
+    def observation(self) -> str:
         return str(self.settings["observation"])
+
+    def _parameters(self) -> dict[str, Any]:
+        return {name: self.settings[name] for name in ("algo", "seed", "steps", "deterministic")}
+
+    def _training_seeds(self) -> set[int]:
+        return {int(self.settings["seed"])}
 
 
 def load_policy(folder: str | Path) -> TrainedAgent:
@@ -170,29 +175,39 @@ def _shipped(family: str) -> Policy:
 
 
 @dataclass(eq=False, kw_only=True)
-class ShippedPPO(_PolicyPlayer):
+class ShippedPPO(_SavedAgent):
     """a small network's score, trained by PPO on the default game
 
     It runs without torch. It carries over to other numbers of arms or candidates, and warns on
     another horizon or prior.
     """
 
-    name = "ppo"
+    name, observation = "ppo", "posterior"
 
     @classmethod
     def _plays(cls, problem: Problem) -> bool:
-        if isinstance(problem, GaussianProblem):
-            return problem.prior_cov is None and bool(np.isfinite(problem.prior_sd).all())
-        return not isinstance(problem, GPProblem) or problem.dim == 1
+        prior = problem._prior_record()
+        is_usual = prior.get("prior_cov") is None and np.isfinite(prior.get("prior_sd", 0)).all()
+        return bool(is_usual and problem._widths[0] == 1 and (SHIPPED / problem.family).is_dir())
 
     def _unplayable(self, problem: Problem) -> str:
         return (
-            f"{PROBLEM_NAMES[type(problem)]} like this: weights ship for independent arms with a "
+            f"{super()._unplayable(problem)} like this: weights ship for independent arms with a "
             "prior and for the GP at dim=1, and `gp-bandit train` makes others"
         )
 
     def _policy_for(self, problem: Problem) -> Policy:
-        return _shipped(FAMILIES[type(problem)])
+        return _shipped(problem.family)
 
-    def _own_observation(self) -> str:
-        return "posterior"
+
+def as_agent(given: Any, trust: bool) -> Any:
+    """An SB3 model or zip, or a policy folder, as an agent. None for anything else."""
+    # The warning about wrappers is left out, because a refusal is about to follow it.
+    if isinstance(given, Path) and given.suffix == ".zip" and given.is_file():
+        agent = SB3Agent.load(given, trust=trust, ignore_wrappers=True)
+    elif is_sb3_model(given):
+        agent = SB3Agent(given, ignore_wrappers=True)
+    else:
+        return load_policy(given) if isinstance(given, Path) else None
+    agent.ignore_wrappers = False
+    return agent

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import sys
 import warnings
 from collections.abc import Callable
@@ -11,18 +10,13 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
-
-from gp_bandit_agents.core.policy_agent import ObservingAgent
+from gp_bandit_agents.core.agent import BatchAgent
 from gp_bandit_agents.rl.extra import require_rl
-from gp_bandit_agents.rl.masks import WrapperMasks, masks_for, takes_masks
-from gp_bandit_agents.rl.spaces import fitting_settings, is_symmetric
-from gp_bandit_agents.rules.ucb import gumbels
+from gp_bandit_agents.rl.masks import WrapperMasks, takes_masks
+from gp_bandit_agents.rl.sb3_player import SB3Player
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Actions, Bools, Ints, Observations
-from gp_bandit_envs.core.observers import OBSERVATIONS, observation_size
-from gp_bandit_envs.core.wrappers import from_symmetric, require_sortable, sort_arms
-from gp_bandit_envs.numerics.streams import normals, uniforms
+from gp_bandit_envs.arrays import Ints, Observations
+from gp_bandit_envs.core.observers import OBSERVATIONS
 
 
 def is_sb3_model(candidate: object) -> bool:
@@ -37,7 +31,7 @@ def bare_model(policy: Any, seed: int | None = None, exploration_rate: float = 0
 
 
 @dataclass(eq=False)
-class SB3Agent(ObservingAgent):
+class SB3Agent(BatchAgent):
     """A Stable-Baselines3 or sb3-contrib model. Actions on [−1, 1] are rescaled to the cube.
 
     A model that still has its environment supplies `vec_normalize`, `sorted_arms`, its frame stack
@@ -67,7 +61,7 @@ class SB3Agent(ObservingAgent):
     frame_padding: str | None = None
     action_masks: Callable[[Observations, Ints], Any] | WrapperMasks | None = None
     ignore_wrappers: bool = False
-    name = "sb3"
+    name, _player = "sb3", SB3Player
 
     def __post_init__(self) -> None:
         self._check_parameters()
@@ -130,9 +124,6 @@ class SB3Agent(ObservingAgent):
         light = bare_model(model.policy, model.seed, getattr(model, "exploration_rate", 0.0))
         return vars(self) | {"model": light}
 
-    def _own_observation(self) -> str | None:
-        return self.observation
-
     def _wrappers_lost(self) -> str:
         return (
             f"The model would not play as it was trained: {'; '.join(self._lost)}. Give SB3Agent "
@@ -140,140 +131,10 @@ class SB3Agent(ObservingAgent):
             "no observation or action, pass SB3Agent(model, ignore_wrappers=True)."
         )
 
-    @property
-    def _shape(self) -> tuple[int, ...]:
-        return tuple(self.model.policy.observation_space.shape or ())
+    def _parameters(self) -> dict[str, Any]:
+        model, is_normalised = type(self.model.policy).__name__, self.vec_normalize is not None
+        found = {"model": model, "vec_normalize": is_normalised, "training_seed": self.model.seed}
+        return super()._parameters() | found
 
-    def _misfit(self, detail: str, advice: str | None = None) -> ValueError:
-        size, actions = (
-            math.prod(self._shape) // (self.frame_stack or 1),
-            self.model.policy.action_space,
-        )
-        advice = advice or fitting_settings(self._problem, size, actions, self._layout)
-        return ValueError(f"The model does not fit this environment: {detail}. {advice}")
-
-    def _prepare(self) -> None:
-        own, wanted = self.model.policy.action_space, self._problem.action_space
-        self._symmetric = is_symmetric(own, wanted)
-        if own != wanted and not self._symmetric:
-            raise self._misfit(f"its actions are {own}, and the environment's are {wanted}")
-        if self.sorted_arms:
-            require_sortable(self._problem, self.observation or "posterior")
-        if self._needs_masks and self.action_masks is None:
-            raise ValueError(
-                "The model was trained with action masks, or may have been, and they cannot be "
-                "taken from its environment. Supply them, as in SB3Agent(model, "
-                "action_masks=lambda observations, counts: counts == 0), which allows no repeats."
-            )
-        # What carries over moves on with the round, so that asking twice gives the same action.
-        self._memory: Any = None
-        self._frames: Any = None
-        self._carried: tuple[Any, Any] = (None, None)
-        self._order: Ints | None = None
-        self._masks = masks_for(self.action_masks, self._count, self._problem.n_actions)
-        super()._prepare()
-        if self.observation is not None:
-            self._check_layout(self.observation)
-
-    def _check_environment(self, observation: str, *, is_wrapped: bool = False) -> None:
-        # In a long game, a share of time left can look odd and yet be a whole number of rounds.
-        rounds = (self._time_left or math.nan) * self._problem.horizon
-        is_cleared = abs(rounds - np.rint(rounds)) < 1e-7 * self._problem.horizon
-        # A user who wraps the environment may be supplying the very wrappers that are missing.
-        if self._lost and not (self.ignore_wrappers or is_cleared):
-            if not is_wrapped:
-                raise ValueError(self._wrappers_lost())
-            warnings.warn(self._wrappers_lost(), stacklevel=4)
-        if self.observation is None and not is_wrapped:
-            self._check_layout(observation)
-
-    def _check_layout(self, kind: str) -> None:
-        self._check_size(observation_size(self._problem, kind))
-        if self._layout not in (None, kind):
-            raise self._misfit(f"it was trained on observation={self._layout!r}, not {kind!r}")
-
-    def _check_size(self, size: int) -> None:
-        own, frames = math.prod(self._shape), self.frame_stack or 1
-        if own != frames * size or not self._shape:
-            if frames > 1:
-                stack = f"a frame stack of {frames} observations of size {own / frames:g}"
-                raise self._misfit(f"it sees {stack}, and the environment's have size {size}")
-            detail = f"its observations have shape {self._shape}, and the environment's {(size,)}"
-            advice = f"If it was trained on a frame stack, give SB3Agent frame_stack={own // size}."
-            raise self._misfit(detail, advice if self._layout is None and own % size == 0 else None)
-        if self._normalised_shape not in ((size,), self._shape):
-            raise ValueError(
-                f"vec_normalize is for observations of shape {self._normalised_shape}, "
-                f"and the model's have shape {self._shape}."
-            )
-
-    @property
-    def _normalised_shape(self) -> Any:
-        """`VecNormalize` may sit inside or outside a frame stack, and its shape tells which."""
-        return getattr(
-            self.vec_normalize, "observation_space", self.model.policy.observation_space
-        ).shape
-
-    def _normalised(self, observations: Observations) -> Observations:
-        if self.vec_normalize is None or self._normalised_shape != observations.shape[1:]:
-            return observations
-        return np.asarray(self.vec_normalize.normalize_obs(observations))
-
-    def _inputs(self, observations: Observations) -> tuple[Observations, Any]:
-        """What the network sees, and the frames in it."""
-        if observations.shape[1:] == self._shape:  # no stack, or one that the caller has made
-            return self._normalised(observations), None
-        self._check_size(observations[0].size)
-        newest, frames = self._normalised(observations)[:, None], self._frames
-        if frames is None:
-            padding = self.frame_padding or ("zero" if len(self._shape) == 1 else "reset")
-            frames = np.repeat(newest * (padding == "reset"), self.frame_stack or 1, axis=1)
-        frames = np.concatenate([frames[:, 1:], newest], axis=1)
-        return self._normalised(frames.reshape(len(frames), *self._shape)), frames
-
-    def _decide(self, observations: Observations) -> Actions:
-        seen = observations
-        if self.sorted_arms:
-            seen, self._order = sort_arms(observations)
-        inputs, frames = self._inputs(seen)
-        allowed = None if self._masks is None else self._masks.read(observations, self._order)
-        actions, memory = self._predict(inputs, allowed)
-        self._carried = (memory, frames)
-        if self._order is not None:
-            actions = self._order[np.arange(len(actions)), actions]
-        # A squashed policy can round a hair past its bound.
-        if actions.dtype.kind == "f":
-            actions = actions.clip(-1 if self._symmetric else 0, 1)
-        actions = from_symmetric(actions) if self._symmetric else actions
-        return self._problem.checked_actions(actions, len(observations))
-
-    def _observe(self, actions: Actions, values: Any, *, uses_round: bool = True) -> None:
-        self._memory, self._frames = self._carried
-        if self._masks is not None:
-            self._masks.update(actions, values)
-        super()._observe(actions, values, uses_round=uses_round)
-
-    def _predict(self, observations: Observations, allowed: Bools | None) -> tuple[Actions, Any]:
-        policy, keys = self.model.policy, self._round_keys
-        masks = {} if allowed is None else {"action_masks": allowed}
-        actions, memory = policy.predict(observations, self._memory, deterministic=True, **masks)
-        if self.deterministic:
-            return actions, memory
-        from gp_bandit_agents.rl.models import action_distribution
-
-        # SB3 would sample from torch's global generator, which no episode could replay.
-        found = action_distribution(policy, observations, self._memory)
-        if "logits" in found:
-            logits = (
-                found["logits"] if allowed is None else np.where(allowed, found["logits"], -1e8)
-            )
-            actions = (logits + gumbels(keys, logits.shape[1]).T).argmax(axis=1)
-        elif "mean" in found:
-            actions = found["mean"] + found["sd"] * normals(keys, found["mean"].shape[1])
-            if policy.squash_output:
-                actions = policy.unscale_action(np.tanh(actions))
-        elif self._problem.n_actions is not None:
-            chance, pick = uniforms(keys, 2).T
-            explores = chance < getattr(self.model, "exploration_rate", 0.0)
-            actions = np.where(explores, (pick * self._problem.n_actions).astype(int), actions)
-        return actions, memory
+    def _training_seeds(self) -> set[int]:
+        return self._seeds

@@ -12,16 +12,21 @@ from gp_bandit_agents.benchmark.results import Results
 from gp_bandit_agents.benchmark.store.folder import locked, require_free_or
 from gp_bandit_agents.common import files
 from gp_bandit_agents.common.describe import describe, library_versions
-from gp_bandit_agents.common.environments import checked_id, make_env
+from gp_bandit_agents.common.environments import (
+    checked_id,
+    default_arguments,
+    make_env,
+    registered_arguments,
+)
 from gp_bandit_agents.common.interrupts import interrupts_deferred
 from gp_bandit_agents.common.progress import progress_bar
 from gp_bandit_agents.core.catalog import CATALOG
 from gp_bandit_agents.rl.extra import require_rl
-from gp_bandit_agents.rl.folder import SETTINGS, Policy, problem_record
+from gp_bandit_agents.rl.folder import SETTINGS, Policy, describe_problem
 from gp_bandit_agents.rl.recipes import Recipe, recipe_for
 from gp_bandit_agents.rl.saved import TrainedAgent
 from gp_bandit_envs import checks
-from gp_bandit_envs.core.problem import GPProblem, Problem
+from gp_bandit_envs.core.problem import Problem
 from gp_bandit_envs.gp.points import sobol
 
 _EVALUATIONS = 8
@@ -53,7 +58,8 @@ def train(
         settings: Overrides for the tuned defaults, such as `{"learning_rate": 1e-3}`.
         eval_episodes: Episodes for each point of the learning curve, or 0 for no curve.
     """
-    run = _Run(checked_id(env_id), algo, dict(env_kwargs or {}), dict(settings or {}), seed)
+    kwargs = registered_arguments(env_id) | dict(env_kwargs or {})
+    run = _Run(checked_id(env_id), algo, kwargs, dict(settings or {}), seed)
     steps = run.recipe.steps if steps is None else checks.integer("steps", steps, 1)
     checks.integer("eval_episodes", eval_episodes, 0)
     require_rl("Training")
@@ -67,12 +73,13 @@ def train(
         return run.learn(steps, eval_episodes, progress, folder)
 
 
-def _training_kwargs(recipe: Recipe, problem: Problem, given: dict[str, Any]) -> dict[str, Any]:
-    kwargs = {"observation": recipe.observation} | given
-    if isinstance(problem, GPProblem):
+def _training_kwargs(recipe: Recipe, env_id: str, problem: Problem) -> dict[str, Any]:
+    kwargs: dict[str, Any] = {"observation": recipe.observation}
+    if "track_regret" in default_arguments(env_id):
         kwargs["track_regret"] = False
-        if problem.candidates is None and not recipe.symmetric_actions:
-            kwargs["candidates"] = {1: 51, 2: 15}.get(problem.dim) or sobol(8, problem.dim)
+    if problem.n_actions is None and not recipe.symmetric_actions:
+        (dim,) = problem.action_shape
+        kwargs["candidates"] = {1: 51, 2: 15}.get(dim) or sobol(8, dim)
     return kwargs
 
 
@@ -93,7 +100,7 @@ class _Run:
         }
         self.problem = make_env(env_id, self.env_kwargs).problem
         self.recipe = recipe_for(algo, self.problem, settings, env_kwargs.get("observation"))
-        self.training_kwargs = _training_kwargs(self.recipe, self.problem, self.env_kwargs)
+        self.training_kwargs = self.env_kwargs | _training_kwargs(self.recipe, env_id, self.problem)
         self.training_env = make_env(env_id, self.training_kwargs)
         self.curve: list[dict[str, float]] = []
         self.rivals: dict[str, float] = {}
@@ -127,7 +134,7 @@ class _Run:
             "learning_curve": list(self.curve),
             "rivals": self.rivals,
             "libraries": library_versions(),
-            "problem": problem_record(self.training_env.problem),
+            "problem": describe_problem(self.training_env.problem),
         }
         return TrainedAgent(Policy(settings, weights_of(model)))
 

@@ -15,7 +15,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnvW
 
 from gp_bandit_agents.benchmark.run.fingerprint import Reading
 from gp_bandit_agents.rl.masks import Feed, WrapperMasks, takes_masks
-from gp_bandit_agents.rl.spaces import is_symmetric
+from gp_bandit_agents.rl.sb3_player import is_symmetric
 from gp_bandit_agents.rl.vec_env import BanditVecEnv
 from gp_bandit_envs.core.env import BanditEnv
 from gp_bandit_envs.core.observers import BOUND, SORTED, layout_of
@@ -220,7 +220,7 @@ def _copied_masks(layers: list[Any], problem: Any) -> WrapperMasks | None:
 def _needs_only_the_feed(env: Any, problem: Any) -> bool:
     """Whether copies keep their masks apart, and ignore a reward that may not be the value."""
     one, other = copy.deepcopy(env), copy.deepcopy(env)
-    pays_values = hasattr(problem, "n_arms")
+    pays_values = problem._has_arms
     for value in np.random.default_rng(0).normal(size=min(problem.horizon - 1, 30)).tolist():
         before = np.array(other.action_masks())
         one.unwrapped.value = one.unwrapped.reward = other.unwrapped.value = value

@@ -11,8 +11,8 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from gp_bandit_agents.common.environments import make_env
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Observations
+from gp_bandit_envs.core.vector import BanditVectorEnv
 from gp_bandit_envs.core.wrappers import from_symmetric, sort_arms, sorted_space, symmetric_space
-from gp_bandit_envs.vector import BanditVectorEnv
 
 
 class BanditVecEnv(VecEnv):

@@ -1,64 +1,70 @@
 """One-step rules that are a formula in a point's mean and sd, so they can search the whole cube."""
 
 import math
-from abc import abstractmethod
 from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from gp_bandit_agents.core.agent import GP
-from gp_bandit_agents.core.argmax import random_argmax
-from gp_bandit_agents.core.rule_agent import GPAgent
-from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Actions, Floats, Ints, Observations
-from gp_bandit_envs.beliefs import GPBelief
-from gp_bandit_envs.gp.kernels import Bumps
+from gp_bandit_agents.core.index_agent import IndexAgent, Rule, RulePlayer
+from gp_bandit_agents.core.player import Round
+from gp_bandit_envs import GPProblem, checks
+from gp_bandit_envs.arrays import Actions, Floats, Ints, Keys, Observations
 from gp_bandit_envs.gp.search import best_per_row, climb, spread
 from gp_bandit_envs.numerics.jit import compiled
 from gp_bandit_envs.numerics.normal import log_improvement
 
 
-@dataclass(eq=False, kw_only=True)
-class AcquisitionAgent(GPAgent[GPBelief]):
-    _problems = GP
+def ei(belief: Any, round: Round) -> Floats:
+    if not round.seen and not round.left:
+        return np.array(belief.mean)  # the only play of a game is worth its mean
+    leads = belief.mean - belief.incumbent
+    return log_improvements(leads.ravel(), belief.sd.ravel()).reshape(leads.shape)
 
-    @abstractmethod
-    def _acquisition(self, mean: Floats, sd: Floats, best: Floats) -> Floats:
-        """The rule, elementwise. `best` is the best value seen, or the highest prior mean."""
 
-    def _prepare(self) -> None:
-        super()._prepare()
-        problem = self._belief.problem
+def gp_ucb(belief: Any, round: Round, *, beta: float | None, delta: float) -> Floats:
+    if beta is None:
+        beta = 2 * math.log(len(belief.watched) * ((round.t + 1) * math.pi) ** 2 / (6 * delta))
+    return np.asarray(belief.mean + math.sqrt(beta) * belief.sd)
+
+
+class _BeliefAtPoints(NamedTuple):
+    """As much of a belief as these rules read, at any points of the cube."""
+
+    mean: Floats
+    sd: Floats
+    incumbent: Floats
+    watched: Floats
+
+
+class ClimbingPlayer(RulePlayer):
+    """Climbs from the best of the scored points to any point of the cube."""
+
+    def __init__(self, agent: IndexAgent, problem: GPProblem, seeds: Keys) -> None:
+        super().__init__(agent, problem, seeds)
         self._unit = np.minimum(problem.kernel.scales(problem.dim), 0.5)
-        # A bump's best point is its centre, which the search set already holds.
-        self._climbs = problem.candidates is None and not isinstance(problem.kernel, Bumps)
+        self._climbs = problem.candidates is None and problem.kernel.peaks(problem.dim) is None
 
-    def _incumbent(self) -> Floats:
-        belief = self._belief
-        return belief.best if belief.seen else belief.mean.max(axis=0)
-
-    def _index(self, belief: GPBelief) -> Floats:
-        return self._acquisition(belief.mean, belief.sd, self._incumbent())
-
-    def _choose(self, observations: Observations | None) -> Actions:
-        if not self._climbs or self._opening() is not None:
-            return super()._choose(observations)
-        scores = self._scores()
-        rows, points, values = self._peaks(scores)
+    def choose(self, observations: Observations | None) -> Actions:
+        if not self._climbs or self.opening() is not None:
+            return super().choose(observations)
+        scores = self.scores()
+        rows, points, values = self._peaks(scores, self.rule)
         chosen = points[best_per_row(rows, values)]
-        repeats = (self._belief.points == chosen[:, None]).all(axis=2).any(axis=1)
+        repeats = (self.belief.points == chosen[:, None]).all(axis=2).any(axis=1)
         if repeats.any():
-            unplayed = self._belief.watched[random_argmax(scores, self._tie_keys, self._t)]
+            unplayed = self.belief.watched[self.argmax(scores)]
             chosen[repeats] = unplayed[repeats]
         return chosen
 
-    def _peaks(self, scores: Floats) -> tuple[Ints, Floats, Floats]:
+    def _peaks(self, scores: Floats, rule: Rule) -> tuple[Ints, Floats, Floats]:
         """Local maxima on the cube, as (episode, point, value), sorted by episode."""
-        belief, unit, best = self._belief, self._unit, self._incumbent()
+        belief, unit, best = self.belief, self._unit, self.belief.incumbent
 
         def acquisition(rows: Ints, points: Floats) -> Floats:
             mean, sd = belief.predict(rows, points)
-            values = self._acquisition(mean, sd, best[rows])
+            values = rule(_BeliefAtPoints(mean, sd, best[rows], belief.watched), self.round)
             # Nothing is left to learn or to gain where only the jitter makes a point look better.
             values[(sd == 0) & (mean < best[rows] + 1e-7 * belief.scale)] = -math.inf
             return values
@@ -70,9 +76,9 @@ class AcquisitionAgent(GPAgent[GPBelief]):
             # Late in a game the highest peak is a narrow one beside the best point seen.
             offsets = np.concatenate([size * np.diag(unit) for size in (-0.2, -0.02, 0.02, 0.2)])
             near = np.clip(belief.best_point[:, None] + offsets, 0, 1)
-            episodes = np.arange(self._count)
+            episodes = np.arange(self.count)
             found = acquisition(np.repeat(episodes, len(offsets)), near.reshape(-1, dim))
-            nearby = near[episodes, found.reshape(self._count, -1).argmax(axis=1)]
+            nearby = near[episodes, found.reshape(self.count, -1).argmax(axis=1)]
             rows = np.concatenate([rows, episodes])
             order = np.argsort(rows, kind="stable")
             rows, starts = rows[order], np.concatenate([starts, nearby])[order]
@@ -80,24 +86,25 @@ class AcquisitionAgent(GPAgent[GPBelief]):
 
 
 @dataclass(eq=False, kw_only=True)
-class EI(AcquisitionAgent):
+class _ClimbingAgent(IndexAgent):
+    candidates: ArrayLike | None = None
+    _player: ClassVar[Any] = ClimbingPlayer
+    _families = ("gp",)
+
+
+@dataclass(eq=False, kw_only=True)
+class EI(_ClimbingAgent):
     """log E max(f(x) − best seen, 0), the expected improvement
 
     It is the optimal rule for the last round of this game. Before anything is seen, the highest
     prior mean stands in for the best value.
     """
 
-    name = "ei"
-    _score_unit = 1.0
-
-    def _acquisition(self, mean: Floats, sd: Floats, best: Floats) -> Floats:
-        if not self._belief.seen and not self._rounds_after_this:
-            return mean.copy()  # the only play of a game is worth its mean
-        return log_improvements((mean - best).ravel(), sd.ravel()).reshape(mean.shape)
+    name, _rule, _score_unit = "ei", ei, 1.0
 
 
 @dataclass(eq=False, kw_only=True)
-class GPUCB(AcquisitionAgent):
+class GPUCB(_ClimbingAgent):
     """μ + √β σ
 
     By default β is 2 ln(K t² π² / (6δ)) in round t over K points: Theorem 1 of Srinivas, Krause,
@@ -106,18 +113,12 @@ class GPUCB(AcquisitionAgent):
 
     beta: float | None = None
     delta: float = 0.1
-    name = "gp-ucb"
+    name, _rule = "gp-ucb", gp_ucb
 
     def __post_init__(self) -> None:
         checks.number("delta", self.delta, 0, 1, strict=True)
         if self.beta is not None:
             checks.number("beta", self.beta, 0)
-
-    def _acquisition(self, mean: Floats, sd: Floats, best: Floats) -> Floats:
-        beta, size = self.beta, len(self._belief.watched)
-        if beta is None:
-            beta = 2 * math.log(size * ((self._t + 1) * math.pi) ** 2 / (6 * self.delta))
-        return mean + math.sqrt(beta) * sd
 
 
 @compiled

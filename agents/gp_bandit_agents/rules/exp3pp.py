@@ -1,16 +1,15 @@
 """EXP3++ (Seldin and Slivkins 2014)."""
 
 import math
-import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from gp_bandit_agents.core.agent import ARMS, BatchAgent
+from gp_bandit_agents.core.agent import BatchAgent
+from gp_bandit_agents.core.player import Player
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Actions, Floats, Observations
-from gp_bandit_envs.core.problem import GaussianProblem
-from gp_bandit_envs.numerics.streams import uniforms
+from gp_bandit_envs.arrays import Actions, Floats, Keys, Observations
 
 
 def total(terms: Floats) -> Floats:
@@ -21,6 +20,37 @@ def total(terms: Floats) -> Floats:
 def softmin(losses: Floats, rate: float) -> Floats:
     weights = np.exp(rate * (losses.min(axis=0) - losses))
     return np.asarray(weights / total(weights))
+
+
+class Exp3Player(Player):
+    def __init__(self, agent: "Exp3PP", problem: Any, seeds: Keys) -> None:
+        super().__init__(agent, problem, seeds)
+        given: Any = agent.reward_range
+        self._low, self._high = problem._reward_range() if given is None else given
+        self._losses = np.zeros((problem.n_arms, self.count))
+        self._episodes = np.arange(self.count)
+        self.chances = self._mixture()
+
+    def _mixture(self) -> Floats:
+        n_arms, t = len(self._losses), self.seen + 1
+        beta = 0.5 * math.sqrt(math.log(n_arms) / (t * n_arms))
+        gap = np.minimum(1, (self._losses - self._losses.min(axis=0)) / max(t - 1, 1))
+        xi = self.agent.c * math.log(t) ** 2 / (t * np.maximum(gap**2, 1e-200))
+        epsilon = np.minimum(min(1 / (2 * n_arms), beta), xi)
+        return np.asarray((1 - total(epsilon)) * softmin(self._losses, beta) + epsilon)
+
+    def _loss(self, values: Floats) -> Floats:
+        return np.asarray((self._high - values) / (self._high - self._low)).clip(0, 1)
+
+    def learn(self, actions: Actions, values: Floats, *, uses_round: bool = True) -> None:
+        pulled = (actions, self._episodes)
+        self._losses[pulled] += self._loss(values) / self.chances[pulled]
+        super().learn(actions, values, uses_round=uses_round)
+        self.chances = self._mixture()
+
+    def choose(self, observations: Observations | None) -> Actions:
+        below = self.chances[:-1].cumsum(axis=0) < self.round.draws.uniform(1)[:, 0]
+        return np.asarray(below.sum(axis=0))
 
 
 @dataclass(eq=False, kw_only=True)
@@ -35,8 +65,7 @@ class Exp3PP(BatchAgent):
 
     reward_range: tuple[float, float] | None = None
     c: float = 18.0
-    name = "exp3pp"
-    _problems = ARMS
+    name, _player, _families = "exp3pp", Exp3Player, ("gaussian", "bernoulli")
 
     def __post_init__(self) -> None:
         checks.number("c", self.c, 0, strict=True)
@@ -45,52 +74,4 @@ class Exp3PP(BatchAgent):
 
     def probabilities(self) -> Floats:
         """The chance that the next `act` plays each arm."""
-        self._require_reset()
-        return self._chances[:, 0].copy()
-
-    def _prepare(self) -> None:
-        self._low, self._high = (
-            self._default_range() if self.reward_range is None else self.reward_range
-        )
-        self._losses = np.zeros((self._problem.n_actions or 1, self._count))
-        self._episodes = np.arange(self._count)
-        self._pulls = 0
-        self._chances = self._mixture()
-
-    def _default_range(self) -> tuple[float, float]:
-        problem = self._problem
-        if not isinstance(problem, GaussianProblem):
-            return 0.0, 1.0
-        if problem.clip is not None and math.isfinite(sum(problem.clip)):
-            return problem.clip
-        flat = np.isinf(problem.prior_sd)
-        reach = 3 * np.hypot(np.where(flat, 1.0, problem.prior_sd), problem.noise_sd)
-        low, high = (problem.prior_mean - reach).min(), (problem.prior_mean + reach).max()
-        if flat.any():
-            warnings.warn(
-                f"exp3pp cannot tell the size of rewards from a flat prior, and assumes "
-                f"[{low:.3g}, {high:.3g}]: pass reward_range=(low, high).",
-                stacklevel=2,
-            )
-        return float(low), float(high if high > low else low + 1)
-
-    def _mixture(self) -> Floats:
-        n_arms, t = len(self._losses), self._pulls + 1
-        beta = 0.5 * math.sqrt(math.log(n_arms) / (t * n_arms))
-        gap = np.minimum(1, (self._losses - self._losses.min(axis=0)) / max(t - 1, 1))
-        xi = self.c * math.log(t) ** 2 / (t * np.maximum(gap**2, 1e-200))
-        epsilon = np.minimum(min(1 / (2 * n_arms), beta), xi)
-        return np.asarray((1 - total(epsilon)) * softmin(self._losses, beta) + epsilon)
-
-    def _loss(self, values: Floats) -> Floats:
-        return np.clip((self._high - values) / (self._high - self._low), 0, 1)
-
-    def _learn(self, actions: Actions, values: Floats) -> None:
-        pulled = (actions, self._episodes)
-        self._losses[pulled] += self._loss(values) / self._chances[pulled]
-        self._pulls += 1
-        self._chances = self._mixture()
-
-    def _choose(self, observations: Observations | None) -> Actions:
-        below = self._chances[:-1].cumsum(axis=0) < uniforms(self._round_keys, 1)[:, 0]
-        return np.asarray(below.sum(axis=0))
+        return np.array(self._started().chances[:, 0])

@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gp_bandit_agents.core.rule_agent import ArmsPosteriorAgent
+from gp_bandit_agents.core.index_agent import ArmsPosteriorAgent, Rule
+from gp_bandit_agents.core.player import Round
 from gp_bandit_agents.rules.gittins_induction import bernoulli_index, gaussian_bonus
-from gp_bandit_envs import checks
+from gp_bandit_envs import Belief, Problem, checks
 from gp_bandit_envs.arrays import Floats
-from gp_bandit_envs.beliefs import Belief, BetaBelief
-from gp_bandit_envs.core.problem import GaussianProblem
 
 EXACT_ROUNDS = 1000
 # The tables hold bonus / σ̃, which is smooth in these logarithms and levels off at both ends.
@@ -89,40 +88,44 @@ def _spline(row_of: Callable[[int], Floats], rows: int) -> Callable[[float], Any
     return CubicSpline(np.log(_ROUNDS[:rows]), np.array([row_of(row) for row in range(rows)]))
 
 
+def _table(row_of: Callable[[int], Floats], round: Round) -> Floats:
+    rows = min(int(np.searchsorted(_ROUNDS, round.horizon)) + 2, len(_ROUNDS))
+    return np.asarray(_spline(row_of, rows)(math.log(round.left + 1)))
+
+
+def _index(belief: Belief, round: Round, precision: Floats, ratio: Callable[[], Floats]) -> Floats:
+    if round.left >= EXACT_ROUNDS:
+        return belief.mean + _approximate_bonus(round.left + 1, belief.sd, precision)
+    return belief.mean + ratio() * _step_sd(belief.sd, precision)
+
+
+def gaussian_gittins(belief: Any, round: Round) -> Floats:
+    precision = (belief.noise_sd[:, None] / np.maximum(belief.sd, 1e-100)) ** 2
+
+    def ratio() -> Floats:
+        table = _table(_gaussian_row, round)
+        return np.asarray(np.interp(np.log(precision), _FINE_LOG_PRECISIONS, table))
+
+    return _index(belief, round, precision, ratio)
+
+
+def bernoulli_gittins(belief: Any, round: Round) -> Floats:
+    a, b = belief.a, belief.b
+    return _index(belief, round, a + b, lambda: _bilinear(_table(_bernoulli_row, round), a, b))
+
+
 @dataclass(eq=False, kw_only=True)
-class Gittins(ArmsPosteriorAgent[Belief]):
+class Gittins(ArmsPosteriorAgent):
     """the finite-horizon Gittins index
 
     It is good to 1e-3 up to 1,000 rounds left, and is Lattimore's (2016) approximation before
     that. On correlated arms it takes each arm's marginal posterior.
     """
 
-    name = "gittins"
+    name, _families = "gittins", ("gaussian", "bernoulli")
 
-    def _prepare(self) -> None:
-        super()._prepare()
-        assumed = self._assumed()
-        self._noise = assumed.noise_sd[:, None] if isinstance(assumed, GaussianProblem) else None
-
-    def _table(self, row_of: Callable[[int], Floats], rounds_left: int) -> Floats:
-        rows = min(int(np.searchsorted(_ROUNDS, self._problem.horizon)) + 2, len(_ROUNDS))
-        return np.asarray(_spline(row_of, rows)(math.log(rounds_left)))
-
-    def _index(self, belief: Belief) -> Floats:
-        rounds_left = self._rounds_after_this + 1
-        if isinstance(belief, BetaBelief):
-            precision = belief.a + belief.b
-        else:
-            assert self._noise is not None
-            precision = (self._noise / np.maximum(belief.sd, 1e-100)) ** 2
-        if rounds_left > EXACT_ROUNDS:
-            return belief.mean + _approximate_bonus(rounds_left, belief.sd, precision)
-        if isinstance(belief, BetaBelief):
-            ratio = _bilinear(self._table(_bernoulli_row, rounds_left), belief.a, belief.b)
-        else:
-            table = self._table(_gaussian_row, rounds_left)
-            ratio = np.interp(np.log(precision), _FINE_LOG_PRECISIONS, table)
-        return belief.mean + ratio * _step_sd(belief.sd, precision)
+    def _rule_for(self, problem: Problem) -> Rule:
+        return {"gaussian": gaussian_gittins, "bernoulli": bernoulli_gittins}[problem.family]
 
 
 def _bilinear(table: Floats, a: Floats, b: Floats) -> Floats:

@@ -6,31 +6,34 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gp_bandit_agents.core.agent import GAUSSIAN_AND_GP
-from gp_bandit_agents.core.rule_agent import PosteriorAgent
+from gp_bandit_agents.core.index_agent import PosteriorAgent
+from gp_bandit_agents.core.player import Round
 from gp_bandit_envs import checks
 from gp_bandit_envs.arms.correlated import log_knowledge_gradient
 from gp_bandit_envs.arms.envs import MAX_CORRELATED_ARMS
+from gp_bandit_envs.arms.independent import IndependentGaussian
 from gp_bandit_envs.arrays import Floats
-from gp_bandit_envs.beliefs import IndependentGaussian, NormalBelief
+from gp_bandit_envs.core.belief import NormalBelief
 from gp_bandit_envs.numerics.covariance import checked_covariance
 
 
+def kg(belief: NormalBelief, round: Round) -> Floats:
+    return belief.log_knowledge_gradient()
+
+
+class KnowledgeGradientAgent(PosteriorAgent):
+    _families, _needs_joint_prior = ("gaussian", "gp"), True
+
+
 @dataclass(eq=False, kw_only=True)
-class KG(PosteriorAgent[NormalBelief]):
+class KG(KnowledgeGradientAgent):
     """log ν, the knowledge gradient
 
     It measures to learn which action is best and ignores the rewards on the way (Frazier, Powell
     and Dayanik 2008, 2009). ν itself soon underflows, so the logarithm is ranked.
     """
 
-    name = "kg"
-    _problems = GAUSSIAN_AND_GP
-    _needs_joint_prior = True
-    _score_unit = 1.0
-
-    def _index(self, belief: NormalBelief) -> Floats:
-        return belief.log_knowledge_gradient()
+    name, _rule, _score_unit = "kg", kg, 1.0
 
 
 def knowledge_gradient(
@@ -54,7 +57,7 @@ def knowledge_gradient(
     if cov is None:
         sds = checks.one_or_each("sd", sd, size, "alternative", 0, math.inf)
         belief = IndependentGaussian(means, sds, noise, 1)
-        log_nu = belief.settle(belief.log_knowledge_gradient())[:, 0]
+        log_nu = belief._overrule(belief.log_knowledge_gradient())[:, 0]
     else:
         checks.integer("len(mean), with cov", size, 1, MAX_CORRELATED_ARMS)
         matrix = checked_covariance("cov", cov, size, "mean")

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gp_bandit_agents.core.argmax import random_argmax
-from gp_bandit_agents.rules.ei import EI
+from gp_bandit_agents.core.player import Round
+from gp_bandit_agents.rules.ei import EI, ClimbingPlayer
 from gp_bandit_agents.rules.lookahead_induction import Search, Tree
-from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Actions, Floats, Observations
-from gp_bandit_envs.beliefs import GPBelief
-from gp_bandit_envs.core.problem import GPProblem, Problem
+from gp_bandit_envs import GPProblem, Problem, checks
+from gp_bandit_envs.arrays import Actions, Floats, Keys, Observations
+from gp_bandit_envs.gp.belief import GPBelief
 from gp_bandit_envs.gp.search import spread
 
 # Work is counted in expected improvements: a core computes a few hundred million a second.
@@ -64,72 +63,55 @@ def optimal_value(problem: Problem) -> float:
     return float(max(best, problem.mean_at(problem.candidates).max()))
 
 
-@dataclass(eq=False, kw_only=True)
-class Lookahead(EI):
-    """the expected best value after `depth` optimal plays
-
-    It never looks beyond the horizon, and depth 1 is EI. On a small set of candidates it tries
-    every play, so that `depth=horizon` is the optimal policy. Otherwise it plans over a shortlist
-    of the points with the highest EI, and below depth 2 each state tries only eight of them.
-    """
-
-    depth: int = 2
-    name = "lookahead"
-
-    def __post_init__(self) -> None:
-        checks.integer("depth", self.depth, 1)
-
-    def _prepare(self) -> None:
-        super()._prepare()
-        problem = self._belief.problem
+class _LookaheadPlayer(ClimbingPlayer):
+    def __init__(self, agent: "Lookahead", problem: GPProblem, seeds: Keys) -> None:
+        super().__init__(agent, problem, seeds)
+        self._one_step, self.rule = self.rule, self._scores_ahead
         self._shortlist = 48 if problem.dim == 1 else 96
-        depth = min(self.depth, problem.horizon)
+        depth = min(self.agent.depth, problem.horizon)
         if self._episode_work(depth) > _LIMIT:
             fits = max(d for d in range(1, min(depth, 9)) if self._episode_work(d) <= _LIMIT)
             raise ValueError(
-                f"depth={self.depth} would take minutes or more for each episode of this game, "
-                f"and hours for a comparison. What fits here: depth={fits}."
+                f"depth={self.agent.depth} would take minutes or more for each episode of this "
+                f"game, and hours for a comparison. What fits here: depth={fits}."
             )
 
     def _episode_work(self, depth: int) -> float:
         size, tree = self._plan(depth)
-        return (self._problem.horizon - depth + 1) * tree.work(size, depth)
+        return float(self.problem.horizon - depth + 1) * tree.work(size, depth)
 
     def _plan(self, depth: int) -> tuple[int, Tree]:
         """How many points to plan over, and the tree."""
-        size = len(self._belief.watched)
-        allowed = _LIMIT if self.depth >= self._problem.horizon and size <= 512 else _QUICK / 8
-        if (
-            self._problem.n_actions is not None
-            and Tree(_FEWEST_PANELS).work(size, depth) <= allowed
-        ):
+        size = len(self.belief.watched)
+        allowed = _LIMIT if self.agent.depth >= self.problem.horizon and size <= 512 else _QUICK / 8
+        if self.problem.n_actions is not None and Tree(_FEWEST_PANELS).work(size, depth) <= allowed:
             return size, _full_tree(size, depth, _QUICK / 8)
         return min(size, self._shortlist), Tree(8) if depth <= 2 else Tree(4, _WIDTH)
 
     @property
     def _depth_now(self) -> int:
-        return min(self.depth, self._rounds_after_this + 1)
+        return int(min(self.agent.depth, self.round.left + 1))
 
-    def _opening(self) -> int | None:
-        return super()._opening() if self._depth_now == 1 else None
+    def opening(self) -> int | None:
+        return super().opening() if self._depth_now == 1 else None
 
     def _options(self) -> tuple[Floats, Floats]:
         """Scores for the watched points and then any peaks of EI on the cube, and those peaks."""
-        belief, depth = self._belief, self._depth_now
+        belief, depth = self.belief, self._depth_now
         size, tree = self._plan(depth)
-        log_ei = belief.settle(super()._index(belief), 1.0)
+        log_ei = belief._overrule(self._one_step(belief, self.round), 1.0)
         n_watched, dim = belief.watched.shape
         rows, peaks = np.empty(0, np.int64), np.empty((0, dim))
         if self._climbs and belief.seen:
-            rows, peaks, _ = self._peaks(log_ei)
+            rows, peaks, _ = self._peaks(log_ei, self._one_step)
         most = int(np.bincount(rows).max()) if len(rows) else 0
-        scores = np.full((n_watched + most, self._count), -math.inf)
-        extra = np.zeros((most, self._count, dim))
+        scores = np.full((n_watched + most, self.count), -math.inf)
+        extra = np.zeros((most, self.count, dim))
         if not belief.seen:
             # With every point alike, ties must not crowd the shortlist into a corner.
             log_ei = log_ei - 1e-6 * ((belief.watched - 0.5) ** 2).sum(axis=1)[:, None]
         apart = self._unit * (0.15 if dim == 1 else 0.3)
-        for e in range(self._count):
+        for e in range(self.count):
             listed = np.arange(n_watched)
             if size < n_watched:
                 listed = spread(log_ei[None, :, e].copy(), belief.watched, apart, size, math.inf)[1]
@@ -145,16 +127,32 @@ class Lookahead(EI):
             extra[: len(own), e] = own
         return scores, extra
 
-    def _index(self, belief: GPBelief) -> Floats:
+    def _scores_ahead(self, belief: GPBelief, round: Round) -> Floats:
         if self._depth_now == 1:
-            return super()._index(belief)
+            return self._one_step(belief, round)
         return self._options()[0][: len(belief.watched)]
 
-    def _choose(self, observations: Observations | None) -> Actions:
+    def choose(self, observations: Observations | None) -> Actions:
         if self._depth_now == 1 or not self._climbs:
-            return super()._choose(observations)
+            return super().choose(observations)
         scores, extra = self._options()
-        watched = self._belief.watched
-        scores[: len(watched)] = self._belief.settle(scores[: len(watched)])
-        points = np.concatenate([np.repeat(watched[:, None], self._count, axis=1), extra])
-        return points[random_argmax(scores, self._tie_keys, self._t), np.arange(self._count)]
+        watched = self.belief.watched
+        scores[: len(watched)] = self.belief._overrule(scores[: len(watched)])
+        points = np.concatenate([np.repeat(watched[:, None], self.count, axis=1), extra])
+        return points[self.argmax(scores), np.arange(self.count)]
+
+
+@dataclass(eq=False, kw_only=True)
+class Lookahead(EI):
+    """the expected best value after `depth` optimal plays
+
+    It never looks beyond the horizon, and depth 1 is EI. On a small set of candidates it tries
+    every play, so that `depth=horizon` is the optimal policy. Otherwise it plans over a shortlist
+    of the points with the highest EI, and below depth 2 each state tries only eight of them.
+    """
+
+    depth: int = 2
+    name, _player = "lookahead", _LookaheadPlayer
+
+    def __post_init__(self) -> None:
+        checks.integer("depth", self.depth, 1)

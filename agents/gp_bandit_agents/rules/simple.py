@@ -2,39 +2,52 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from gp_bandit_agents.core.agent import EVERYTHING, BatchAgent
-from gp_bandit_agents.core.rule_agent import PosteriorAgent, SampleMeanAgent
-from gp_bandit_envs import checks
+from gp_bandit_agents.core.agent import BatchAgent
+from gp_bandit_agents.core.index_agent import PosteriorAgent, SampleMeanAgent
+from gp_bandit_agents.core.player import Player, Round
+from gp_bandit_envs import Belief, checks
+from gp_bandit_envs.arms.independent import IndependentGaussian
 from gp_bandit_envs.arrays import Actions, Floats, Observations
-from gp_bandit_envs.beliefs import Belief, IndependentGaussian
-from gp_bandit_envs.numerics.streams import uniforms
+
+
+def greedy(belief: Belief, round: Round) -> Floats:
+    return belief.mean
+
+
+def epsilon_greedy(belief: IndependentGaussian, round: Round, *, epsilon: Any) -> Floats:
+    if belief.has_unknown_arm:
+        return belief.mean
+    if callable(epsilon):
+        # A schedule such as 5/t starts above 1, which means always.
+        epsilon = checks.number(f"epsilon({round.t})", epsilon(round.t), 0)
+    explores = round.draws.uniform(1)[:, 0] < epsilon
+    return np.where(explores, 0.0, belief.mean)  # equal scores are a uniform choice
+
+
+class _RandomPlayer(Player):
+    def choose(self, observations: Observations | None) -> Actions:
+        n_actions, draws = self.problem.n_actions, self.round.draws
+        if n_actions is None:
+            return draws.uniform(self.problem.action_shape[0])
+        return np.asarray(draws.uniform(1)[:, 0] * n_actions).astype(np.int64)
 
 
 @dataclass(eq=False, kw_only=True)
 class Random(BatchAgent):
     """a uniformly random action"""
 
-    name = "random"
-
-    def _choose(self, observations: Observations | None) -> Actions:
-        problem = self._problem
-        if problem.n_actions is None:
-            return uniforms(self._round_keys, problem.action_shape[0])
-        return (uniforms(self._round_keys, 1)[:, 0] * problem.n_actions).astype(np.int64)
+    name, _player = "random", _RandomPlayer
 
 
 @dataclass(eq=False, kw_only=True)
-class Greedy(PosteriorAgent[Belief]):
+class Greedy(PosteriorAgent):
     """μ, the posterior mean"""
 
-    name = "greedy"
-    _problems = EVERYTHING
-
-    def _index(self, belief: Belief) -> Floats:
-        return belief.mean
+    name, _rule = "greedy", greedy
 
 
 @dataclass(eq=False, kw_only=True)
@@ -45,18 +58,8 @@ class EpsilonGreedy(SampleMeanAgent):
     """
 
     epsilon: float | Callable[[int], float] = 0.1
-    name = "epsilon-greedy"
+    name, _rule = "epsilon-greedy", epsilon_greedy
 
     def __post_init__(self) -> None:
         if not callable(self.epsilon):
             checks.number("epsilon", self.epsilon, 0, 1)
-
-    def _index(self, belief: IndependentGaussian) -> Floats:
-        if belief.has_unknown_arm:
-            return belief.mean
-        epsilon = self.epsilon
-        if callable(epsilon):
-            # A schedule such as 5/t starts above 1, which means always.
-            epsilon = checks.number(f"epsilon({self._t})", epsilon(self._t), 0)
-        explores = uniforms(self._round_keys, 1)[:, 0] < epsilon
-        return np.where(explores, 0.0, belief.mean)  # equal scores are a uniform choice

@@ -2,90 +2,107 @@
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from gp_bandit_agents.core.rule_agent import ConfidenceAgent
-from gp_bandit_envs.arrays import Floats, Keys
-from gp_bandit_envs.beliefs import IndependentGaussian
-from gp_bandit_envs.bounds.published import bernoulli_kl
-from gp_bandit_envs.core.problem import BernoulliProblem
+from gp_bandit_agents.core.index_agent import Rule, SampleMeanAgent
+from gp_bandit_agents.core.player import Round
+from gp_bandit_envs import Problem
+from gp_bandit_envs.arms.bernoulli import bernoulli_kl
+from gp_bandit_envs.arms.independent import IndependentGaussian
+from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.numerics.jit import compiled
-from gp_bandit_envs.numerics.streams import uniforms
 
 
-def gumbels(keys: Keys, n_actions: int) -> Floats:
+def gumbels(round: Round, n_actions: int) -> Floats:
     """Standard Gumbel draws, as (actions, episodes)."""
-    return -np.log(-np.log(uniforms(keys, n_actions).T.copy()))
+    return -np.log(-np.log(round.draws.uniform(n_actions).T.copy()))
+
+
+def ucb(belief: IndependentGaussian, round: Round) -> Floats:
+    return belief.mean + math.sqrt(2 * math.log(max(round.seen, 1))) * belief.sd
+
+
+def boltzmann_gumbel(belief: IndependentGaussian, round: Round) -> Floats:
+    return belief.mean + belief.sd * gumbels(round, len(belief.mean))
+
+
+def _kl_budget(round: Round) -> float:
+    log_t = math.log(max(round.seen, 1))
+    return log_t + 3 * math.log(max(log_t, 1))
+
+
+def kl_ucb(belief: IndependentGaussian, round: Round) -> Floats:
+    return belief.mean + math.sqrt(2 * _kl_budget(round)) * belief.sd
+
+
+def bernoulli_kl_ucb(belief: IndependentGaussian, round: Round) -> Floats:
+    return _bernoulli_upper_bounds(belief.mean, belief.pulls, _kl_budget(round))
+
+
+def imed(belief: IndependentGaussian, round: Round) -> Floats:
+    m, best = belief.mean, belief.mean.max(axis=0)
+    evidence = np.where(m < best, ((best - m) / belief.sd) ** 2 / 2, 0.0)
+    return np.asarray(-(evidence + np.log(belief.pulls)))
+
+
+def bernoulli_imed(belief: IndependentGaussian, round: Round) -> Floats:
+    evidence = belief.pulls * bernoulli_kl(belief.mean, belief.mean.max(axis=0))
+    return np.asarray(-(evidence + np.log(belief.pulls)))
 
 
 @dataclass(eq=False, kw_only=True)
-class UCB(ConfidenceAgent):
+class _ConfidenceAgent(SampleMeanAgent):
+    """`noise_sd` overrides the noise, and makes a divergence the Gaussian one on any arms."""
+
+    noise_sd: ArrayLike | None = None
+    _by_family: ClassVar[dict[str, Rule]] = {}
+
+    def _rule_for(self, problem: Problem) -> Rule:
+        own = self._by_family.get(problem.family) if self.noise_sd is None else None
+        return own or super()._rule_for(problem)
+
+
+@dataclass(eq=False, kw_only=True)
+class UCB(_ConfidenceAgent):
     """m + σε √(2 ln t / n)
 
     UCB1 of Auer, Cesa-Bianchi and Fischer (2002), scaled by the noise. `noise_sd=1` is theirs.
     """
 
-    name = "ucb"
-
-    def _index(self, belief: IndependentGaussian) -> Floats:
-        return belief.mean + math.sqrt(2 * self._log_t) * belief.sd
+    name, _rule = "ucb", ucb
 
 
 @dataclass(eq=False, kw_only=True)
-class BoltzmannGumbel(ConfidenceAgent):
+class BoltzmannGumbel(_ConfidenceAgent):
     """m + (σε/√n) × a Gumbel draw
 
     Cesa-Bianchi, Gentile, Lugosi and Neu (2017). `noise_sd` is their constant C.
     """
 
-    name = "boltzmann-gumbel"
-
-    def _index(self, belief: IndependentGaussian) -> Floats:
-        return belief.mean + belief.sd * gumbels(self._round_keys, len(belief.mean))
+    name, _rule = "boltzmann-gumbel", boltzmann_gumbel
 
 
 @dataclass(eq=False, kw_only=True)
-class _DivergenceAgent(ConfidenceAgent):
-    """KL is that of the reward family. Stating `noise_sd` makes it the Gaussian one anywhere."""
-
-    @property
-    def _bernoulli(self) -> bool:
-        return isinstance(self._problem, BernoulliProblem) and self.noise_sd is None
-
-
-@dataclass(eq=False, kw_only=True)
-class KLUCB(_DivergenceAgent):
+class KLUCB(_ConfidenceAgent):
     """the largest q with n KL(m, q) ≤ ln t + 3 ln ln t
 
     Garivier and Cappé (2011). The ln ln t term counts once it is positive.
     """
 
-    name = "kl-ucb"
-
-    def _index(self, belief: IndependentGaussian) -> Floats:
-        budget = self._log_t + 3 * math.log(max(self._log_t, 1))
-        if self._bernoulli:
-            return _bernoulli_upper_bounds(belief.mean, belief.pulls, budget)
-        return belief.mean + math.sqrt(2 * budget) * belief.sd
+    name, _rule, _by_family = "kl-ucb", kl_ucb, {"bernoulli": bernoulli_kl_ucb}
 
 
 @dataclass(eq=False, kw_only=True)
-class IMED(_DivergenceAgent):
+class IMED(_ConfidenceAgent):
     """−(n KL(m, best m) + ln n)
 
     Honda and Takemura (2015).
     """
 
-    name = "imed"
-
-    def _index(self, belief: IndependentGaussian) -> Floats:
-        m, best = belief.mean, belief.mean.max(axis=0)
-        if self._bernoulli:
-            evidence = belief.pulls * bernoulli_kl(m, best)
-        else:
-            evidence = np.where(m < best, ((best - m) / belief.sd) ** 2 / 2, 0.0)
-        return np.asarray(-(evidence + np.log(belief.pulls)))
+    name, _rule, _by_family = "imed", imed, {"bernoulli": bernoulli_imed}
 
 
 @compiled

@@ -9,7 +9,6 @@ import numpy as np
 from scipy import fft
 
 from gp_bandit_envs.arrays import Floats, Ints, Keys
-from gp_bandit_envs.gp.kernels import Matern12
 from gp_bandit_envs.gp.samplers.base import ExactSampler
 from gp_bandit_envs.numerics.streams import normals
 
@@ -33,9 +32,8 @@ class Circulant(ExactSampler):
         self.floats_per_draw = math.prod(count + 1 for count in cells)
 
     @classmethod
-    def embed(cls, kernel: Matern12) -> "Circulant | None":
+    def embed(cls, variance: float, scales: Floats) -> "Circulant | None":
         """The sampler, or None where no torus of a workable size holds the kernel."""
-        scales = kernel.scales(2)
         cells = [max(256, 2 ** math.ceil(math.log2(16 / scale))) for scale in scales]
         for period in (2, 3, 4, 6, 8):
             torus = (period * cells[0], period * cells[1])
@@ -46,7 +44,7 @@ class Circulant(ExactSampler):
                 for size, count in zip(torus, cells, strict=True)
             ]
             r = np.hypot.outer(offsets[0] / scales[0], offsets[1] / scales[1])
-            row = kernel.variance * _levelled(
+            row = variance * _levelled(
                 r, float(np.hypot(*1 / scales)), min(r[:, 0].max(), r[0].max())
             )
             spectrum = fft.rfft2(row).real

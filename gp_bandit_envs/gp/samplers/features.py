@@ -8,10 +8,8 @@ of them deep in the tail, and each wave carries the probability of its stratum.
 import math
 
 import numpy as np
-from scipy.special import betaincinv, gammainccinv
 
 from gp_bandit_envs.arrays import Floats, Ints, Keys
-from gp_bandit_envs.gp.kernels import Stationary
 from gp_bandit_envs.gp.samplers.base import Sampler
 from gp_bandit_envs.numerics.jit import compiled
 from gp_bandit_envs.numerics.normal import polynomial
@@ -21,22 +19,21 @@ _BULK, _TAIL = 768, 256
 _COSINE = tuple((-(math.tau**2)) ** k / math.factorial(2 * k) for k in range(15, -1, -1))
 
 
+def strata(rarest: float) -> tuple[Floats, Floats]:
+    """For each wave, the chance of a higher frequency, and its share of the variance."""
+    tail = np.geomspace(0.04, rarest, _TAIL + 1)
+    edges = np.concatenate([np.linspace(1, 0.04, _BULK, endpoint=False), tail])
+    return np.sqrt(edges[:-1] * edges[1:]), -np.diff(edges)
+
+
 class Features(Sampler):
-    def __init__(self, kernel: Stationary, dim: int) -> None:
-        nu = kernel.smoothness
-        self._scales = kernel.scales(dim)
-        # The tail runs to wavelengths of about 1e-5, or until the RBF has no power left.
-        last = 1e-12 if nu == math.inf else (1e-6 / max(self._scales.max(), 0.1)) ** (2 * nu)
-        tail = np.geomspace(0.04, last, _TAIL + 1)
-        edges = np.concatenate([np.linspace(1, 0.04, _BULK, endpoint=False), tail])
-        beyond = np.sqrt(edges[:-1] * edges[1:])  # the chance of a higher frequency
-        if nu == math.inf:
-            squared = 2 * gammainccinv(dim / 2, beyond)
-        else:
-            squared = 2 * nu * (1 / betaincinv(nu, dim / 2, beyond) - 1)
-        self._turns = np.sqrt(squared) / math.tau
-        self._weights = np.sqrt(kernel.variance * -np.diff(edges))
-        self.floats_per_draw = 3 * (dim + 2) * len(beyond)
+    def __init__(self, frequencies: Floats, variances: Floats, scales: Floats) -> None:
+        self._turns, self._weights, self._scales = (
+            frequencies / math.tau,
+            np.sqrt(variances),
+            scales,
+        )
+        self.floats_per_draw = 3 * (len(scales) + 2) * len(frequencies)
 
     def draw(self, keys: Keys) -> Floats:
         """Per draw and wave: the frequency on each axis and the phase, in turns, and the height."""

@@ -10,29 +10,27 @@ import numpy as np
 from scipy.linalg import expm, solve_continuous_lyapunov
 
 from gp_bandit_envs.arrays import Floats, Ints, Keys
-from gp_bandit_envs.gp.kernels import Stationary
 from gp_bandit_envs.gp.samplers.base import ExactSampler
 from gp_bandit_envs.numerics.jit import compiled
 from gp_bandit_envs.numerics.streams import normal
 
 
 class MarkovNodes(ExactSampler):
-    def __init__(self, kernel: Stationary) -> None:
-        scale = float(kernel.scales(1)[0])
+    def __init__(self, variance: float, scale: float, smoothness: float) -> None:
         self._cells = max(4096, 2 ** math.ceil(math.log2(256 / scale)))
         self.floats_per_draw = self._cells + 1
-        order = int(kernel.smoothness + 0.5)
+        order = int(smoothness + 0.5)
         # (d/ds + 1)^order f = white noise, where s is distance × √(2ν) / length scale.
         drift = np.eye(order, k=1)
         drift[-1] = [-math.comb(order, power) for power in range(order)]
         push = np.eye(order)[-1]
         stationary = solve_continuous_lyapunov(drift, -np.outer(push, push))
-        step = math.sqrt(2 * kernel.smoothness) / scale / self._cells
+        step = math.sqrt(2 * smoothness) / scale / self._cells
         # Quadrature, because stationary − A stationary Aᵀ cancels to nothing over so short a step.
         nodes, weights = np.polynomial.legendre.leggauss(8)
         responses = np.array([expm(drift * step * (node + 1) / 2) @ push for node in nodes])
         innovation = (responses.T * weights * step / 2) @ responses
-        size = math.sqrt(kernel.variance / stationary[0, 0])
+        size = math.sqrt(variance / stationary[0, 0])
         self._start = size * np.linalg.cholesky(stationary)
         self._noise = size * np.linalg.cholesky(innovation)
         self._transition = np.ascontiguousarray(expm(drift * step), np.float64)

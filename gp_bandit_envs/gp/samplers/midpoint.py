@@ -9,7 +9,6 @@ import math
 import numpy as np
 
 from gp_bandit_envs.arrays import Floats, Ints, Keys
-from gp_bandit_envs.gp.kernels import Bridge, Brownian, Matern12
 from gp_bandit_envs.gp.samplers.base import ExactSampler
 from gp_bandit_envs.numerics.jit import compiled, inlined
 from gp_bandit_envs.numerics.streams import normal
@@ -20,11 +19,14 @@ _LOG_ODDS = 30.0
 
 
 class Midpoints(ExactSampler):
-    def __init__(self, kernel: Brownian | Matern12) -> None:
+    def __init__(
+        self, variance: float, lengthscale: float | None = None, ends_at_zero: bool = False
+    ) -> None:
+        """Matérn 1/2 with a `lengthscale`. Without one, Brownian motion or its bridge."""
         widths = 0.5 ** np.arange(_DEPTH)
-        sd = math.sqrt(kernel.variance)
-        if isinstance(kernel, Matern12):
-            half = widths / (2 * kernel.scales(1)[0])
+        sd = math.sqrt(variance)
+        if lengthscale is not None:
+            half = widths / (2 * lengthscale)
             weights, variances = 0.5 / np.cosh(half), np.tanh(half)
             # The Brownian bound on an interval's maximum holds only well below the length scale.
             slack = np.where(half < 0.02, 2 * half * _LOG_ODDS, math.inf)
@@ -33,9 +35,9 @@ class Midpoints(ExactSampler):
         else:
             weights, variances = np.full(_DEPTH, 0.5), widths / 4
             slack = widths * _LOG_ODDS / 2
-            ends = [0.0, 0.0, 0.0 if isinstance(kernel, Bridge) else 1.0]
+            ends = [0.0, 0.0, 0.0 if ends_at_zero else 1.0]
         self._ends = sd * np.array(ends)
-        self._levels = np.stack([weights, sd * np.sqrt(variances), kernel.variance * slack], axis=1)
+        self._levels = np.stack([weights, sd * np.sqrt(variances), variance * slack], axis=1)
 
     def draw(self, keys: Keys) -> Keys:
         return keys

@@ -10,7 +10,6 @@ import math
 import numpy as np
 
 from gp_bandit_envs.arrays import Floats, Ints, Keys
-from gp_bandit_envs.gp.kernels import RBF
 from gp_bandit_envs.gp.points import lattice
 from gp_bandit_envs.gp.samplers.base import ExactSampler
 from gp_bandit_envs.gp.supremum import polish
@@ -30,9 +29,9 @@ class FourierSeries(ExactSampler):
     def fits(scales: Floats) -> bool:
         return len(scales) <= 3 and math.prod(_periods_and_sizes(scales)[1]) <= _MAX_COEFFICIENTS
 
-    def __init__(self, kernel: RBF, dim: int) -> None:
-        self._scales = kernel.scales(dim)
-        self._sd = math.sqrt(kernel.variance)
+    def __init__(self, variance: float, scales: Floats) -> None:
+        self._scales = scales
+        self._sd = math.sqrt(variance)
         self._periods, self._sizes = _periods_and_sizes(self._scales)
         self._weights = np.array(self._sd)
         for scale, period, size in zip(self._scales, self._periods, self._sizes, strict=True):

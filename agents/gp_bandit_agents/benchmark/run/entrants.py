@@ -20,10 +20,8 @@ from gp_bandit_agents.benchmark.run.fingerprint import late_imports
 from gp_bandit_agents.benchmark.run.own_code import Helpers, is_users_module
 from gp_bandit_agents.common.describe import describe, is_plain, restored
 from gp_bandit_agents.common.specs import format_spec, parse_spec
-from gp_bandit_agents.core.agent import Agent, BatchAgent
-from gp_bandit_agents.core.catalog import CATALOG, make_agent
-from gp_bandit_agents.rl.saved import TrainedAgent, load_policy
-from gp_bandit_agents.rl.sb3_agent import SB3Agent, is_sb3_model
+from gp_bandit_agents.core.agent import Agent, BatchAgent, parameters_of
+from gp_bandit_agents.core.catalog import CATALOG, LOADERS, make_agent
 from gp_bandit_envs import checks
 
 _CLASS_SPEC = re.compile(r"(?P<where>.+\.py|[\w.]+):(?P<name>[A-Za-z_]\w*)(?::(?P<settings>.*))?")
@@ -66,26 +64,11 @@ class Entrant:
 
     @property
     def training_seeds(self) -> set[int]:
-        if isinstance(self.agent, TrainedAgent):
-            return {int(self.agent.settings["seed"])}
-        return self.agent._seeds if isinstance(self.agent, SB3Agent) else set()
+        return self.agent._training_seeds() if isinstance(self.agent, BatchAgent) else set()
 
     def record(self) -> dict[str, Any]:
-        agent, parameters = self.agent, {}
-        if isinstance(agent, TrainedAgent):
-            names = ("algo", "seed", "steps", "deterministic")
-            parameters = {name: agent.settings[name] for name in names}
-        elif dataclasses.is_dataclass(agent):
-            fields = dataclasses.fields(agent)
-            parameters = {
-                field.name: getattr(agent, field.name, None) for field in fields if field.init
-            }
-        if isinstance(agent, SB3Agent):
-            parameters |= {
-                "model": type(agent.model.policy).__name__,
-                "vec_normalize": agent.vec_normalize is not None,
-                "training_seed": agent.model.seed,
-            }
+        agent = self.agent
+        parameters = agent._parameters() if isinstance(agent, BatchAgent) else parameters_of(agent)
         return {
             "label": self.label,
             "spec": self.spec,
@@ -124,8 +107,8 @@ def entrant_from(given: Any, label: str | None = None, *, trust: bool = False) -
         agent = _from_text(spec, trust) if isinstance(given, str) else _from_path(Path(spec), trust)
         own = is_users_module(type(agent).__module__)
         return Entrant(label or spec, agent, spec, late_imports(agent) if own else Helpers())
-    if is_sb3_model(given):
-        return Entrant(label or type(given).__name__, _quiet(SB3Agent(given, ignore_wrappers=True)))
+    if (model := _loaded(given, trust)) is not None:
+        return Entrant(label or type(given).__name__, model)
     if isinstance(given, type):
         name = given.__name__
         raise TypeError(f"{name} is a class, and an agent is an instance: pass {name}().")
@@ -136,13 +119,12 @@ def entrant_from(given: Any, label: str | None = None, *, trust: bool = False) -
             "policy folder, an SB3 model, or an object with reset, act and update."
         )
     own_spec = _spec_of(given)
-    return Entrant(label or own_spec or type(given).__name__, given, own_spec)
+    name = given._label() if isinstance(given, BatchAgent) else type(given).__name__
+    return Entrant(label or own_spec or name, given, own_spec)
 
 
-def _quiet(agent: SB3Agent) -> SB3Agent:
-    """A model made without its warning about wrappers, since a refusal is about to follow."""
-    agent.ignore_wrappers = False
-    return agent
+def _loaded(given: Any, trust: bool) -> Any:
+    return next(filter(None, (load(given, trust) for load in LOADERS)), None)
 
 
 def _spec_of(agent: Any) -> str | None:
@@ -189,17 +171,18 @@ def _from_text(spec: str, trust: bool) -> Any:
 def _from_path(path: Path, trust: bool) -> Any:
     if path.suffix == ".py":
         raise ValueError(f"{path} needs the name of a class too: write {path}:MyAgent.")
-    if path.suffix == ".zip" and path.is_file():
-        return _quiet(SB3Agent.load(path, trust=trust, ignore_wrappers=True))
-    return load_policy(path)
+    return _loaded(path, trust)
 
 
 def _own_agent(where: str, name: str, settings: dict[str, Any]) -> Any:
     module = _import(where)
-    if not callable(getattr(module, name, None)):
+    found = getattr(module, name, None)
+    if isinstance(found, BatchAgent):  # such as `agent = RuleAgent(rule)`
+        return dataclasses.replace(found, **settings) if settings else found
+    if not callable(found):
         raise ValueError(f"{where} has no class {name!r}.{checks.nearest(name, vars(module))}")
     try:
-        agent = getattr(module, name)(**settings)
+        agent = found(**settings)
     except (Exception, SystemExit) as error:
         raise ValueError(f"Making {where}:{name} raised {type(error).__name__}: {error}") from error
     return entrant_from(agent).agent

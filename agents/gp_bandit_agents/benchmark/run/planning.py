@@ -5,10 +5,6 @@ Neither ever depends on the number of workers, so neither does any rounding.
 
 from typing import NamedTuple
 
-from gp_bandit_agents.benchmark.run.entrants import Entrant
-from gp_bandit_envs.core.game import Game
-from gp_bandit_envs.core.problem import GPProblem
-
 _MEMORY = 12_000_000  # floats in one batch
 # Not powers of two: rows of such a length would all compete for the same cache lines.
 _BATCH_SIZES = (1, 2, 5, 10, 20, 50, 100, 250, 500, 1000, 2000)
@@ -25,22 +21,9 @@ class Task(NamedTuple):
     batch_size: int
 
 
-def usual_batch_size(game: Game, entrant: Entrant) -> int:
-    """Enough episodes to keep loops long, and few enough for the cache and for a resume."""
-    problem = game.problem
-    if not entrant.is_batched:
-        wanted = min(50, 20_000 // problem.horizon)
-    elif isinstance(problem, GPProblem):
-        wanted = 250
-    elif problem.n_arms > 16_384:
-        wanted = 1  # the arms alone make the loops long
-    else:
-        for_cache = max(20, 32_768 // problem.n_arms)
-        # Smaller for a long game, but not so small that Python's cost per round begins to tell.
-        for_resume = 2000 if problem.horizon * problem.n_arms <= 50_000 else 1000
-        wanted = min(for_cache, for_resume)
-    own = entrant.agent._floats_per_episode(problem) if entrant.is_batched else 0
-    most = max(1, min(wanted, _MEMORY // (game.floats_per_episode + own)))
+def batch_size(wanted: int, floats_per_episode: int) -> int:
+    """Enough episodes to keep loops long, and few enough for the memory."""
+    most = max(1, min(wanted, _MEMORY // floats_per_episode))
     return max(size for size in _BATCH_SIZES if size <= most)
 
 

@@ -27,7 +27,10 @@ def rehearsed(entrant: Entrant) -> Iterator[Entrant]:
                     undo.callback(found.setstate, found.getstate())
             if torch := sys.modules.get("torch"):
                 undo.callback(torch.set_rng_state, torch.get_rng_state())
-        if not entrant.is_batched:
+        if entrant.is_batched:  # without any episode that the user has played by hand
+            entrant = dataclasses.replace(entrant, agent=copy.copy(entrant.agent))
+            vars(entrant.agent).pop("_playing", None)
+        else:
             with contextlib.suppress(Exception):
                 agent = copy.deepcopy(entrant.agent, {id(g): g for g in GLOBAL_GENERATORS})
                 entrant = dataclasses.replace(entrant, agent=agent)

@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-import copy
 import dataclasses
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from gp_bandit_agents.benchmark.run.entrants import Entrant
-from gp_bandit_agents.benchmark.run.planning import Task
-from gp_bandit_agents.core.agent import BatchAgent
+from gp_bandit_agents.benchmark.run.planning import Task, batch_size
+from gp_bandit_agents.core.player import Player
 from gp_bandit_envs.arrays import Actions, Floats, Ints, Keys, Observations
 from gp_bandit_envs.core.game import Game
 from gp_bandit_envs.core.observers import observer_for
 from gp_bandit_envs.core.problem import Problem
-from gp_bandit_envs.gp.truth import GPEpisodes
 from gp_bandit_envs.numerics.covariance import one_blas_thread
 from gp_bandit_envs.numerics.streams import agent_seeds
 
-MEASURES = ("regret", "total_reward", "optimum", "opportunity_cost")
 _MAX_CHECKPOINTS = 200
 
 
@@ -75,45 +72,40 @@ def checkpoints(horizon: int) -> Ints:
     return np.unique(np.rint(np.concatenate(steps)).astype(np.int64))
 
 
-@dataclasses.dataclass(eq=False)
-class _OneAtATime(BatchAgent):
+class _OneAtATime(Player):
     """Any three-method agent, as a batch of one."""
 
-    agent: Any
+    reads_observations = True
 
-    @property
-    def _reads_observations(self) -> bool:
-        return True
+    def __init__(self, agent: Any, problem: Problem, seeds: Keys) -> None:
+        super().__init__(agent, problem, seeds)
+        agent.reset(problem, seed=int(seeds[0]))
 
-    def _start(self, problem: Problem, seeds: Keys) -> None:
-        self._problem = problem
-        self.agent.reset(problem, seed=int(seeds[0]))
-
-    def _choose(self, observations: Observations | None) -> Actions:
+    def choose(self, observations: Observations | None) -> Actions:
         assert observations is not None
         self._action = self.agent.act(observations[0])
-        return self._problem.checked_action(self._action)
+        return np.asarray(self.problem.checked_action(self._action))
 
-    def _observe(self, actions: Actions, values: Floats, *, uses_round: bool = True) -> None:
+    def learn(self, actions: Actions, values: Floats, *, uses_round: bool = True) -> None:
         self.agent.update(self._action, values.item())
 
 
-def _player(entrant: Entrant) -> Any:
-    return copy.copy(entrant.agent) if entrant.is_batched else _OneAtATime(entrant.agent)
-
-
-def started(arena: Arena, entrant: Entrant) -> Any:
-    """The agent as it begins the first episode."""
-    player = _player(entrant)
-    with entrant.playing():
-        player._start(arena.game.problem, agent_seeds(arena.seed, 0, 1))
-    return player
-
-
-def check_fit(arena: Arena, entrant: Entrant) -> None:
-    """Let a built-in agent refuse the problem before any work starts."""
+def start(arena: Arena, entrant: Entrant, episodes: range = range(1)) -> Player:
+    problem, seeds = arena.game.problem, agent_seeds(arena.seed, episodes.start, len(episodes))
     if entrant.is_batched:
-        started(arena, entrant)._check_environment(arena.observation)
+        return cast(Player, entrant.agent._start(problem, seeds))
+    return _OneAtATime(entrant.agent, problem, seeds)
+
+
+def checked_batch_size(arena: Arena, entrant: Entrant) -> int:
+    """The usual batch size. A batched agent can refuse the game here, before any work starts."""
+    truth = arena.game.truth
+    if not entrant.is_batched:
+        return batch_size(min(50, 20_000 // truth.problem.horizon), truth.floats_per_episode)
+    with entrant.playing():
+        player = start(arena, entrant)
+    player.check_environment(arena.observation)
+    return batch_size(truth.batch_size, truth.floats_per_episode + player.floats_per_episode())
 
 
 def _keep_freed_memory() -> None:
@@ -131,7 +123,7 @@ def run_block(
     """`advance` hears of each further number of decisions made."""
     _keep_freed_memory()
     episodes, size = task.episodes, task.batch_size if entrant.is_batched else 1
-    batches = [episodes[start : start + size] for start in range(0, len(episodes), size)]
+    batches = [episodes[at : at + size] for at in range(0, len(episodes), size)]
     with entrant.playing(), one_blas_thread():
         return Block.join([_run_batch(arena, entrant, batch, advance) for batch in batches])
 
@@ -139,30 +131,27 @@ def run_block(
 def _run_batch(
     arena: Arena, entrant: Entrant, batch: range, advance: Callable[[int], None] | None
 ) -> Block:
-    agent = _player(entrant)
-    first, count = batch.start, len(batch)
-    game, problem = arena.game, arena.game.problem
-    episodes = game.start(arena.seed, first, count)
-    marks = checkpoints(problem.horizon)
+    first, count, problem = batch.start, len(batch), arena.game.problem
+    score, marks = arena.game.start(arena.seed, first, count), checkpoints(problem.horizon)
     curve = np.empty((len(marks), count))
     in_agent, step = True, 0
     try:
-        agent._start(problem, agent_seeds(arena.seed, first, count))
-        observer = (
-            observer_for(problem, arena.observation, count) if agent._reads_observations else None
-        )
+        player = start(arena, entrant, batch)
+        reads = player.reads_observations
+        observer = observer_for(problem, arena.observation, count) if reads else None
         for row, mark in enumerate(marks.tolist()):
-            steps = mark - episodes.t
+            steps = mark - score.t
             for _ in range(steps):
-                step += 1
-                actions = agent._choose(None if observer is None else observer.read())
+                in_agent, step = True, step + 1
+                actions = player.choose(None if observer is None else observer.read())
                 in_agent = False
-                values = episodes.step(actions)[0]
+                values = score.step(actions)[0]
                 if observer is not None:
                     observer.update(actions, values)
                 in_agent = True
-                agent._observe(actions, values)
-            curve[row] = episodes.best if isinstance(episodes, GPEpisodes) else episodes.regret()
+                player.learn(actions, values)
+            in_agent = False
+            curve[row] = score.curve()
             if advance is not None:
                 advance(steps * count)
     except (Exception, SystemExit) as error:
@@ -173,15 +162,9 @@ def _run_batch(
                 _run_batch(arena, entrant, range(episode, episode + 1), None)
         when = f"at step {step}" if step else "in reset"
         raise _agent_error(arena, entrant, first, when, error) from error
-    measures = np.full((len(MEASURES), count), np.nan)
-    measures[1] = episodes.total_reward
-    if game.tracks_regret:
-        measures[[0, 2, 3]] = episodes.regret(), episodes.optimum, episodes.opportunity_cost()
-        if isinstance(episodes, GPEpisodes):
-            curve = episodes.optimum - curve
     mean = curve.mean(axis=1)
     curve -= mean[:, None]
-    return Block(first, measures, mean, np.einsum("ij,ij->i", curve, curve))
+    return Block(first, score.measures(), mean, np.einsum("ij,ij->i", curve, curve))
 
 
 def _agent_error(

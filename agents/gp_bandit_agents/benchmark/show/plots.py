@@ -83,9 +83,7 @@ def draw_curves(
         heights = np.broadcast_to(bound(steps) if callable(bound) else bound, steps.shape)
         handles += axes.plot(steps, heights, color="0.4", dashes=(1 + 3 * number, 2))
         names.append(label)
-    simple_regret = (
-        results.record["env_id"].startswith("GPMax") and results._main_measure == "regret"
-    )
+    simple_regret = results.record.get("goal") == "best" and results._main_measure == "regret"
     if simple_regret and curves["mean"].min() > 1e-9 * abs(curves["mean"].max()):
         axes.set_yscale("log")
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))

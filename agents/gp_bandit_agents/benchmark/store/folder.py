@@ -15,11 +15,12 @@ from filelock import FileLock, Timeout
 
 from gp_bandit_agents.benchmark.results import Results
 from gp_bandit_agents.benchmark.run.planning import cover
-from gp_bandit_agents.benchmark.run.runner import MEASURES, Block
+from gp_bandit_agents.benchmark.run.runner import Block
 from gp_bandit_agents.common import files
 from gp_bandit_agents.common.describe import describe
 from gp_bandit_agents.common.environments import default_arguments
 from gp_bandit_envs import checks
+from gp_bandit_envs.core.goals import MEASURES
 
 FORMAT, VERSION = "gp-bandit results", 1
 MANIFEST, STUDY_INDEX, _LOCK = "study.json", "settings.json", ".lock"
@@ -80,7 +81,8 @@ class Store:
         if faults or not all(type(step) is int for step in manifest["checkpoints"]):
             fault = [*faults, "checkpoints"][0]
             raise ValueError(f"{path} is damaged: {fault} is missing or wrong.")
-        return manifest
+        # Release 0.1.0 recorded no goal.
+        return {"goal": "best" if manifest["env_id"] == "GPMaxBandit-v0" else "total"} | manifest
 
     def write_manifest(self, record: dict[str, Any], name: str = MANIFEST) -> None:
         files.write_json(self.folder / name, {"format": FORMAT, "version": VERSION} | record)

@@ -11,7 +11,7 @@ from gp_bandit_agents.benchmark.run.fingerprint import Reading, fingerprint
 from gp_bandit_agents.benchmark.run.own_code import OURS
 from gp_bandit_agents.benchmark.run.planning import Task
 from gp_bandit_agents.benchmark.run.rehearsal import rehearsed
-from gp_bandit_agents.benchmark.run.runner import Arena, run_block, started
+from gp_bandit_agents.benchmark.run.runner import Arena, run_block, start
 from gp_bandit_agents.benchmark.store.folder import Store
 from gp_bandit_agents.release import SOURCE_HASH
 
@@ -61,16 +61,16 @@ def assign_blocks(
 
 
 def _is_users_function(argument: Any) -> bool:
-    return callable(argument) and not type(argument).__module__.startswith(OURS)
+    return callable(argument) and not str(getattr(argument, "__module__", "")).startswith(OURS)
 
 
 def _sample_values(arena: Arena) -> list[float]:
     """What a few fixed plays are paid, which shows a change in the game whatever its cause."""
-    problem, episodes = arena.game.problem, arena.game.start(0, 0, 2)
-    values = list(episodes.optimum) if arena.game.tracks_regret else []
+    problem, score = arena.game.problem, arena.game.start(0, 0, 2)
+    values = list(score.episodes.optimum) if arena.game.truth.tracks_regret else []
     for shares in np.random.RandomState(0).rand(min(problem.horizon, 8), 2, *problem.action_shape):
         actions = shares if problem.n_actions is None else (shares * problem.n_actions).astype(int)
-        values += list(episodes.step(actions)[0])
+        values += list(score.step(actions)[0])
     return [float(value) for value in values]
 
 
@@ -87,12 +87,11 @@ def _agent_identity(arena: Arena, entrant: Entrant, game: str) -> str:
     """The agent as it begins an episode, less what differs after each of two trial episodes."""
     snapshots = []
     for number in (0, 1):
-        agent = entrant.agent
         if not entrant.is_built_in:
             with contextlib.suppress(Exception, SystemExit):  # the run reports it, with its episode
                 run_block(arena, entrant, Task(0, range(number, number + 1), 1))
-                agent = started(arena, entrant)
-        snapshots.append(Reading((game, agent)).snapshot)
+                start(arena, entrant)
+        snapshots.append(Reading((game, entrant.agent)).snapshot)
     return fingerprint(*snapshots)
 
 

@@ -1,0 +1,136 @@
+"""Arms with normal noise and a normal prior."""
+
+import itertools
+import math
+import warnings
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gp_bandit_envs import checks
+from gp_bandit_envs.arms import correlated, independent
+from gp_bandit_envs.arms.problem import ArmsProblem
+from gp_bandit_envs.arms.truth import ArmsTruth
+from gp_bandit_envs.arrays import Floats, Ints, Keys
+from gp_bandit_envs.core.belief import Belief, restore_ties
+from gp_bandit_envs.numerics.covariance import correlate, square_root
+from gp_bandit_envs.numerics.jit import compiled
+from gp_bandit_envs.numerics.streams import Draws, normal_of
+
+RANGES = {
+    "noise_sd": (0.0, checks.LARGEST),
+    "prior_mean": (-checks.LARGEST, checks.LARGEST),
+    "prior_sd": (0.0, math.inf),
+}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GaussianProblem(ArmsProblem):
+    """Arms with normal noise and a normal prior, with one value per arm in each array.
+
+    `prior_sd` is inf under a flat prior. `prior_cov` is None for independent arms. On the subset
+    bandit, row i of `subsets` lists the items of arm i.
+    """
+
+    noise_sd: Floats
+    prior_mean: Floats
+    prior_sd: Floats
+    prior_cov: Floats | None = None
+    clip: tuple[float, float] | None = None
+    subsets: Ints | None = None
+    family = "gaussian"
+    _assumable = (*RANGES, "correlated")
+
+    @cached_property
+    def prior_root(self) -> Floats:
+        """A square root of `prior_cov`."""
+        assert self.prior_cov is not None
+        root = square_root(self.prior_cov)
+        root.flags.writeable = False
+        return root
+
+    def belief(self, count: int, **assumed: Any) -> Belief:
+        if assumed:
+            return self._assuming(**assumed).belief(count)
+        prior = (self.prior_mean, self.prior_sd, self.noise_sd, count)
+        if self.prior_cov is None:
+            return independent.IndependentGaussian(*prior)
+        return correlated.CorrelatedGaussian(*prior, self.prior_cov, self.prior_root)
+
+    def _assuming(self, correlated: bool = True, **assumed: Any) -> "GaussianProblem":
+        changes: dict[str, Any] = {
+            name: checks.one_or_each(name, value, self.n_arms, "arm", *RANGES[name])
+            for name, value in assumed.items()
+        }
+        sd, cov = changes.get("prior_sd", self.prior_sd), self.prior_cov
+        if cov is None or not correlated or np.isinf(sd).any():
+            cov = None
+        elif "prior_sd" in changes:
+            ratio = np.divide(sd, self.prior_sd, out=np.zeros_like(sd), where=self.prior_sd > 0)
+            cov = cov * np.outer(ratio, ratio)
+            np.fill_diagonal(cov, sd**2)
+        return replace(self, **changes, prior_cov=cov)
+
+    def posterior_mean(self, pulls: Ints, sums: Floats) -> Floats:
+        mean, cov, noise = self.prior_mean, self.prior_cov, self.noise_sd
+        if cov is None:
+            return independent.mean_from_totals(mean, self.prior_sd, noise, pulls, sums)
+        rows = zip(pulls, sums, strict=True)
+        means = np.array([correlated.Conditioned(mean, cov, noise, *row).mean for row in rows])
+        return restore_ties(means.T, float(self.prior_sd.max())).T
+
+    def _noise_scale(self) -> Floats:
+        return self.noise_sd
+
+    def _reward_range(self) -> tuple[float, float]:
+        if self.clip is not None and math.isfinite(sum(self.clip)):
+            return self.clip
+        flat = np.isinf(self.prior_sd)
+        reach = 3 * np.hypot(np.where(flat, 1.0, self.prior_sd), self.noise_sd)
+        low, high = (self.prior_mean - reach).min(), (self.prior_mean + reach).max()
+        if flat.any():
+            warnings.warn(
+                f"exp3pp cannot tell the size of rewards from a flat prior, and assumes "
+                f"[{low:.3g}, {high:.3g}]: pass reward_range=(low, high).",
+                stacklevel=2,
+            )
+        return float(low), float(high if high > low else low + 1)
+
+    def _divergences(self, means: Floats) -> Floats:
+        return np.asarray(((means.max() - means) / self.noise_sd) ** 2 / 2)
+
+    def _prior_record(self) -> dict[str, Any]:
+        arrays = {name: getattr(self, name) for name in RANGES}
+        shortest = {name: x[0] if (x == x[0]).all() else x for name, x in arrays.items()}
+        return shortest | {"prior_cov": self.prior_cov, "clip": self.clip}
+
+
+class GaussianTruth(ArmsTruth):
+    problem: GaussianProblem
+
+    def draw_means(self, draws: Draws) -> Floats:
+        problem, z = self.problem, draws.normal(self.problem.n_arms)
+        if problem.prior_cov is None:
+            return problem.prior_mean + problem.prior_sd * z
+        return problem.prior_mean + correlate(problem.prior_root.copy(), z)
+
+    def pay(self, arms: Ints, means: Floats, draws: Draws) -> Floats:
+        low, high = self.problem.clip or (-math.inf, math.inf)
+        return _pay(arms, means, draws.keys(), self.problem.noise_sd, low, high)
+
+
+@compiled
+def _pay(
+    arms: Ints, means: Floats, keys: Keys, noise_sd: Floats, low: float, high: float
+) -> Floats:
+    values = np.empty(len(arms))
+    for e in range(len(arms)):
+        noise = noise_sd[np.uint32(arms[e])] * normal_of(keys[e])
+        values[e] = min(max(means[e] + noise, low), high)
+    return values
+
+
+def subsets_of(n_items: int, size: int) -> Ints:
+    return np.array(list(itertools.combinations(range(n_items), size)), np.int64)

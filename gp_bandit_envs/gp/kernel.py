@@ -1,0 +1,106 @@
+"""What a kernel is."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from gp_bandit_envs import checks
+from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.gp.samplers.base import Sampler
+from gp_bandit_envs.gp.samplers.features import Features, strata
+
+SHORTEST, LONGEST = 1e-3, 1e3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kernel(ABC):
+    """`kernel(a, b)` is the (m, n) covariance between an (m, dim) and an (n, dim) array."""
+
+    variance: float = 1.0
+    # A field, so that it is in the dict that `EnvSpec.to_json` makes of a kernel.
+    _kind: str = field(default="", init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        variance = checks.number("variance", self.variance, 1e-20, 1e20)
+        vars(self).update(variance=variance, _kind=type(self).__name__.lower())
+
+    @abstractmethod
+    def formula(self, a: Floats, b: Floats) -> Floats:
+        """k(a, b), for arrays that broadcast and have a point along their last axis."""
+
+    def __call__(self, a: Floats, b: Floats) -> Floats:
+        a, b = np.asarray(a, np.float64), np.asarray(b, np.float64)
+        if a.ndim != 2 or b.ndim != 2 or a.shape[1] != b.shape[1]:
+            raise ValueError(f"A kernel takes (m, dim) and (n, dim), not {a.shape} and {b.shape}.")
+        return np.ascontiguousarray(self.formula(a[:, None], b[None]))
+
+    def paired(self, a: Floats, b: Floats) -> Floats:
+        """k(a[i], b[i]) for each row i."""
+        return self.formula(np.asarray(a, np.float64), np.asarray(b, np.float64))
+
+    def sampler(self, dim: int) -> Sampler | None:
+        """A way to draw functions on the cube. Without one, the game needs candidates."""
+        return None
+
+    def scales(self, dim: int) -> Floats:
+        """For each axis, the distance over which a draw changes shape."""
+        return np.full(dim, 0.1)
+
+    def peaks(self, dim: int) -> Floats | None:
+        """The only points at which a draw can be highest, if those are few."""
+        return None
+
+    def holder(self, dim: int) -> tuple[float, float]:
+        """(L, α) such that |k(x, x) − k(x, y)| ≤ L ‖x − y‖^α in the sup-norm."""
+        raise ValueError("kernel is your own, so its Hölder constants are not known.")
+
+    def _require_dim(self, dim: int) -> None:
+        self.scales(dim)  # refuses a wrong number of length scales
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stationary(Kernel):
+    """The base of a kernel in r, the Euclidean distance in length scales: one, or one per axis.
+
+    A subclass adds `correlation`, and `frequencies` if it is to be played without candidates.
+    """
+
+    lengthscale: float | tuple[float, ...] = 0.1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        scales = checks.floats("lengthscale", self.lengthscale, SHORTEST, LONGEST)
+        vars(self)["lengthscale"] = tuple(scales.tolist()) if scales.ndim else float(scales)
+
+    @abstractmethod
+    def correlation(self, r2: Floats) -> Floats:
+        """The covariance at unit variance, as a function of r²."""
+
+    def frequencies(self, dim: int, chances: Floats) -> Floats | None:
+        """The sizes that an angular frequency from the kernel's spectrum exceeds so often."""
+        return None
+
+    def _rarest_frequency(self, dim: int) -> float:
+        return 1e-12
+
+    def formula(self, a: Floats, b: Floats) -> Floats:
+        r2: Any = None
+        # Axis by axis and in place, since numpy is slow along a short last axis.
+        for axis, scale in enumerate(self.scales(a.shape[-1]).tolist()):
+            step = a[..., axis] - b[..., axis]
+            step *= 1 / scale
+            step *= step
+            r2 = step if r2 is None else np.add(r2, step, out=r2)
+        return self.variance * self.correlation(r2)
+
+    def scales(self, dim: int) -> Floats:
+        if isinstance(self.lengthscale, tuple) and len(self.lengthscale) != dim:
+            checks.one_or_each("lengthscale", self.lengthscale, dim, "axis")
+        return np.full(dim, self.lengthscale)
+
+    def sampler(self, dim: int) -> Sampler | None:
+        chances, shares = strata(self._rarest_frequency(dim))
+        sizes = self.frequencies(dim, chances)
+        return None if sizes is None else Features(sizes, self.variance * shares, self.scales(dim))
