@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from gp_bandit_agents.benchmark.compare import compare
 from gp_bandit_agents.benchmark.play import EVALUATION_SEED, Episode, play
-from gp_bandit_agents.benchmark.results import Results
+from gp_bandit_agents.benchmark.results import Results, load_results
 from gp_bandit_agents.benchmark.run.runner import AgentError
-from gp_bandit_agents.benchmark.store.folder import load_results
 from gp_bandit_agents.benchmark.study import load_study, run_study
 from gp_bandit_agents.core import catalog as _catalog
 from gp_bandit_agents.core.agent import Agent

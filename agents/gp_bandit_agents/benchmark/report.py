@@ -1,18 +1,24 @@
 """A results folder as one self-contained HTML page, and as files for a paper."""
 
 import base64
-import io
 import shlex
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
 import jinja2
-from matplotlib.figure import Figure
 
-from gp_bandit_agents.benchmark.results import Results
+from gp_bandit_agents.benchmark.results import Results, load_results
 from gp_bandit_agents.benchmark.show import plots, tables
-from gp_bandit_agents.benchmark.store.folder import STUDY_INDEX, load_results
+from gp_bandit_agents.benchmark.show.exports import (
+    FIGURE_FORMATS,
+    TABLE_FORMATS,
+    checked_extension,
+    export,
+    image,
+    save_figure,
+)
+from gp_bandit_agents.benchmark.store.folder import STUDY_INDEX
 from gp_bandit_agents.benchmark.study import load_study
 from gp_bandit_agents.common import files
 from gp_bandit_agents.common.describe import as_python, is_plain, restored
@@ -20,36 +26,12 @@ from gp_bandit_agents.common.specs import format_settings
 from gp_bandit_envs import checks
 
 Record = dict[str, Any]
-TABLE_FORMATS = {"csv": tables.as_csv, "md": tables.as_markdown, "tex": tables.as_latex}
-FIGURE_FORMATS = ("png", "svg", "pdf")
 _FIGURE_TITLES = {
     "paired": "Paired differences",
     "curves": "Regret curves",
     "distribution": "Distribution",
     "tail": "Tail",
 }
-
-
-def _image(figure: Figure, extension: str) -> bytes:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format=extension, dpi=160)
-    return buffer.getvalue()
-
-
-def checked_extension(path: Path, allowed: tuple[str, ...] = FIGURE_FORMATS) -> str:
-    return checks.one_of(f"{path}: extension", path.suffix.removeprefix(".").lower(), allowed)
-
-
-def save_figure(figure: Figure, path: Path) -> None:
-    files.write_atomically(path, _image(figure, checked_extension(path)))
-
-
-def export(results: Results, path: Path, baseline: str | None) -> None:
-    extension = checked_extension(path, (*TABLE_FORMATS, *FIGURE_FORMATS))
-    if extension in TABLE_FORMATS:
-        files.write_atomically(path, TABLE_FORMATS[extension](results, baseline).encode())
-    else:
-        save_figure(results.plot(), path)
 
 
 def repeat_command(results: Results) -> str:
@@ -104,7 +86,7 @@ def _section(results: Results, baseline: str | None, exports: Path | None) -> di
     figures = []
     for kind, title in _FIGURE_TITLES.items():
         figure = plots.figure(results, kind, {}, baseline)
-        figures.append({"title": title, "png": base64.b64encode(_image(figure, "png")).decode()})
+        figures.append({"title": title, "png": base64.b64encode(image(figure, "png")).decode()})
         for extension in FIGURE_FORMATS if exports else ():
             save_figure(figure, Path(f"{exports}/{kind}.{extension}"))
     for extension in TABLE_FORMATS if exports else ():

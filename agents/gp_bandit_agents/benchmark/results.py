@@ -1,50 +1,21 @@
-"""The outcome of a comparison, and its statistics."""
+"""What a comparison returns, and reading it back from its folder."""
 
 from __future__ import annotations
 
-import functools
-import math
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from scipy.special import stdtrit
-
 from gp_bandit_agents.benchmark.run.runner import Block
-from gp_bandit_agents.common.describe import OPAQUE, restored
-from gp_bandit_agents.common.specs import format_settings
-from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Floats
-from gp_bandit_envs.core.goals import MEASURES
+from gp_bandit_agents.benchmark.show.statistics import Statistics
+from gp_bandit_agents.benchmark.store.folder import MANIFEST, RECORD, STUDY_INDEX, Store
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping
-
-    import pandas as pd
     from matplotlib.figure import Figure
 
 
-def half_width(squares: Any, count: int) -> Any:
-    """Half of Student's 95% interval for a mean, from the sum of squared deviations."""
-    if count < 2:
-        return squares * math.nan
-    return stdtrit(count - 1, 0.975) * np.sqrt(squares / (count * (count - 1)))
-
-
-def never_varies(values: Floats) -> bool:
-    """Whether only rounding tells the episodes apart, so that they are no sample of anything."""
-    return bool(np.ptp(values) <= 1e-12 * np.abs(values).max())
-
-
-def _interval(values: Floats, *sources: Floats) -> tuple[float, float, float]:
-    mean = float(values.mean())
-    half = float(half_width(((values - mean) ** 2).sum(), len(values)))
-    half = math.nan if all(map(never_varies, sources)) else half
-    return mean, mean - half, mean + half
-
-
-class Results:
+class Results(Statistics):
     """What `compare` and `load_results` return.
 
     Attributes:
@@ -52,144 +23,7 @@ class Results:
         record: The environment, agents, parameters, seed and library versions, as JSON values.
     """
 
-    RECORD_KEYS = (
-        "env_id", "env_kwargs", "env_arguments", "seed", "checkpoints", "tracks_regret",
-        "optimum_is_estimate", "agents", "libraries",
-    )  # fmt: skip
-
-    def __init__(self, record: dict[str, Any], blocks: dict[str, Block]) -> None:
-        self.record = record
-        self._blocks = blocks
-        self.regret: dict[str, Floats] = {label: b.measures[0] for label, b in blocks.items()}
-
-    @property
-    def title(self) -> str:
-        """The environment and the arguments that were set."""
-        settings = [
-            f"{name}={value.get(OPAQUE)}"
-            if isinstance(value, dict)
-            else format_settings({name: value})[0]
-            for name, value in restored(self.record["env_kwargs"]).items()
-        ]
-        shown = [text if len(text) <= 40 else f"{text[:37]}..." for text in settings]
-        return str(self.record["env_id"]) + (f" ({', '.join(shown)})" if shown else "")
-
-    @property
-    def optimum_is_estimate(self) -> bool:
-        """Whether regret is measured against a supremum that a search only estimated."""
-        return bool(self.record["optimum_is_estimate"] and self.record["tracks_regret"])
-
-    @property
-    def _main_measure(self) -> str:
-        return "regret" if self.record["tracks_regret"] else "total_reward"
-
-    def _values(self, measure: str | None = None) -> dict[str, Floats]:
-        row = MEASURES.index(checks.one_of("measure", measure or self._main_measure, MEASURES))
-        if not self.record["tracks_regret"] and MEASURES[row] != "total_reward":
-            raise ValueError(f"measure={measure!r} was not measured, because track_regret=False.")
-        return {label: block.measures[row] for label, block in self._blocks.items()}
-
-    def _unfinished(self) -> str:
-        """Which agents lack some of their episodes, or are still to be replaced, if any are."""
-        gaps = []
-        for agent in self.record["agents"]:
-            label, wanted = agent["label"], agent["episodes"]
-            if agent.get("outdated"):
-                gaps.append(f"{label!r} is shown as it was before a change")
-            elif (done := len(self.regret.get(label, ()))) < wanted:
-                gaps.append(f"{label!r} has {done:,} of {wanted:,} episodes")
-        return ", ".join(gaps)
-
-    def _marks_optimum(self) -> bool:
-        return self.optimum_is_estimate or any((r < 0).any() for r in self.regret.values())
-
-    @functools.cached_property
-    def episodes(self) -> pd.DataFrame:
-        """One row per agent and episode.
-
-        Where the optimum is an estimate or was beaten, two more columns say so.
-        """
-        import pandas as pd
-
-        counts = [block.count for block in self._blocks.values()]
-        measures = np.concatenate([block.measures for block in self._blocks.values()], axis=1)
-        columns: dict[str, Any] = {
-            "agent": np.repeat(np.array(list(self._blocks), object), counts),
-            "episode": np.concatenate([np.arange(count) for count in counts]),
-            **dict(zip(MEASURES, measures, strict=True)),
-        }
-        if self._marks_optimum():
-            columns["optimum_is_estimate"] = self.optimum_is_estimate
-            columns["optimum_beaten"] = measures[0] < 0
-        return pd.DataFrame(columns, copy=False)
-
-    @property
-    def curves(self) -> pd.DataFrame:
-        """The mean regret so far, and its 95% interval, at up to 200 steps for each agent."""
-        import pandas as pd
-
-        frames = []
-        for label, block in self._blocks.items():
-            mean, half = block.curve_mean, half_width(block.curve_squares, block.count)
-            half = half * (math.nan if never_varies(self._values()[label]) else 1)
-            columns = {"mean": mean, "ci_low": mean - half, "ci_high": mean + half}
-            frames.append(
-                pd.DataFrame({"agent": label, "step": self.record["checkpoints"], **columns})
-            )
-        return pd.concat(frames, ignore_index=True)
-
-    def _baseline(self, baseline: str | None) -> str:
-        labels = list(self._blocks)
-        return labels[0] if baseline is None else checks.one_of("baseline", baseline, labels)
-
-    def summary(self, baseline: str | None = None, measure: str | None = None) -> pd.DataFrame:
-        """Per agent: the mean with its 95% interval, the median and the 99th percentile.
-
-        `diff` is the mean of (agent − baseline) over the same episodes, with its own interval. The
-        baseline is the first agent by default. `measure` is `"regret"`, `"opportunity_cost"` or
-        `"total_reward"`. It warns when a few episodes carry most of an agent's mean, and when all
-        have the same result, which makes the interval NaN.
-        """
-        table = self._summary(baseline, measure)
-        for note in self._interval_notes(measure):
-            warnings.warn(note, stacklevel=2)
-        return table
-
-    def _summary(self, baseline: str | None = None, measure: str | None = None) -> pd.DataFrame:
-        import pandas as pd
-
-        values = self._values(measure)
-        reference = values[self._baseline(baseline)]
-        rows = {}
-        for label, own in values.items():
-            shared = min(len(own), len(reference))
-            paired = _interval(own[:shared] - reference[:shared], own, reference)
-            rows[label] = (*_interval(own, own), *np.quantile(own, [0.5, 0.99]), *paired, len(own))
-        names = ["mean", "ci_low", "ci_high", "median", "p99", "diff", "diff_low", "diff_high"]
-        table = pd.DataFrame.from_dict(rows, orient="index", columns=[*names, "episodes"])
-        if self._marks_optimum():
-            table["optimum"] = "estimate" if self.optimum_is_estimate else "given"
-            table["beaten"] = [int((regret < 0).sum()) for regret in self.regret.values()]
-        return table.rename_axis("agent")
-
-    def _interval_notes(self, measure: str | None = None) -> list[str]:
-        notes, measured = [], self._values(measure)
-        if alike := [repr(name) for name, x in measured.items() if len(x) > 1 and never_varies(x)]:
-            notes.append(
-                f"Every episode has the same result for {', '.join(alike)}, so no interval is "
-                "given. In a fixed game, more episodes of an agent without randomness add nothing."
-            )
-        for label, values in measured.items():
-            few = max(math.ceil(len(values) / 100), min(5, len(values) // 20))
-            if len(values) >= 20 and values.min() >= 0 and values.sum() > 0:
-                share = np.partition(values, -few)[-few:].sum() / values.sum()
-                if share > 0.5:
-                    notes.append(
-                        f"The worst {few:,} of {len(values):,} episodes carry {share:.0%} of the "
-                        f"mean of {label!r}, so its interval may be too narrow: see the median "
-                        "and the tail, or run more episodes."
-                    )
-        return notes
+    RECORD_KEYS = tuple(RECORD)
 
     def plot(
         self,
@@ -208,7 +42,7 @@ class Results:
 
     def export(self, path: str | Path, baseline: str | None = None) -> None:
         """Write the summary as .csv, .md or .tex, or the curves as .png, .svg or .pdf."""
-        from gp_bandit_agents.benchmark.report import export
+        from gp_bandit_agents.benchmark.show.exports import export
 
         export(self, Path(path), baseline)
 
@@ -216,3 +50,32 @@ class Results:
         from gp_bandit_agents.benchmark.show.tables import as_text
 
         return as_text(self)
+
+
+def load_results(folder: str | Path) -> Results:
+    """Read what `out=` wrote. An unfinished run gives its finished episodes, with a warning.
+
+    `folder` may also be one of the `earlier-*.json` files in it, for results since replaced.
+    """
+    path = Path(folder).expanduser()
+    store, name = (Store(path.parent), path.name) if path.is_file() else (Store(path), MANIFEST)
+    if (store.folder / STUDY_INDEX).exists():
+        raise ValueError(
+            f"{folder} holds a study of several settings: use load_study, "
+            "or give load_results one of its subfolders."
+        )
+    manifest = store.manifest(name)
+    blocks = {}
+    for agent in manifest["agents"]:
+        try:
+            found = [store.read(agent["fingerprint"], span) for span in store.finished(agent)]
+        except ValueError as error:
+            raise ValueError(f"{error} Run the comparison again to recompute it.") from None
+        if found:
+            blocks[agent["label"]] = Block.join(found)
+    if not blocks:
+        raise ValueError(f"{folder} has no finished episodes yet: run the comparison again.")
+    results = Results(manifest, blocks)
+    if gaps := results._unfinished():
+        warnings.warn(f"{folder} is unfinished: {gaps}. Run it again to resume.", stacklevel=2)
+    return results

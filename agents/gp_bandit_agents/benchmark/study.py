@@ -17,7 +17,7 @@ from typing import Any
 
 from gp_bandit_agents.benchmark.compare import Comparison, checked_workers
 from gp_bandit_agents.benchmark.play import EVALUATION_SEED
-from gp_bandit_agents.benchmark.results import Results
+from gp_bandit_agents.benchmark.results import Results, load_results
 from gp_bandit_agents.benchmark.run.entrants import (
     Entrant,
     distinct,
@@ -79,7 +79,7 @@ def load_study(folder: str | Path) -> dict[str, Results]:
     found, folder = {}, Path(folder).expanduser()
     for name in _stored_settings(folder):
         if any((folder / name).glob("blocks/*/*.npz")):
-            found[name] = store.load_results(folder / name)
+            found[name] = load_results(folder / name)
         else:
             warnings.warn(f"{name} has not started: run the study again to resume.", stacklevel=2)
     if not found:

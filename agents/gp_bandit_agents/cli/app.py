@@ -153,7 +153,7 @@ def advise(
         case_sensitive=case_sensitive,
     )
     if plot is not None:
-        from gp_bandit_agents.benchmark.report import save_figure
+        from gp_bandit_agents.benchmark.show.exports import save_figure
 
         save_figure(advice.plot(), plot)
     print(advice.to_json() if as_json else advice)

@@ -103,7 +103,7 @@ def compare(
     if what is None and plot is None:
         plot = Path("comparison.png")
     if plot is not None:
-        from gp_bandit_agents.benchmark.report import checked_extension, save_figure
+        from gp_bandit_agents.benchmark.show.exports import checked_extension, save_figure
         from gp_bandit_agents.benchmark.show.plots import side_by_side
 
         checked_extension(plot)

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from gp_bandit_agents.benchmark.compare import compare
-from gp_bandit_agents.benchmark.report import save_figure
+from gp_bandit_agents.benchmark.show.exports import save_figure
 from gp_bandit_agents.common import files
 from gp_bandit_envs import GPMaxBanditEnv, GPProblem, gp_lower_bound, gp_upper_bound
 from gp_bandit_envs.gp.points import even_grid

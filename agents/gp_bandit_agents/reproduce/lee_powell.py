@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from gp_bandit_agents.benchmark.compare import Comparison
-from gp_bandit_agents.benchmark.report import save_figure
 from gp_bandit_agents.benchmark.results import Results
 from gp_bandit_agents.benchmark.run.entrants import entrants_from
+from gp_bandit_agents.benchmark.show.exports import save_figure
 from gp_bandit_agents.benchmark.show.plots import draw_curves
 from gp_bandit_agents.common import files
 from gp_bandit_agents.core.catalog import make_agent

@@ -202,7 +202,7 @@ class _Run:
     def _save_curve(self, folder: Path) -> None:
         if not self.curve:
             return
-        from gp_bandit_agents.benchmark.report import save_figure
+        from gp_bandit_agents.benchmark.show.exports import save_figure
         from gp_bandit_envs.rendering import style
 
         names = ("steps", "mean", "ci_low", "ci_high")

@@ -9,14 +9,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from gp_bandit_agents.benchmark.results import Results
+from gp_bandit_agents.benchmark.show.statistics import Statistics
 from gp_bandit_envs import checks
 from gp_bandit_envs.rendering import style
 
 KINDS = ("curves", "paired", "distribution", "tail")
 
 
-def figure(results: Results, kind: str, bounds: Mapping[str, Any], baseline: str | None) -> Figure:
+def figure(
+    results: Statistics, kind: str, bounds: Mapping[str, Any], baseline: str | None
+) -> Figure:
     by_agent = checks.one_of("kind", kind, KINDS) in ("paired", "distribution")
     agents = len(results.regret)
     made = style.new_figure(
@@ -34,7 +36,7 @@ def figure(results: Results, kind: str, bounds: Mapping[str, Any], baseline: str
     return made
 
 
-def side_by_side(several: Sequence[Results]) -> Figure:
+def side_by_side(several: Sequence[Statistics]) -> Figure:
     made = style.new_figure(5.8 * len(several), 3.8)
     # An agent keeps its colour from panel to panel.
     labels = list(dict.fromkeys(label for results in several for label in results.regret))
@@ -45,17 +47,17 @@ def side_by_side(several: Sequence[Results]) -> Figure:
     return made
 
 
-def _title(results: Results) -> str:
+def _title(results: Statistics) -> str:
     return textwrap.fill(results.title, 62)
 
 
-def _measure(results: Results) -> str:
+def _measure(results: Statistics) -> str:
     if results._main_measure != "regret":
         return "best value"
     return "regret" + " (estimated supremum)" * results.optimum_is_estimate
 
 
-def _ranked(results: Results) -> list[tuple[str, dict[str, Any]]]:
+def _ranked(results: Statistics) -> list[tuple[str, dict[str, Any]]]:
     """Labels with their line styles, highest mean first, as the curves end."""
     values = results._values()
     styled = [(label, style.line_style(number)) for number, label in enumerate(values)]
@@ -64,7 +66,7 @@ def _ranked(results: Results) -> list[tuple[str, dict[str, Any]]]:
 
 def draw_curves(
     axes: Axes,
-    results: Results,
+    results: Statistics,
     bounds: Mapping[str, Any],
     title: str | None = None,
     labels: list[str] | None = None,
@@ -97,7 +99,7 @@ def _name_rows(axes: Axes, labels: list[str]) -> None:
     axes.set_ylim(-0.6, len(labels) - 0.4)
 
 
-def _draw_paired(axes: Axes, results: Results, baseline: str) -> None:
+def _draw_paired(axes: Axes, results: Statistics, baseline: str) -> None:
     table, ranked = results._summary(baseline), _ranked(results)
     for height, (label, line) in enumerate(ranked):
         difference, high = table["diff"][label], table["diff_high"][label]
@@ -110,7 +112,7 @@ def _draw_paired(axes: Axes, results: Results, baseline: str) -> None:
     style.finish(axes, _title(results), x)
 
 
-def _draw_distribution(axes: Axes, results: Results) -> None:
+def _draw_distribution(axes: Axes, results: Statistics) -> None:
     values, ranked = results._values(), _ranked(results)
     for height, (label, line) in enumerate(ranked):
         low, first, median, third, high = np.quantile(values[label], [0.01, 0.25, 0.5, 0.75, 0.99])
@@ -123,7 +125,7 @@ def _draw_distribution(axes: Axes, results: Results) -> None:
     style.finish(axes, _title(results), x)
 
 
-def _draw_tail(axes: Axes, results: Results) -> None:
+def _draw_tail(axes: Axes, results: Statistics) -> None:
     values, ranked, handles = results._values(), _ranked(results), []
     for label, line in ranked:
         ordered = np.sort(values[label])[::-1]

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 
 from rich.cells import cell_len
 
-from gp_bandit_agents.benchmark.results import Results, never_varies
 from gp_bandit_agents.benchmark.show import latex
+from gp_bandit_agents.benchmark.show.statistics import Statistics, never_varies
 from gp_bandit_envs.checks import printable
 
 Rows = list[list[str]]
@@ -29,7 +29,7 @@ def _with_interval(mean: float, half: float) -> str:
     return shown(mean) if math.isnan(half) else f"{shown(mean)} ± {shown(half)}"
 
 
-def ranking(results: Results, baseline: str | None = None) -> Rows:
+def ranking(results: Statistics, baseline: str | None = None) -> Rows:
     """A header, then one row per agent, best first."""
     baseline = results._baseline(baseline)
     regret = results._main_measure == "regret"
@@ -53,7 +53,7 @@ def ranking(results: Results, baseline: str | None = None) -> Rows:
     return rows
 
 
-def notes(results: Results) -> list[str]:
+def notes(results: Statistics) -> list[str]:
     found = [f"This run is unfinished: {gaps}."] if (gaps := results._unfinished()) else []
     if results.optimum_is_estimate:
         found.append("The supremum is an estimate, so the true regret may be higher.")
@@ -62,7 +62,7 @@ def notes(results: Results) -> list[str]:
     return found + results._interval_notes()
 
 
-def caption(results: Results) -> str:
+def caption(results: Statistics) -> str:
     episodes = max(len(regret) for regret in results.regret.values())
     counted = f"{episodes:,} episodes" if episodes > 1 else "1 episode"
     counted += ", ± is a 95% interval" * (not all(map(never_varies, results._values().values())))
@@ -79,7 +79,7 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(lines)
 
 
-def as_text(results: Results, baseline: str | None = None) -> str:
+def as_text(results: Statistics, baseline: str | None = None) -> str:
     remarks = [
         textwrap.fill(f"Note: {note}", 100, subsequent_indent="  ") for note in notes(results)
     ]
@@ -94,11 +94,11 @@ def markdown_table(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join([header, "|---|" + "--:|" * (len(rows[0]) - 1), *body]) + "\n"
 
 
-def as_markdown(results: Results, baseline: str | None = None) -> str:
+def as_markdown(results: Statistics, baseline: str | None = None) -> str:
     return markdown_table(ranking(results, baseline))
 
 
-def as_latex(results: Results, baseline: str | None = None) -> str:
+def as_latex(results: Statistics, baseline: str | None = None) -> str:
     rows = ranking(results, baseline)
     header, *body = (" & ".join(map(latex.escaped, row)) + r" \\" for row in rows)
     opening = rf"\begin{{tabular}}{{l{'r' * (len(rows[0]) - 1)}}}"
@@ -107,7 +107,7 @@ def as_latex(results: Results, baseline: str | None = None) -> str:
     )
 
 
-def as_csv(results: Results, baseline: str | None = None) -> str:
+def as_csv(results: Statistics, baseline: str | None = None) -> str:
     # A spreadsheet would run a cell that starts like a formula. An apostrophe marks it as text.
     table = results._summary(baseline).rename(
         index=lambda label: re.sub(r"^(?=\s*[=+@-])", "'", printable(label))

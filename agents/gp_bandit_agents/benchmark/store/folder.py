@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import itertools
 import re
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,6 @@ from typing import Any
 import numpy as np
 from filelock import FileLock, Timeout
 
-from gp_bandit_agents.benchmark.results import Results
 from gp_bandit_agents.benchmark.run.planning import cover
 from gp_bandit_agents.benchmark.run.runner import Block
 from gp_bandit_agents.common import files
@@ -24,7 +22,7 @@ from gp_bandit_envs.core.goals import MEASURES
 
 FORMAT, VERSION = "gp-bandit results", 1
 MANIFEST, STUDY_INDEX, _LOCK = "study.json", "settings.json", ".lock"
-_RECORD = {
+RECORD = {
     "env_id": str, "env_kwargs": dict, "env_arguments": dict, "seed": int, "checkpoints": list,
     "tracks_regret": bool, "optimum_is_estimate": bool, "agents": list, "libraries": dict,
 }  # fmt: skip
@@ -73,7 +71,7 @@ class Store:
     def manifest(self, name: str = MANIFEST) -> dict[str, Any]:
         path = self.folder / name
         manifest = files.read_json(path, FORMAT, VERSION)
-        faults = _wrong_entries(manifest, _RECORD)
+        faults = _wrong_entries(manifest, RECORD)
         for agent in [] if faults else manifest["agents"]:
             wrong = _wrong_entries(agent, _AGENT)
             if wrong or agent["episodes"] < 1 or not agent["fingerprint"].isalnum():
@@ -150,32 +148,3 @@ class Store:
 def _wrong_entries(found: Any, kinds: dict[str, Any]) -> list[str]:
     entries = found if isinstance(found, dict) else {}
     return [name for name, kind in kinds.items() if not isinstance(entries.get(name, ...), kind)]
-
-
-def load_results(folder: str | Path) -> Results:
-    """Read what `out=` wrote. An unfinished run gives its finished episodes, with a warning.
-
-    `folder` may also be one of the `earlier-*.json` files in it, for results since replaced.
-    """
-    path = Path(folder).expanduser()
-    store, name = (Store(path.parent), path.name) if path.is_file() else (Store(path), MANIFEST)
-    if (store.folder / STUDY_INDEX).exists():
-        raise ValueError(
-            f"{folder} holds a study of several settings: use load_study, "
-            "or give load_results one of its subfolders."
-        )
-    manifest = store.manifest(name)
-    blocks = {}
-    for agent in manifest["agents"]:
-        try:
-            found = [store.read(agent["fingerprint"], span) for span in store.finished(agent)]
-        except ValueError as error:
-            raise ValueError(f"{error} Run the comparison again to recompute it.") from None
-        if found:
-            blocks[agent["label"]] = Block.join(found)
-    if not blocks:
-        raise ValueError(f"{folder} has no finished episodes yet: run the comparison again.")
-    results = Results(manifest, blocks)
-    if gaps := results._unfinished():
-        warnings.warn(f"{folder} is unfinished: {gaps}. Run it again to resume.", stacklevel=2)
-    return results
