@@ -13,7 +13,7 @@ import gymnasium as gym
 import numpy as np
 
 import gp_bandit_envs  # noqa: F401
-from gp_bandit_agents import make_agent
+from gp_bandit_agents import EVALUATION_SEED, agent_seed, make_agent
 
 ROOT = Path(__file__).parent.parent
 RELEASE = ROOT / "tests/samples/release-0.1.0"
@@ -93,3 +93,17 @@ class RoundRobin:
 
     def update(self, action, value):
         self.next = (action + self.stride) % self.n
+
+
+class Faulty(RoundRobin):
+    def __init__(self, fault):
+        super().__init__()
+        self.fault = fault
+
+    def reset(self, problem, seed=None):
+        super().reset(problem, seed)
+        self.t, self.doomed = 0, seed == agent_seed(EVALUATION_SEED, 57)
+
+    def act(self, observation):
+        self.t += 1
+        return self.fault() if self.doomed and self.t == 4 else self.next

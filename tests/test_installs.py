@@ -12,6 +12,8 @@ from gp_bandit_agents import advise, compare, load_policy, load_results, play, t
 from gp_bandit_agents.cli import main
 from support import COMMAND, GAUSSIAN, GP, RoundRobin, run_python
 
+pytestmark = pytest.mark.slow
+
 DRAW = "import gp_bandit_envs as g; e = g.BernoulliBanditEnv(); e.reset(seed=1); print(e.optimum)"
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import pinning
-from gp_bandit_agents import SB3Agent, play
-from support import GAUSSIAN, GP, RELEASE
+from gp_bandit_agents import EVALUATION_SEED, SB3Agent, agent_seed, make_agent, play
+from support import GAUSSIAN, GP, RELEASE, started
 
 pytestmark = pytest.mark.filterwarnings("ignore:ppo was not trained", "ignore:exp3pp cannot tell")
 
@@ -28,8 +28,34 @@ def assert_as_released(found, expected, game):
     ("case", "expected"), pinned("actions").items(), ids=list(pinned("actions"))
 )
 def test_built_in_agents_act_as_released(case, expected):
-    game, agent = case.split()
-    assert_as_released(pinning.actions_of(game, agent), expected, game)
+    game, name = case.split()
+    env = gym.make(pinning.GAMES[game][0], **pinning.GAMES[game][1])
+    if env.unwrapped.problem.n_actions:
+        assert_as_released(pinning.actions_of(game, name), expected, game)
+        return
+    for episode, (actions, regret) in enumerate(zip(*expected.values(), strict=True)):
+        assert follow_on_the_cube(env, name, episode, actions) == pytest.approx(regret, abs=1e-6)
+
+
+def follow_on_the_cube(env, name, episode, released_actions):
+    """After each released history, the agent plays the released point or one that ties with it.
+
+    Mirror-image peaks are equally high, and the release itself picks another of them on another
+    processor. The rest of that episode would then differ, so the released point is always played.
+    """
+    agent, problem, history = make_agent(name), env.unwrapped.problem, []
+    observation, _ = env.reset(seed=EVALUATION_SEED, options={"episode": episode})
+    agent.reset(problem, seed=agent_seed(EVALUATION_SEED, episode))
+    for released in released_actions:
+        action = agent.act(observation)
+        if np.abs(action - released).max() > 1e-6:
+            judge = started(f"ei:candidates={[action.tolist(), released]}", problem, history)
+            assert agent.name in ("ei", "gp-ucb", "lookahead")
+            assert np.ptp(judge.scores()) < 1e-8
+        observation, _, _, _, info = env.step(released)
+        agent.update(released, info["value"])
+        history.append((released, info["value"]))
+    return info["regret"]
 
 
 @pytest.mark.parametrize("layout", pinned("observations"))

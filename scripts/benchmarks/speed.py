@@ -10,8 +10,9 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 import scipy.special
+import torch
 
-from gp_bandit_agents import compare, make_agent
+from gp_bandit_agents import PolicyAgent, RuleAgent, compare, make_agent
 
 
 def fastest(runs: dict[str, Callable[[], object]], rounds: int = 12) -> dict[str, float]:
@@ -46,6 +47,45 @@ def decisions() -> None:
     for name, count in episodes.items():
         rate = count * 100 / times[name]
         print(f"  {name}: {rate / 1e6:.1f} million/s, {rate / peer:.0f} times the peer")
+
+
+class SteppedGRU:
+    """A GRU on the posterior, as a three-method agent. `policy` is its batched form."""
+
+    def __init__(self) -> None:
+        self.cell, self.head = torch.nn.GRUCell(21, 48), torch.nn.Linear(48, 10)
+
+    def policy(self, observations: Any, hidden: Any, draws: Any = None) -> tuple[Any, Any]:
+        with torch.no_grad():
+            hidden = self.cell(torch.from_numpy(observations), hidden)
+            return self.head(hidden).argmax(dim=1), hidden
+
+    def reset(self, problem: Any, seed: int | None = None) -> None:
+        self.hidden = None
+
+    def act(self, observation: Any) -> Any:
+        action, self.hidden = self.policy(observation[None], self.hidden)
+        return action.item()
+
+    def update(self, action: Any, value: float) -> None:
+        pass
+
+
+def own_agents() -> None:
+    def run(agent: Any, episodes: int) -> Callable[[], object]:
+        return functools.partial(compare, "GaussianBandit-v0", [agent], episodes=episodes)
+
+    rule = RuleAgent(lambda belief, _: belief.mean + 2 * belief.sd)
+    times = fastest({"rule": run(rule, 40_000), "ucb": run("ucb", 40_000)})
+    print(f"A RuleAgent of one formula takes {times['rule'] / times['ucb']:.2f} of ucb's time")
+    gru = SteppedGRU()
+    batched = PolicyAgent(gru.policy, initial_state=lambda episodes: torch.zeros(episodes, 48))
+    fast = fastest({"batched": run(batched, 10_000)}, rounds=3)["batched"]
+    slow = fastest({"stepped": run(gru, 10_000)}, rounds=1)["stepped"]
+    print(
+        f"A GRU of 48 units plays 10,000 episodes in {fast:.2f} s as a PolicyAgent, and in "
+        f"{slow:.0f} s with three methods: {slow / fast:.0f} times as fast"
+    )
 
 
 def take_steps(env: Any, action: Any, count: int) -> None:
@@ -106,5 +146,6 @@ def correlated() -> None:
 
 if __name__ == "__main__":
     decisions()
+    own_agents()
     steps()
     correlated()

@@ -15,6 +15,7 @@ from gp_bandit_agents.benchmark.results import Results
 from gp_bandit_agents.benchmark.run.entrants import Entrant, entrants_from
 from gp_bandit_agents.benchmark.run.executors import run_tasks
 from gp_bandit_agents.benchmark.run.planning import Task, cover
+from gp_bandit_agents.benchmark.run.rehearsal import require_separate_episodes
 from gp_bandit_agents.benchmark.run.runner import Arena, Block, checked_batch_size, checkpoints
 from gp_bandit_agents.benchmark.store.folder import Store
 from gp_bandit_agents.benchmark.store.listing import listed
@@ -34,6 +35,7 @@ from gp_bandit_agents.common.environments import (
     make_env,
 )
 from gp_bandit_agents.common.progress import progress_bar
+from gp_bandit_agents.core.rule_agent import RuleAgent
 from gp_bandit_envs import checks
 
 MAX_EPISODES = 100_000_000
@@ -89,6 +91,8 @@ class Comparison:
         for entrant in entrants:
             try:
                 self._sizes.append(checked_batch_size(arena, entrant))
+                if isinstance(entrant.agent, RuleAgent) and entrant.is_batched:
+                    require_separate_episodes(arena, entrant)
             except ValueError as error:
                 if entrant.label in str(error):
                     raise

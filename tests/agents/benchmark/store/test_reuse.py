@@ -61,6 +61,7 @@ class Plays(RoundRobin):
     ],
     ids=["version", "comment", "formula"],
 )
+@pytest.mark.slow
 def test_a_half_finished_folder_after_the_library_changes(tmp_path, file, old, new, resumes):
     compare(GAUSSIAN, ["orkg"], episodes=40, batch_size=10, out=tmp_path / "out")
     for path in sorted(blocks(tmp_path / "out"))[2:]:

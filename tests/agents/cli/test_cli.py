@@ -17,6 +17,7 @@ WITHOUT_TORCH = (
 )
 
 
+@pytest.mark.slow
 def test_the_default_run_needs_no_torch(tmp_path):
     printed = run_python(
         WITHOUT_TORCH + "from gp_bandit_agents.cli import main; main(['compare'])", cwd=tmp_path
@@ -48,6 +49,7 @@ def test_compare_passes_its_flags_on(tmp_path, capsys):
 
 
 @pytest.mark.parametrize("spec", ["mine.py:RoundRobin:stride=3", "mine:RoundRobin:stride=3"])
+@pytest.mark.slow
 def test_a_users_class_from_a_file_or_module_runs_in_workers(tmp_path, spec):
     import inspect
 
@@ -115,6 +117,7 @@ def test_a_mistake_is_one_line_and_status_2(words, message, capsys, tmp_path, mo
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_lee_and_powells_tables_are_reproduced(tmp_path, capsys):
     assert main(["reproduce", "lee-powell", "--episodes", "100", "--out", str(tmp_path)]) == 0
     table = pd.read_csv(tmp_path / "tables.csv")
@@ -131,6 +134,7 @@ def test_lee_and_powells_tables_are_reproduced(tmp_path, capsys):
     assert len(pd.read_csv(tmp_path / "sensitivity.csv")) == 10
 
 
+@pytest.mark.slow
 def test_grunewalders_bounds_are_reproduced(tmp_path):
     assert (
         main(
@@ -153,6 +157,7 @@ def test_grunewalders_bounds_are_reproduced(tmp_path):
     assert {path.name for path in tmp_path.glob("*.png")} == {"figure1.png", "regret.png"}
 
 
+@pytest.mark.slow
 def test_a_built_wheel_runs_outside_the_checkout(tmp_path):
     def pip(*words):
         subprocess.run(

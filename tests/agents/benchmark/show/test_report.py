@@ -204,6 +204,7 @@ def test_shipped_studies_are_valid():
 
 
 @pytest.mark.parametrize("label", ["a\r=1+1", "\x1b[2J", "a\0"])
+@pytest.mark.slow
 def test_a_control_character_in_a_label_is_refused_and_a_stored_one_is_spelt_out(tmp_path, label):
     with pytest.raises(ValueError, match="control character"):
         compare(GAUSSIAN, {label: "ucb"}, episodes=2)

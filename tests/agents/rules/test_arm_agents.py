@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
+import gp_bandit_agents
 from gp_bandit_agents import AGENT_NAMES, ORKG, compare, make_agent, play
 from gp_bandit_agents.core.catalog import names_that_play
 from support import BERNOULLI, GAUSSIAN, GP, SUBSET, assert_mean, problem_of, started
@@ -237,7 +238,20 @@ def test_three_ways_to_make_an_agent():
         == repr(ORKG(delta=0.05))
     )
     assert make_agent("greedy:prior_mean=[1, 2],correlated=false").prior_mean == [1, 2]
-    assert [make_agent(name).name for name in AGENT_NAMES] == list(AGENT_NAMES)
+
+
+def test_each_name_is_a_public_class_and_a_rule_of_its_own():
+    public = {getattr(gp_bandit_agents, name) for name in gp_bandit_agents.__all__}
+    assert {type(make_agent(name)) for name in AGENT_NAMES if name != "ppo"} <= public
+    played = set()
+    for env_id in (GAUSSIAN, GP):
+        names = names_that_play(problem_of(env_id))
+        games = {
+            tuple(play(env_id, n, episode=e).actions.tobytes() for e in range(5)) for n in names
+        }
+        assert len(games) == len(names)
+        played |= set(names)
+    assert played == set(AGENT_NAMES)
 
 
 @pytest.mark.parametrize(

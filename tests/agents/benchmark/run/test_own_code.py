@@ -111,6 +111,7 @@ def test_a_module_and_its_functions_share_their_variables_in_a_worker(tmp_path):
         ("os._exit(1)", "2", "A worker process died"),
     ],
 )
+@pytest.mark.slow
 def test_an_agent_that_ends_its_process_is_one_line(tmp_path, act, workers, message):
     words = ["compare", GAUSSIAN, "--agent", write(tmp_path, 0, "import os, sys", act)]
     done = subprocess.run([*COMMAND, *words, "--workers", workers], capture_output=True, text=True)
@@ -162,6 +163,7 @@ def test_an_edit_elsewhere_in_the_file_or_to_a_comment_resumes(tmp_path):
     assert len(list((tmp_path / "out/blocks").iterdir())) == 1
 
 
+@pytest.mark.slow
 def test_a_library_installed_with_target_is_not_the_users_code(tmp_path):
     """Sent by value, it would lose its extension modules or, as here, what it sets up on import."""
     site = tmp_path / "target"
@@ -193,6 +195,7 @@ def test_a_package_that_is_imported_late_finds_its_data(tmp_path, workers):
     assert compare(GAUSSIAN, agents, workers=workers, batch_size=1, **LADDER).regret["mine"][0] == 2
 
 
+@pytest.mark.slow
 def test_other_bytecode_for_the_same_source_resumes(tmp_path):
     """A new Python compiles differently, and so does this one when told to optimise."""
     agent = write(tmp_path, 0, "def pick():\n    assert len\n    return 1")

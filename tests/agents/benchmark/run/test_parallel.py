@@ -15,7 +15,19 @@ import psutil
 import pytest
 
 from gp_bandit_agents import AgentError, compare, load_results
-from support import COMMAND, GAUSSIAN, GP, SUBSET, RoundRobin, edit_file, library_copy, run_python
+from support import (
+    COMMAND,
+    GAUSSIAN,
+    GP,
+    SUBSET,
+    Faulty,
+    RoundRobin,
+    edit_file,
+    library_copy,
+    run_python,
+)
+
+pytestmark = pytest.mark.slow
 
 
 def assert_identical(a, b):
@@ -63,8 +75,6 @@ print((one == two).all())
 
 
 def test_failures_come_back_from_workers():
-    from test_compare import Faulty
-
     with pytest.raises(AgentError, match="episode 57 at step 4"):
         compare(GAUSSIAN, [Faulty(lambda: -1)], episodes=200, workers=2)
     with pytest.raises(TypeError, match=r"cannot be sent to a worker.*workers=1"):
@@ -146,7 +156,7 @@ def test_a_dask_cluster_gives_identical_results_though_a_worker_is_killed(cluste
 
 def another_release(folder):
     variables = library_copy(folder / "library")
-    edit_file(folder / "library/gp_bandit_agents/rules/ucb.py", "sqrt(2 * self", "sqrt(3 * self")
+    edit_file(folder / "library/gp_bandit_agents/rules/ucb.py", "sqrt(2 * math", "sqrt(3 * math")
     return [variables]
 
 
@@ -196,8 +206,6 @@ class Slow(RoundRobin):
 
 
 def test_a_failure_in_one_threads_workers_leaves_the_other_run_going(tmp_path):
-    from test_compare import Faulty
-
     with ThreadPoolExecutor(1) as threads:
         agents = [Slow(tmp_path / "begun")]
         sound = threads.submit(

@@ -29,6 +29,7 @@ def exercise_cells(notebooks):
 
 
 @pytest.mark.parametrize("number", range(6))
+@pytest.mark.slow
 def test_a_solution_notebook_runs(tmp_path, number):
     notebook = read(tmp_path, solutions=True)[number]
     nbformat.validate(notebook)

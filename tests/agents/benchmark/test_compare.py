@@ -21,7 +21,7 @@ from gp_bandit_agents import (
 )
 from gp_bandit_agents.core.catalog import names_that_play
 from gp_bandit_envs import SortedArms, SymmetricActions
-from support import BERNOULLI, GAUSSIAN, GP, SUBSET, RoundRobin
+from support import BERNOULLI, GAUSSIAN, GP, SUBSET, Faulty, RoundRobin
 
 pytestmark = pytest.mark.filterwarnings("ignore:exp3pp cannot tell", "ignore:ppo was not trained")
 ARMS = [
@@ -102,6 +102,7 @@ def test_summary_against_scipy():
         results.summary(baseline="c")
 
 
+@pytest.mark.slow
 def test_the_paired_interval_covers_a_known_difference():
     """With a gap of 1, a random player's regret is 10 in 20 rounds, and a noiseless greedy's is 1."""
     kwargs = {"means": [0, 1], "noise_sd": 0, "horizon": 20}
@@ -179,20 +180,6 @@ def test_a_batched_policy_reads_the_environments_observation_or_its_own():
     other = compare(GAUSSIAN, {"p": building}, episodes=30, env_kwargs={"observation": "last"})
     assert np.array_equal(reading.regret["p"], other.regret["p"])
     assert play(GAUSSIAN, building, episode=4).regret == reading.regret["p"][4]
-
-
-class Faulty(RoundRobin):
-    def __init__(self, fault):
-        super().__init__()
-        self.fault = fault
-
-    def reset(self, problem, seed=None):
-        super().reset(problem, seed)
-        self.t, self.doomed = 0, seed == agent_seed(EVALUATION_SEED, 57)
-
-    def act(self, observation):
-        self.t += 1
-        return self.fault() if self.doomed and self.t == 4 else self.next
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,7 @@ def plain_gaussian_bonus(rounds, sd):
 @pytest.mark.parametrize(
     ("rounds", "sd"), [(7, 5.0), (37, 0.05), (300, 0.4), (1000, 1.0), (850, 0.1)]
 )
+@pytest.mark.slow
 def test_gaussian_bonuses_up_to_a_thousand_rounds(rounds, sd):
     assert gittins_index(rounds, sd) == pytest.approx(plain_gaussian_bonus(rounds, sd), abs=2e-4)
 
@@ -81,6 +82,7 @@ def plain_bernoulli_index(rounds, a, b):
 
 
 @pytest.mark.parametrize("rounds", [1, 2, 12, 45, 100, 600])
+@pytest.mark.slow
 def test_bernoulli_indices(rounds):
     states = [(1, 1), (2, 1), (1, 7), (14, 3), (13, 17), (90, 41), (400, 2)]
     history = [

@@ -175,6 +175,7 @@ def test_gymnasiums_own_vector_modes(env_id, mode):
     vector.close()
 
 
+@pytest.mark.slow
 def test_subproc_vec_env():
     from stable_baselines3.common.env_util import make_vec_env
     from stable_baselines3.common.vec_env import SubprocVecEnv

@@ -50,6 +50,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:The worst")
 
 
 @pytest.mark.parametrize(("env_id", "rival"), [(GAUSSIAN, "orkg"), (GP, "ei")])
+@pytest.mark.slow
 def test_a_model_trained_through_gym_make_joins_the_table(env_id, rival):
     model = PPO(
         "MlpPolicy", gym.make(env_id), n_steps=1000, batch_size=250, n_epochs=2, seed=0
@@ -115,6 +116,7 @@ def test_sampled_actions_follow_the_models_distribution():
     assert_mean(results.regret["m"], chance)
 
 
+@pytest.mark.slow
 def test_vec_normalize_statistics_come_from_the_model_or_the_user(tmp_path):
     normalize = VecNormalize(DummyVecEnv([lambda: gym.make(GAUSSIAN)]))
     model = scrambled(
@@ -244,6 +246,7 @@ def test_the_torch_free_forward_pass_equals_sb3s(family, env_id, kwargs):
     assert sum(path.stat().st_size for path in (SHIPPED / family).iterdir()) < 60_000
 
 
+@pytest.mark.slow
 def test_the_shipped_weights_are_strong():
     assert compare(GAUSSIAN, ["ppo"], episodes=10_000).regret["ppo"].mean() <= 26
     assert compare(GP, ["ppo"], episodes=10_000).regret["ppo"].mean() <= 0.011
@@ -269,6 +272,7 @@ def test_a_policy_builds_its_own_observations_and_knows_its_limits(recwarn):
         load_policy(SHIPPED / "gaussian").reset(problem_of(GP))
 
 
+@pytest.mark.slow
 def test_a_short_run_learns_and_saves_its_curve(tmp_path, capsys):
     assert (
         main(
@@ -345,6 +349,7 @@ def test_training_repeats_with_its_seed():
     assert all(np.array_equal(a[name], b[name]) for name in a)
 
 
+@pytest.mark.slow
 def test_ctrl_c_leaves_a_usable_policy(tmp_path):
     words = ["train", GAUSSIAN, "--steps", "100000000", "--out", str(tmp_path)]
     with subprocess.Popen([*COMMAND, *words], stderr=subprocess.PIPE, text=True) as process:

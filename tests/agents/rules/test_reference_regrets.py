@@ -6,6 +6,8 @@ import pytest
 from gp_bandit_agents import compare
 from support import BERNOULLI, GAUSSIAN, GP, SUBSET, assert_mean, fixed_means
 
+pytestmark = pytest.mark.slow
+
 PLANE = {"dim": 2, "lengthscale": 0.2, "horizon": 20}
 LONG = {"means": fixed_means(10), "horizon": 10_000}
 

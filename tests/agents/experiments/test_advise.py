@@ -33,6 +33,7 @@ def frame(*pairs):
     return pd.DataFrame(pairs, columns=["alternative", "value"])
 
 
+@pytest.mark.slow
 def test_the_correlated_example_from_files(write, capsys, tmp_path):
     files = [
         write("alternative,value\n"),

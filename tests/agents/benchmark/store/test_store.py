@@ -22,7 +22,7 @@ from gp_bandit_agents import (
 )
 from gp_bandit_agents.benchmark.run.planning import cover
 from gp_bandit_agents.benchmark.store.folder import locked
-from support import GAUSSIAN, GP, ROOT, RoundRobin, run_python, snapshot
+from support import GAUSSIAN, GP, ROOT, Faulty, RoundRobin, run_python, snapshot
 
 
 def run(out, agents=("ucb",), episodes=25, **kwargs):
@@ -114,6 +114,7 @@ print(compare("GaussianBandit-v0", {{"mine": Mine()}}, episodes=2, env_kwargs=kw
 """
 
 
+@pytest.mark.slow
 def test_changed_source_or_weights_are_recognised_and_unchanged_ones_resume(tmp_path):
     def regret(arm=0, offset=0, weight=0):
         return float(
@@ -197,8 +198,6 @@ def test_a_full_disk_is_reported_and_loses_nothing_finished(tmp_path, monkeypatc
 
 
 def test_a_failing_agent_keeps_finished_work(tmp_path):
-    from test_compare import Faulty
-
     with pytest.raises(AgentError):
         run(tmp_path, {"ucb": "ucb", "mine": Faulty(lambda: -1)}, 100)
     with pytest.warns(UserWarning, match="unfinished"):
@@ -274,6 +273,7 @@ class Mine:
 """
 
 
+@pytest.mark.slow
 def test_helper_modules_count_and_stay_with_their_own_agent(tmp_path):
     def write(version, in_package, in_helper):
         (tmp_path / version / "pkg").mkdir(parents=True, exist_ok=True)

@@ -169,6 +169,7 @@ def test_play_matches_compare_for_every_agent(kwargs):
     ("horizon", "value", "error"),
     [(1, 0, 1e-12), (2, 0.588855, 1e-4), (3, 0.90054, 1e-4), (4, 1.0349, 5e-4)],
 )
+@pytest.mark.slow
 def test_optimal_value(horizon, value, error):
     assert optimal_value(problem_of(GP, horizon=horizon, **SMALL)) == pytest.approx(
         value, abs=error
@@ -216,15 +217,16 @@ def test_depth_one_is_ei_and_depth_stops_at_the_horizon(kwargs):
     assert np.array_equal(play(env, "lookahead:depth=50").actions, play(env, "lookahead").actions)
 
 
+@pytest.mark.slow
 def test_full_depth_reaches_the_optimal_value():
     kwargs = {"horizon": 3, **SMALL}
     results = compare(GP, ["lookahead:depth=3"], episodes=20_000, env_kwargs=kwargs)
     assert_mean(results.episodes["total_reward"], 0.90054)
 
 
-@pytest.mark.filterwarnings("ignore:The worst")
-def test_lookahead_is_not_worse_than_ei():
-    assert compare(GP, ["ei", "lookahead"], episodes=2000).summary()["diff_low"]["lookahead"] <= 0
+def test_lookahead_beats_ei_in_a_short_game():
+    results = compare(GP, ["ei", "lookahead"], episodes=20_000, env_kwargs={"horizon": 2, **SMALL})
+    assert results.summary()["diff_high"]["lookahead"] < 0
 
 
 def test_hopeless_requests_are_refused_with_what_fits():

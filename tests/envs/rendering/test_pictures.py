@@ -84,6 +84,7 @@ def test_a_decision_shows_the_scores_and_the_choice(name, env_id):
 
 
 @every_scene
+@pytest.mark.slow
 def test_a_gif_has_a_frame_for_each_round_and_the_end(tmp_path, env_id, kwargs):
     path = save_gif(gym.make(env_id, horizon=2, **kwargs), "thompson", tmp_path / "episode.gif")
     assert Image.open(path).n_frames == 3

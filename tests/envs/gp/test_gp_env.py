@@ -71,6 +71,7 @@ def check_differences(kwargs, distances, episodes, direction):
 
 
 @pytest.mark.parametrize("kwargs", SAMPLERS, ids=str)
+@pytest.mark.slow
 def test_first_and_second_differences_have_the_kernels_variance(kwargs):
     dim = kwargs.get("dim", 1)
     check_differences(kwargs, [0.3, 0.03, 0.003], 1500, np.ones(dim) / math.sqrt(dim))
@@ -129,6 +130,7 @@ def test_a_draw_is_fixed_whatever_is_asked_of_it():
     ("kernel", "expected"),
     [("brownian", math.sqrt(2 / math.pi)), ("bridge", math.sqrt(math.pi / 8))],
 )
+@pytest.mark.slow
 def test_the_expected_supremum(kernel, expected):
     results = compare(GP, ["grid"], episodes=20_000, env_kwargs={"kernel": kernel})
     assert_mean(results.episodes["optimum"], expected)
@@ -171,6 +173,7 @@ def search_densely(env, per_axis):
 
 
 @pytest.mark.parametrize(("kwargs", "per_axis", "episodes"), EXACT, ids=str)
+@pytest.mark.slow
 def test_a_denser_search_never_beats_an_exact_supremum(kwargs, per_axis, episodes):
     env = gym.make(GP, **kwargs).unwrapped
     assert not env._game.truth.optimum_is_estimate

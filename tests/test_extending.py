@@ -1,0 +1,133 @@
+"""Users' own kernels, families of arms and registered ids."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+from gp_bandit_agents import AGENT_NAMES, RuleAgent, compare, load_policy, play, run_study, train
+from gp_bandit_agents.cli import main
+from gp_bandit_envs import GaussianBanditEnv, SortedArms, lai_robbins_bound
+from outside import Cauchy
+from support import GAUSSIAN, GP, assert_mean, problem_of, started
+
+POISSON, CAUCHY, SMALL = "PoissonBandit-v0", "CauchyMax-v0", "SmallBandit-v0"
+gym.register(SMALL, "gp_bandit_envs:GaussianBanditEnv", kwargs={"n_arms": 3, "horizon": 7})
+
+
+def plain_poisson_regret(rng, samples):
+    means, shape, rate, regret = rng.exponential(size=4), np.ones(4), np.ones(4), 0
+    for _ in range(30):
+        scores = (rng.gamma(shape) if samples else shape) / rate
+        arm = rng.choice(np.flatnonzero(scores == scores.max()))
+        shape[arm] += rng.poisson(means[arm])
+        rate[arm] += 1
+        regret += means.max() - means[arm]
+    return regret
+
+
+@pytest.mark.parametrize("name", ["greedy", "thompson"])
+def test_poisson_arms_have_the_regret_of_a_plain_simulation(name):
+    rng = np.random.default_rng(0)
+    plain = [plain_poisson_regret(rng, name == "thompson") for _ in range(2000)]
+    regret = compare(POISSON, [name], episodes=2000).regret[name]
+    assert_mean(regret, np.mean(plain), np.std(plain) / np.sqrt(len(plain)))
+    assert play(POISSON, name, episode=9).regret == regret[9]
+
+
+@pytest.mark.parametrize(
+    "name", sorted(set(AGENT_NAMES) - {"random", "greedy", "thompson", "bayes-ucb"})
+)
+def test_no_rule_lends_poisson_arms_another_familys_formula(name):
+    message = "cannot play Poisson arms.*These can: random, greedy, thompson, bayes-ucb\\.$"
+    with pytest.raises(ValueError, match=message):
+        compare(POISSON, [name], episodes=1)
+
+
+def test_nothing_else_takes_poisson_arms_for_gaussian_ones():
+    with pytest.raises(ValueError, match="noise_sd applies to Gaussian arms"):
+        started("greedy:noise_sd=1", problem_of(POISSON))
+    with pytest.raises((TypeError, ValueError), match="Gaussian"):
+        lai_robbins_bound(problem_of(POISSON), [1, 2, 3, 4])
+    with pytest.raises(AttributeError, match="knowledge_gradient"):
+        play(POISSON, RuleAgent(lambda belief, _: belief.knowledge_gradient()))
+
+
+@pytest.mark.parametrize("env_id", [POISSON, CAUCHY])
+def test_they_are_whole_environments(env_id, tmp_path):
+    check_env(gym.make(env_id).unwrapped, skip_render_check=True)
+    env = gym.make(env_id, render_mode="rgb_array")
+    play(env, "random")
+    assert env.render().std() > 0
+    results = compare(env_id, ["greedy", "thompson"], episodes=20, out=tmp_path)
+    again = compare(env_id, ["greedy", "thompson"], episodes=20, out=tmp_path)
+    assert results.episodes.equals(again.episodes)
+
+
+@pytest.mark.parametrize("candidates", [None, 11])
+def test_a_new_kernel_is_drawn_and_believed(candidates):
+    env, points = gym.make(CAUCHY, candidates=candidates, track_regret=False), [[0.3], [0.5]]
+    products = []
+    for episode in range(3000):
+        env.reset(seed=0, options={"episode": episode})
+        products.append(env.unwrapped.function(points).prod())
+    assert_mean(products, 1 / 5)  # RBF would give 0.135, and Brownian motion 0.3
+    agent = started("greedy", env.unwrapped.problem, [(3 if candidates else [0.3], 2.0)])
+    others = np.abs(agent.points[:, 0] - 0.3) > 1e-9
+    expected = 2 / (1 + ((agent.points[others, 0] - 0.3) / 0.1) ** 2)
+    assert agent.scores()[others] == pytest.approx(expected)
+
+
+def test_a_new_kernel_is_played():
+    results = compare(CAUCHY, ["random", "thompson", "greedy", "ei"], episodes=300)
+    assert (results.summary()["diff_high"][["thompson", "ei"]] < 0).all()
+    assert results.episodes["optimum_is_estimate"].all()
+
+
+def test_a_kernel_with_no_spectrum_needs_candidates():
+    with pytest.raises(ValueError, match="needs candidates"):
+        gym.make(GP, kernel=Cauchy(), dim=2)
+    assert play(gym.make(GP, kernel=Cauchy(), dim=2, candidates=3), "ei").regret == 0
+
+
+def test_a_registered_id_brings_its_arguments(tmp_path, capsys):
+    kwargs = {"n_arms": 3, "horizon": 7}
+    expected = compare(GAUSSIAN, ["okg"], episodes=20, env_kwargs=kwargs).regret["okg"]
+    assert np.array_equal(compare(SMALL, ["okg"], episodes=20).regret["okg"], expected)
+    assert play(SMALL, "okg", episode=4).regret == expected[4]
+    (tmp_path / "s.toml").write_text(f'agents = ["okg"]\n[[environments]]\nid = "{SMALL}"')
+    assert np.array_equal(
+        run_study(tmp_path / "s.toml", episodes=20)[SMALL].regret["okg"], expected
+    )
+    assert main(["compare", SMALL, "--agent", "okg", "--episodes", "20"]) == 0
+    assert f"{expected.mean():.1f}" in capsys.readouterr().out
+    longer = compare(SMALL, ["okg"], episodes=1, env_kwargs={"horizon": 9})
+    assert longer.record["checkpoints"][-1] == 9
+
+
+@pytest.mark.parametrize("env_id", [SMALL, POISSON])
+def test_a_registered_id_is_trained_on(env_id, tmp_path):
+    train(env_id, steps=1, out=tmp_path, eval_episodes=5)
+    policy = load_policy(tmp_path)
+    assert len(play(env_id, policy).actions) == policy.settings["problem"]["horizon"] < 100
+
+
+class Doubled(GaussianBanditEnv):
+    def step(self, action):
+        observation, reward, *rest = super().step(action)
+        return observation, 2 * reward, *rest
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"entry_point": Doubled}, "a step or reset of its own"),
+        ({"entry_point": lambda: SortedArms(GaussianBanditEnv())}, "or is wrapped"),
+        ({"entry_point": GaussianBanditEnv, "max_episode_steps": 5}, "a limit on steps"),
+        ({"entry_point": gym.spec("CartPole-v1").entry_point}, "not one of this library's"),
+    ],
+)
+def test_an_id_whose_episodes_would_be_misplayed_is_refused(settings, cause, monkeypatch):
+    monkeypatch.setitem(gym.registry, "Odd-v0", gym.envs.registration.EnvSpec("Odd-v0", **settings))
+    with pytest.raises(ValueError, match=cause):
+        compare("Odd-v0", ["random"], episodes=1)
