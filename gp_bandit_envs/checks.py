@@ -74,6 +74,8 @@ def flag(name: str, value: object) -> bool:
 
 
 def integer(name: str, value: object, low: int, high: int | None = None) -> int:
+    if type(value) is int and value >= low and (high is None or value <= high):
+        return value  # without the cost of the message
     span = f"of at least {low:,}" if high is None else f"from {low:,} to {high:,}"
     message = f"{name}={brief(value)} is not allowed: it must be an integer {span}."
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):

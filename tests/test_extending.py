@@ -3,12 +3,22 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env
 
-from gp_bandit_agents import AGENT_NAMES, RuleAgent, compare, load_policy, play, run_study, train
+from gp_bandit_agents import (
+    AGENT_NAMES,
+    AgentError,
+    RuleAgent,
+    compare,
+    load_policy,
+    play,
+    run_study,
+    train,
+)
 from gp_bandit_agents.cli import main
-from gp_bandit_envs import GaussianBanditEnv, SortedArms, lai_robbins_bound
-from outside import Cauchy
+from gp_bandit_envs import ArmsEnv, GaussianBanditEnv, SortedArms, lai_robbins_bound
+from outside import Cauchy, GammaBelief, PoissonProblem, PoissonTruth
 from support import GAUSSIAN, GP, assert_mean, problem_of, started
 
 POISSON, CAUCHY, SMALL = "PoissonBandit-v0", "CauchyMax-v0", "SmallBandit-v0"
@@ -128,6 +138,66 @@ class Doubled(GaussianBanditEnv):
     ],
 )
 def test_an_id_whose_episodes_would_be_misplayed_is_refused(settings, cause, monkeypatch):
-    monkeypatch.setitem(gym.registry, "Odd-v0", gym.envs.registration.EnvSpec("Odd-v0", **settings))
+    monkeypatch.setitem(gym.registry, "Odd-v0", EnvSpec("Odd-v0", **settings))
     with pytest.raises(ValueError, match=cause):
         compare("Odd-v0", ["random"], episodes=1)
+
+
+class Swapped(PoissonProblem):
+    def belief(self, count):
+        return GammaBelief(count, self.n_arms)
+
+
+@pytest.mark.parametrize("episodes", [1, 4, 500])
+def test_a_belief_with_swapped_axes_is_refused(episodes, monkeypatch):
+    def make():
+        return ArmsEnv(PoissonTruth(Swapped(n_arms=4, horizon=5)))
+
+    monkeypatch.setitem(gym.registry, "Odd-v0", EnvSpec("Odd-v0", make))
+    with pytest.raises(ValueError, match=r"must be \(actions, episodes\)"):
+        compare("Odd-v0", ["greedy"], episodes=episodes)
+    with pytest.raises(ValueError, match=r"must be \(actions, episodes\)"):
+        make().reset(seed=0)
+
+
+def test_a_draw_with_swapped_axes_is_refused(monkeypatch):
+    monkeypatch.setattr(GammaBelief, "draw", lambda self, draws: draws.uniform(4))
+    with pytest.raises(AgentError, match=r"returned the shape \(1, 4\)"):
+        compare(POISSON, ["thompson"], episodes=50)
+
+
+def test_a_familys_arguments_are_checked(monkeypatch):
+    problem = PoissonProblem(n_arms=3, horizon=5)
+    env = ArmsEnv(PoissonTruth(problem, fixed_means=[1, 2, 3]))
+    env.reset(seed=0)
+    assert sorted(env.means) == [1, 2, 3]
+    with pytest.raises(ValueError, match="fixed_means"):
+        PoissonTruth(problem, fixed_means=[1, 2])
+    with pytest.raises(ValueError, match="horizon=0"):
+        gym.make(POISSON, horizon=0)
+    monkeypatch.delattr(PoissonProblem, "family")
+    with pytest.raises(TypeError, match="needs a name"):
+        gym.make(POISSON)
+
+
+def test_a_folder_tells_a_new_kernels_parameters_apart(tmp_path):
+    def run(lengthscale):
+        game = {"kernel": Cauchy(lengthscale=lengthscale), "candidates": 5}
+        return compare(GP, ["random"], episodes=2, env_kwargs=game, out=tmp_path)
+
+    assert "lengthscale=0.05" in str(run(0.05).record)
+    with pytest.raises(ValueError, match="kernel"):
+        run(0.5)
+
+
+def test_a_new_kernel_does_not_come_back_from_json_as_its_built_in_namesake():
+    namesake = type("Matern32", (Cauchy,), {})
+    saved = gym.make(GP, kernel=namesake()).spec.to_json()
+    with pytest.raises(ValueError, match=r"\.Matern32' is not allowed"):
+        gym.make(EnvSpec.from_json(saved))
+
+
+def test_a_misspelt_id_is_answered_with_the_users_own_too():
+    with pytest.raises(ValueError, match=SMALL) as refusal:
+        compare("SmalBandit-v0", ["random"], episodes=1)
+    assert "Hopper" not in str(refusal.value)

@@ -8,7 +8,7 @@ from scipy.special import rel_entr
 
 from gp_bandit_envs.arms.beta import BetaBelief
 from gp_bandit_envs.arms.problem import ArmsProblem
-from gp_bandit_envs.arms.truth import ArmsTruth
+from gp_bandit_envs.arms.truth import ArmsEpisodes, ArmsTruth, begin_pull
 from gp_bandit_envs.arrays import Floats, Ints, Keys
 from gp_bandit_envs.numerics.jit import compiled
 from gp_bandit_envs.numerics.streams import Draws, uniform_of
@@ -45,13 +45,16 @@ class BernoulliTruth(ArmsTruth):
     def draw_means(self, draws: Draws) -> Floats:
         return draws.uniform(self.problem.n_arms)
 
-    def pay(self, arms: Ints, means: Floats, draws: Draws) -> Floats:
-        return _pay(means, draws.keys())
+    def _pull(self, arms: Ints, of: ArmsEpisodes, values: Floats, true: Floats) -> None:
+        _pull(arms, of.means, of.pulls, of.keys, of.sums, values, true)
 
 
 @compiled
-def _pay(means: Floats, keys: Keys) -> Floats:
-    values = np.empty(len(means))
-    for e in range(len(means)):
-        values[e] = 1.0 if uniform_of(keys[e]) < means[e] else 0.0
-    return values
+def _pull(
+    arms: Ints, means: Floats, pulls: Ints, keys: Keys, sums: Floats, values: Floats, true: Floats
+) -> None:
+    for e in range(len(arms)):
+        arm, mean, noise = begin_pull(e, arms, means, pulls, keys)
+        value = 1.0 if uniform_of(noise) < mean else 0.0
+        values[e], true[e] = value, mean
+        sums[e, arm] += value

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from gp_bandit_envs import checks
 from gp_bandit_envs.arms.bernoulli import BernoulliProblem, BernoulliTruth
 from gp_bandit_envs.arms.gaussian import GaussianProblem, GaussianTruth, subsets_of
-from gp_bandit_envs.arms.truth import ArmsEpisodes, ArmsTruth
+from gp_bandit_envs.arms.truth import MAX_ARMS, MAX_HORIZON, ArmsEpisodes, ArmsTruth
 from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.core.env import BanditEnv
 from gp_bandit_envs.core.game import Game
@@ -17,9 +17,7 @@ from gp_bandit_envs.core.goals import Total
 from gp_bandit_envs.core.plausibility import warn_if_far
 from gp_bandit_envs.numerics.covariance import checked_covariance
 
-MAX_ARMS = 100_000
 MAX_CORRELATED_ARMS = 2_000
-MAX_HORIZON = 10_000_000
 _DEFAULT_ARMS = 10
 
 
@@ -93,7 +91,7 @@ class GaussianBanditEnv(ArmsEnv):
             prior_cov=cov,
             clip=None if clip is None else checks.interval("clip", clip),
         )
-        truth = GaussianTruth(problem, fixed, checks.flag("shuffle", shuffle))
+        truth = GaussianTruth(problem, fixed, shuffle)
         if fixed is not None:
             # Shuffled, the lowest and the highest mean can each meet any arm's prior.
             met = np.array([[fixed.min()], [fixed.max()]]) if shuffle else fixed
@@ -171,12 +169,9 @@ class BernoulliBanditEnv(ArmsEnv):
     ) -> None:
         self._refuse(unknown)
         fixed = None if means is None else checks.vector("means", means, 0, 1)
-        problem = BernoulliProblem(
-            n_arms=_count_arms(n_arms, fixed),
-            horizon=checks.integer("horizon", horizon, 1, MAX_HORIZON),
-        )
-        truth = BernoulliTruth(problem, fixed, checks.flag("shuffle", shuffle))
-        super().__init__(truth, observation, render_mode)
+        horizon = checks.integer("horizon", horizon, 1, MAX_HORIZON)
+        problem = BernoulliProblem(n_arms=_count_arms(n_arms, fixed), horizon=horizon)
+        super().__init__(BernoulliTruth(problem, fixed, shuffle), observation, render_mode)
 
 
 def _count_arms(n_arms: int, means: Floats | None) -> int:

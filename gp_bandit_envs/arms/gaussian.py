@@ -12,7 +12,7 @@ import numpy as np
 from gp_bandit_envs import checks
 from gp_bandit_envs.arms import correlated, independent
 from gp_bandit_envs.arms.problem import ArmsProblem
-from gp_bandit_envs.arms.truth import ArmsTruth
+from gp_bandit_envs.arms.truth import ArmsEpisodes, ArmsTruth, begin_pull
 from gp_bandit_envs.arrays import Floats, Ints, Keys
 from gp_bandit_envs.core.belief import Belief, restore_ties
 from gp_bandit_envs.numerics.covariance import correlate, square_root
@@ -116,20 +116,21 @@ class GaussianTruth(ArmsTruth):
             return problem.prior_mean + problem.prior_sd * z
         return problem.prior_mean + correlate(problem.prior_root.copy(), z)
 
-    def pay(self, arms: Ints, means: Floats, draws: Draws) -> Floats:
-        low, high = self.problem.clip or (-math.inf, math.inf)
-        return _pay(arms, means, draws.keys(), self.problem.noise_sd, low, high)
+    def _pull(self, arms: Ints, of: ArmsEpisodes, values: Floats, true: Floats) -> None:
+        sd, (low, high) = self.problem.noise_sd, self.problem.clip or (-math.inf, math.inf)
+        _pull(arms, of.means, of.pulls, of.keys, of.sums, values, true, sd, low, high)
 
 
 @compiled
-def _pay(
-    arms: Ints, means: Floats, keys: Keys, noise_sd: Floats, low: float, high: float
-) -> Floats:
-    values = np.empty(len(arms))
+def _pull(
+    arms: Ints, means: Floats, pulls: Ints, keys: Keys, sums: Floats, values: Floats, true: Floats,
+    noise_sd: Floats, low: float, high: float,
+) -> None:  # fmt: skip
     for e in range(len(arms)):
-        noise = noise_sd[np.uint32(arms[e])] * normal_of(keys[e])
-        values[e] = min(max(means[e] + noise, low), high)
-    return values
+        arm, mean, noise = begin_pull(e, arms, means, pulls, keys)
+        value = min(max(mean + noise_sd[arm] * normal_of(noise), low), high)
+        values[e], true[e] = value, mean
+        sums[e, arm] += value
 
 
 def subsets_of(n_items: int, size: int) -> Ints:

@@ -21,7 +21,8 @@ class _Posterior(Observer):
 
     def __init__(self, problem: Problem, count: int) -> None:
         super().__init__(problem, count)
-        self.belief = problem.belief(count)
+        self.belief, self._shape = problem.belief(count), (problem.n_actions, count)
+        self.belief._require_shape(self._shape)
         write_posterior(self.belief, self._rows)
 
     @staticmethod
@@ -30,6 +31,7 @@ class _Posterior(Observer):
 
     def _record(self, actions: Actions, values: Floats) -> None:
         self.belief.update(actions, values)
+        self.belief._require_shape(self._shape)
         write_posterior(self.belief, self._rows, actions if self.belief.is_independent else None)
 
 

@@ -9,8 +9,11 @@ from gp_bandit_envs import checks
 from gp_bandit_envs.arms.problem import ArmsProblem
 from gp_bandit_envs.arrays import Actions, Floats, Ints, Keys
 from gp_bandit_envs.core.truth import Episodes, Truth
-from gp_bandit_envs.numerics.jit import compiled
+from gp_bandit_envs.numerics.jit import compiled, inlined
 from gp_bandit_envs.numerics.streams import Draws, Role, bits, episode_keys
+
+MAX_ARMS = 100_000
+MAX_HORIZON = 10_000_000
 
 
 @dataclass(eq=False)
@@ -28,12 +31,25 @@ class ArmsTruth(Truth):
     def draw_means(self, draws: Draws) -> Floats:
         """The true means, as (episodes, arms)."""
 
-    @abstractmethod
     def pay(self, arms: Ints, means: Floats, draws: Draws) -> Floats:
         """The value of one pull in each episode, from the arm pulled and its true mean."""
+        raise NotImplementedError(f"{type(self).__name__} needs a method pay(arms, means, draws).")
+
+    def _pull(self, arms: Ints, of: "ArmsEpisodes", values: Floats, true: Floats) -> None:
+        """Fill `values` and `true`. A built-in family does so in one loop, which is faster."""
+        keys = np.empty(len(arms), np.uint64)
+        _look_up(arms, of.means, of.pulls, of.keys, true, keys)
+        values[:] = checks.shaped("pay", self.pay(arms, true.copy(), Draws(keys)), true.shape)
+        of.sums[np.arange(len(arms)), arms] += values
 
     def __post_init__(self) -> None:
-        arms = self.problem.n_arms
+        if not hasattr(self.problem, "family"):
+            raise TypeError(f'{type(self.problem).__name__} needs a name, as in family = "counts".')
+        arms = checks.integer("n_arms", self.problem.n_arms, 1, MAX_ARMS)
+        checks.integer("horizon", self.problem.horizon, 1, MAX_HORIZON)
+        checks.flag("shuffle", self.shuffle)
+        if self.fixed_means is not None:
+            self.fixed_means = checks.one_or_each("fixed_means", self.fixed_means, arms, "arm")
         self.floats_per_episode = 3 * arms
         for_cache = max(20, 32_768 // arms) if arms <= 16_384 else 1  # then the arms alone suffice
         # Smaller for a long game, but not so small that Python's cost per round begins to tell.
@@ -52,40 +68,36 @@ class ArmsTruth(Truth):
 
 
 class ArmsEpisodes(Episodes):
-    def __init__(self, truth: ArmsTruth, means: Floats, noise_keys: Keys) -> None:
-        self._truth, self.means, self._noise_keys = truth, means, noise_keys
-        self.optimum = means.max(axis=1)
-        self.pulls, self._sums = np.zeros(means.shape, np.int64), np.zeros(means.shape)
+    def __init__(self, truth: ArmsTruth, means: Floats, keys: Keys) -> None:
+        self._truth, self.means, self.keys, self.optimum = truth, means, keys, means.max(axis=1)
+        self.pulls, self.sums = np.zeros(means.shape, np.int64), np.zeros(means.shape)
 
     def play(self, actions: Actions) -> tuple[Floats, Floats]:
-        means, keys = np.empty(len(actions)), np.empty(len(actions), np.uint64)
-        _look_up(actions, self.means, self.pulls, self._noise_keys, means, keys)
-        values = checks.shaped("pay", self._truth.pay(actions, means, Draws(keys)), means.shape)
-        _count(actions, values, self.pulls, self._sums)
-        return values, means
+        values, true = np.empty(len(actions)), np.empty(len(actions))
+        self._truth._pull(actions, self, values, true)
+        return values, true
 
     def opportunity_cost(self) -> Floats:
-        looks = self._truth.problem.posterior_mean(self.pulls, self._sums)
+        looks = self._truth.problem.posterior_mean(self.pulls, self.sums)
         leading = looks == looks.max(axis=1, keepdims=True)
         # The average over tied arms is what a random choice among them costs.
         gaps = self.optimum[:, None] - self.means
         return np.asarray((gaps * leading).sum(axis=1) / leading.sum(axis=1))
 
 
-@compiled
-def _look_up(
-    arms: Ints, table: Floats, pulls: Ints, noise: Keys, means: Floats, keys: Keys
-) -> None:
-    for e in range(len(arms)):
-        arm = np.uint32(arms[e])  # unsigned, which spares the test for a negative index
-        means[e] = table[e, arm]
-        # Noise belongs to the n-th pull of an arm, so every agent meets the same.
-        keys[e] = bits(noise[e], (arms[e] << 32) + pulls[e, arm])
+@inlined
+def begin_pull(
+    e: int, arms: Ints, means: Floats, pulls: Ints, keys: Keys
+) -> tuple[np.uint32, float, np.uint64]:
+    """Count episode e's pull, and return its arm, its true mean and the bits of its noise."""
+    arm = np.uint32(arms[e])  # unsigned, which spares the test for a negative index
+    # Noise belongs to the n-th pull of an arm, so every agent meets the same.
+    noise = bits(keys[e], (arms[e] << 32) + pulls[e, arm])
+    pulls[e, arm] += 1
+    return arm, means[e, arm], noise
 
 
 @compiled
-def _count(arms: Ints, values: Floats, pulls: Ints, sums: Floats) -> None:
+def _look_up(arms: Ints, means: Floats, pulls: Ints, keys: Keys, true: Floats, noise: Keys) -> None:
     for e in range(len(arms)):
-        arm = np.uint32(arms[e])
-        pulls[e, arm] += 1
-        sums[e, arm] += values[e]
+        _, true[e], noise[e] = begin_pull(e, arms, means, pulls, keys)

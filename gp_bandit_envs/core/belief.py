@@ -31,6 +31,14 @@ class Belief(ABC):
     @abstractmethod
     def quantile(self, level: float) -> Floats: ...
 
+    def _require_shape(self, shape: tuple[int | None, int]) -> None:
+        """Compiled loops check no bounds, so a user's belief must not reach them misshapen."""
+        if not self.mean.shape == self.sd.shape == shape:
+            raise ValueError(
+                f"{type(self).__name__}'s mean and sd have the shapes {self.mean.shape} and "
+                f"{self.sd.shape}, and must be (actions, episodes), which is {shape} here."
+            )
+
     def _overrule(self, scores: Floats, unit: float | None = None) -> Floats:
         """Impose on a rule's scores what the belief itself demands, such as unpulled arms first.
 

@@ -81,12 +81,9 @@ class GPMaxBanditEnv(BanditEnv):
             dim = function.dim
         points = None if candidates is None else checked_candidates(candidates, dim)
         made = _kernel(kernel, lengthscale, variance, dim, horizon)
-        # A subclass of a built-in kernel may have another formula, so its sampler cannot serve.
-        is_derived = (
-            isinstance(made, tuple(BUILT_IN.values())) and type(made) not in BUILT_IN.values()
-        )
         sampler = None
-        if isinstance(made, Kernel) and not is_derived:
+        # A subclass of a built-in kernel may have another formula, so its sampler cannot serve.
+        if isinstance(made, Kernel) and not made._alters_a_built_in():
             made._require_dim(dim)
             sampler = made.sampler(dim)
         if sampler is None:
@@ -137,7 +134,8 @@ def _tabulated(function: Callable[[Floats, Floats], Any], points: Floats | None)
     if points is None:
         raise ValueError(
             f"kernel={checks.brief(function)} is your own, so it needs candidates: on the "
-            f"continuous cube, choose from {', '.join(BUILT_IN)}."
+            f"continuous cube, choose from {', '.join(BUILT_IN)}, or a Stationary subclass whose "
+            "frequencies cover this dim."
         )
     checks.integer("len(candidates), with your own kernel", len(points), 1, MAX_JOINT_CANDIDATES)
     return Tabulated(function, points)

@@ -12,6 +12,7 @@ from gp_bandit_envs.gp.samplers.base import Sampler
 from gp_bandit_envs.gp.samplers.features import Features, strata
 
 SHORTEST, LONGEST = 1e-3, 1e3
+_BUILT_IN = "gp_bandit_envs.gp.kernels"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +25,18 @@ class Kernel(ABC):
 
     def __post_init__(self) -> None:
         variance = checks.number("variance", self.variance, 1e-20, 1e20)
-        vars(self).update(variance=variance, _kind=type(self).__name__.lower())
+        # A user's class must not pass for a built-in one of the same name.
+        module, name = type(self).__module__, type(self).__name__
+        kind = name.lower() if module == _BUILT_IN else f"{module}.{name}"
+        vars(self).update(variance=variance, _kind=kind)
+
+    def _alters_a_built_in(self) -> bool:
+        own, *bases = (kind.__module__ for kind in type(self).__mro__)
+        return own != _BUILT_IN and _BUILT_IN in bases
+
+    def _described(self) -> str:
+        """For records. Release 0.1.0 stored a subclass of a built-in kernel by its name alone."""
+        return type(self).__qualname__ if self._alters_a_built_in() else repr(self)
 
     @abstractmethod
     def formula(self, a: Floats, b: Floats) -> Floats:

@@ -17,7 +17,7 @@ from gp_bandit_agents import AGENT_NAMES, compare
 
 ROOT = Path(__file__).resolve().parents[2]
 GAMES = ("GaussianBandit-v0", "BernoulliBandit-v0", "SubsetBandit-v0", "GPMaxBandit-v0")
-SECONDS, ROUNDS = 0.15, 7
+SECONDS, ROUNDS = 0.1, 15
 
 
 def take_steps(env_id: str, slots: int, count: int) -> None:

@@ -11,11 +11,11 @@ from gp_bandit_agents.benchmark.play import EVALUATION_SEED
 from gp_bandit_agents.benchmark.run.entrants import distinct, entrant_from
 from gp_bandit_agents.benchmark.show import tables
 from gp_bandit_agents.benchmark.study import read_study, run_comparisons, shipped_studies
-from gp_bandit_agents.common.environments import checked_id, make_env
+from gp_bandit_agents.common.environments import checked_id, known_ids, make_env
 from gp_bandit_agents.common.files import require_writable
 from gp_bandit_agents.common.specs import parse_settings
 from gp_bandit_agents.core.catalog import names_that_play
-from gp_bandit_envs import ENV_IDS, checks
+from gp_bandit_envs import checks
 
 Settings = Annotated[
     list[str] | None,
@@ -87,7 +87,7 @@ def compare(
         comparisons = read_study(what, episodes, seed, trust)
     else:
         if what is not None and ":" not in what and what not in gym.registry:
-            checks.one_of("environment or study", what, [*ENV_IDS, *shipped_studies()])
+            checks.one_of("environment or study", what, [*known_ids(), *shipped_studies()])
         what = what and checked_id(what)
         kwargs, comparisons = parse_settings(settings or []), {}
         for env_id in [what] if what else _TOUR:

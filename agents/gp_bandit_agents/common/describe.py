@@ -32,6 +32,8 @@ def describe(value: Any) -> Any:
         return {str(name): describe(item) for name, item in value.items()}
     if hasattr(value, "__array__"):
         return describe(np.asarray(value))
+    if hasattr(type(value), "_described"):
+        return {OPAQUE: value._described()}
     if dataclasses.is_dataclass(value) and type(value).__module__.startswith("gp_bandit_envs"):
         return {OPAQUE: repr(value)}
     return {OPAQUE: getattr(value, "__qualname__", type(value).__qualname__)}

@@ -10,7 +10,7 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from gp_bandit_envs import ENV_IDS, checks
+from gp_bandit_envs import checks
 from gp_bandit_envs.core.env import BanditEnv
 
 
@@ -21,7 +21,14 @@ def checked_id(env_id: object) -> str:
     if module:
         sys.path += [] if str(Path.cwd()) in sys.path else [str(Path.cwd())]
         importlib.import_module(module)
-    return str(given) if name in gym.registry else checks.one_of("env_id", given, ENV_IDS)
+    return str(given) if name in gym.registry else checks.one_of("env_id", given, known_ids())
+
+
+def known_ids() -> list[str]:
+    """Ours, and whatever else is registered that Gymnasium does not ship."""
+    points = {name: spec.entry_point for name, spec in gym.registry.items()}
+    homes = {name: str(getattr(point, "__module__", point)) for name, point in points.items()}
+    return [name for name, home in homes.items() if not home.startswith("gymnasium")]
 
 
 def _spec(env_id: str) -> EnvSpec:
@@ -57,7 +64,7 @@ def make_env(env_id: str, env_kwargs: Mapping[str, Any] | None = None) -> Bandit
         return env
     raise ValueError(
         f"{env_id} {fault}, so it cannot be played in batches. Register one of ours with other "
-        "kwargs, or call play(gym.make(...), agent) for each episode."
+        "kwargs. If it wraps or extends one of ours, call play(gym.make(...), agent) per episode."
     )
 
 

@@ -28,6 +28,8 @@ class RulePlayer(Player):
     def __init__(self, agent: "IndexAgent", problem: Problem, seeds: Keys) -> None:
         super().__init__(agent, problem, seeds)
         self.rule, self.belief = agent._rule_for(problem), agent._belief(problem, len(seeds))
+        self._shape = (problem.n_actions or len(self.belief.mean), self.count)
+        self.belief._require_shape(self._shape)
         if agent._needs_joint_prior:
             self.belief._require_joint(agent.name)
 
@@ -41,9 +43,8 @@ class RulePlayer(Player):
     def scores(self) -> Floats:
         # Formulas meet inf and 0/0 at unpulled and fully known arms, which the belief overrules.
         with np.errstate(divide="ignore", invalid="ignore"):
-            scores = self.belief._overrule(
-                self.rule(self.belief, self.round), self.agent._score_unit
-            )
+            scores = checks.shaped("The rule", self.rule(self.belief, self.round), self._shape)
+            scores = self.belief._overrule(scores, self.agent._score_unit)
         if (opening := self.opening()) is not None:
             scores[opening] = scores.max(axis=0)
         return np.asarray(scores)

@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 
 from gp_bandit_agents.core.index_agent import PosteriorAgent, Rule
-from gp_bandit_agents.core.player import Round
 from gp_bandit_envs import Belief, Problem, checks
-from gp_bandit_envs.arrays import Floats
 
 
 class _ReadOnly:
@@ -23,6 +21,12 @@ class _ReadOnly:
             value = value.view()
             value.flags.writeable = False
         return value
+
+    def __dir__(self) -> list[str]:
+        return dir(self._belief)
+
+    def __repr__(self) -> str:
+        return f"{type(self._belief).__name__}(mean={self.mean!r}, sd={self.sd!r})"
 
 
 @dataclass(eq=False)
@@ -51,7 +55,4 @@ class RuleAgent(PosteriorAgent):
         return name if name.isidentifier() else super()._label()
 
     def _rule_for(self, problem: Problem) -> Rule:
-        return self._checked_scores
-
-    def _checked_scores(self, belief: Belief, round: Round) -> Floats:
-        return checks.shaped("The rule", self.rule(_ReadOnly(belief), round), belief.mean.shape)
+        return lambda belief, round: self.rule(_ReadOnly(belief), round)

@@ -17,8 +17,8 @@ from gp_bandit_agents.experiments.sheets import Habits, Source
 from gp_bandit_agents.rules.okg import online_score
 from gp_bandit_envs import checks
 from gp_bandit_envs.arms.correlated import Conditioned, log_knowledge_gradient
-from gp_bandit_envs.arms.envs import MAX_ARMS
 from gp_bandit_envs.arms.independent import IndependentGaussian
+from gp_bandit_envs.arms.truth import MAX_ARMS
 from gp_bandit_envs.arrays import Floats, Ints
 from gp_bandit_envs.checks import printable
 from gp_bandit_envs.core.belief import restore_ties

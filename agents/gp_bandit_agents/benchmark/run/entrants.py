@@ -116,7 +116,8 @@ def entrant_from(given: Any, label: str | None = None, *, trust: bool = False) -
         missing = ", ".join(name for name in _METHODS if not hasattr(given, name))
         raise TypeError(
             f"{checks.brief(given)} is not an agent: it lacks {missing}. An agent is a name, a "
-            "policy folder, an SB3 model, or an object with reset, act and update."
+            "policy folder, an SB3 model, or an object with reset, act and update. Put a "
+            "function into RuleAgent(rule) or PolicyAgent(policy)."
         )
     own_spec = _spec_of(given)
     name = given._label() if isinstance(given, BatchAgent) else type(given).__name__
