@@ -51,12 +51,7 @@ class IndependentGaussian(NormalBelief):
         return self._unknown > 0
 
     def _overrule(self, scores: Floats, unit: float | None = None) -> Floats:
-        if not self._unknown:
-            return scores
-        # An infinite sd can spoil a formula at the other arms too, and they must wait anyway.
-        unknown = np.isinf(self.sd)
-        spoilt = np.isnan(scores) & unknown.any(axis=0)
-        return np.where(unknown, math.inf, np.where(spoilt, -math.inf, scores))
+        return _unknown_first(scores, self.sd) if self._unknown else scores
 
     def knowledge_gradient(self) -> Floats:
         return _knowledge_gradient(self.mean, self._step_sds())
@@ -68,6 +63,20 @@ class IndependentGaussian(NormalBelief):
         if self._steps is None:
             self._steps = _all_steps(self.sd, self.noise_sd)
         return self._steps
+
+
+@compiled
+def _unknown_first(scores: Floats, sd: Floats) -> Floats:
+    """An infinite sd can spoil a formula at the other arms too, and they must wait anyway."""
+    result, waits = np.empty(sd.shape), np.zeros(sd.shape[1], np.bool_)
+    for arm in range(len(sd)):
+        for e in range(len(waits)):
+            waits[e] |= sd[arm, e] == math.inf
+    for arm in range(len(sd)):
+        for e in range(len(waits)):
+            score = -math.inf if waits[e] & math.isnan(scores[arm, e]) else scores[arm, e]
+            result[arm, e] = math.inf if sd[arm, e] == math.inf else score
+    return result
 
 
 def _prior_weight(prior_sd: Floats, noise_sd: Floats) -> Floats:
