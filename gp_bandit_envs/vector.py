@@ -2,13 +2,18 @@
 
 from typing import Any
 
+from gymnasium.vector import AutoresetMode
+
 from gp_bandit_envs.arms.envs import BernoulliBanditEnv, GaussianBanditEnv, SubsetBanditEnv
 from gp_bandit_envs.core.vector import BanditVectorEnv
 from gp_bandit_envs.gp.env import GPMaxBanditEnv
 
 
 def _vectorised(kind: Any) -> Any:
-    return lambda num_envs, **kwargs: BanditVectorEnv(kind(**kwargs), num_envs)
+    def make(num_envs: int, autoreset_mode: Any = AutoresetMode.NEXT_STEP, **kwargs: Any) -> Any:
+        return BanditVectorEnv(kind(**kwargs), num_envs, autoreset_mode)
+
+    return make
 
 
 gp_max, gaussian = _vectorised(GPMaxBanditEnv), _vectorised(GaussianBanditEnv)

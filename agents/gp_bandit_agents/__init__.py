@@ -8,8 +8,10 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from gp_bandit_agents.benchmark.compare import compare
+from gp_bandit_agents.benchmark.dataset import Rollouts, load_rollouts
 from gp_bandit_agents.benchmark.play import EVALUATION_SEED, Episode, play
 from gp_bandit_agents.benchmark.results import Results, load_results
+from gp_bandit_agents.benchmark.rollouts import rollouts
 from gp_bandit_agents.benchmark.run.runner import AgentError
 from gp_bandit_agents.benchmark.study import load_study, run_study
 from gp_bandit_agents.core import catalog as _catalog
@@ -43,10 +45,10 @@ __all__ = [
     "AGENT_NAMES", "EI", "EVALUATION_SEED", "GPUCB", "IMED", "KG", "KLUCB", "OKG", "ORKG", "UCB",
     "Advice", "Agent", "AgentError", "BayesUCB", "BoltzmannGumbel", "Episode", "EpsilonGreedy",
     "Exp3PP", "Gittins", "Greedy", "Grid", "Lookahead", "PolicyAgent", "Random", "Results",
-    "RuleAgent", "SB3Agent", "Thompson", "__version__", "advise", "agent_seed", "compare",
-    "gittins_index", "knowledge_gradient", "load_policy", "load_results", "load_study",
-    "make_agent", "optimal_value", "play", "plot_decision", "report", "run_study", "save_gif",
-    "train",
+    "Rollouts", "RuleAgent", "SB3Agent", "Thompson", "__version__", "advise", "agent_seed",
+    "compare", "gittins_index", "knowledge_gradient", "load_policy", "load_results",
+    "load_rollouts", "load_study", "make_agent", "optimal_value", "play", "plot_decision", "report",
+    "rollouts", "run_study", "save_gif", "train",
 ]  # fmt: skip
 
 _BUILT_IN = (

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import rel_entr
 
 from gp_bandit_envs.arms.beta import BetaBelief
+from gp_bandit_envs.arms.expected import BetaBest
 from gp_bandit_envs.arms.problem import ArmsProblem
 from gp_bandit_envs.arms.truth import ArmsEpisodes, ArmsTruth, begin_pull
 from gp_bandit_envs.arrays import Floats, Ints, Keys
@@ -31,8 +32,11 @@ class BernoulliProblem(ArmsProblem):
     def posterior_mean(self, pulls: Ints, sums: Floats) -> Floats:
         return np.asarray((sums + 1) / (pulls + 2))
 
-    def _noise_scale(self) -> Floats:
-        return np.full(self.n_arms, 0.5)  # the sub-Gaussian constant of a value in [0, 1]
+    def _expected_best(self, count: int) -> BetaBest:
+        return BetaBest(self, count)
+
+    def _noise_units(self) -> Floats:
+        return np.full((1, self.n_arms), 0.5)  # the sub-Gaussian constant of a value in [0, 1]
 
     def _reward_range(self) -> tuple[float, float]:
         return 0.0, 1.0

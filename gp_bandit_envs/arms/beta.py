@@ -15,6 +15,7 @@ class BetaBelief(Belief):
     """Beta(a, b), where a is one more than the successes and b one more than the failures."""
 
     is_independent = True
+    _by_column = ("a", "b", "mean", "sd")
 
     def __init__(self, n_arms: int, count: int) -> None:
         self.a = np.ones((n_arms, count))

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from gp_bandit_envs.arms.independent import by_column
 from gp_bandit_envs.arrays import Actions, Floats, Ints
 from gp_bandit_envs.core.belief import NormalBelief, restore_ties
 from gp_bandit_envs.numerics.covariance import dot
@@ -24,19 +25,26 @@ class CorrelatedGaussian(NormalBelief):
     draws. Σ gives the knowledge gradient without a matrix product.
     """
 
+    _by_row = ("_root", "_cov", "_noise_sd")
+    _by_column = ("mean", "sd")
+
     def __init__(
         self, mean: Floats, sd: Floats, noise_sd: Floats, count: int, cov: Floats, root: Floats
     ) -> None:
-        self.noise_sd, self._prior_sd = noise_sd.copy(), sd.copy()
+        self._noise_sd, self._prior_sd = by_column(noise_sd, count).T.copy(), sd.flatten()
         self._root, self._cov = (np.repeat(x[None], count, axis=0) for x in (root, cov))
-        self.mean, self.sd = (np.repeat(x[:, None], count, axis=1) for x in (mean, sd))
+        self.mean, self.sd = (by_column(x, count) for x in (mean, sd))
+
+    @property
+    def noise_sd(self) -> Floats:
+        return self._noise_sd.T
 
     def _floats_per_episode(self) -> int:
         return len(self.mean) * (8 + 2 * len(self.mean))
 
     def update(self, actions: Actions, values: Floats) -> None:
         _update(
-            actions, values, self.noise_sd, self._prior_sd,
+            actions, values, self._noise_sd, self._prior_sd,
             self._root, self._cov, self.mean, self.sd,
         )  # fmt: skip
 
@@ -47,11 +55,8 @@ class CorrelatedGaussian(NormalBelief):
         return restore_ties(scores, float(self._prior_sd.max()) if unit is None else unit)
 
     def log_knowledge_gradient(self) -> Floats:
-        columns = [
-            log_knowledge_gradient(mean, sd, cov, self.noise_sd)
-            for mean, sd, cov in zip(self.mean.T.copy(), self.sd.T.copy(), self._cov, strict=True)
-        ]
-        return np.stack(columns, axis=1)
+        episodes = zip(self.mean.T.copy(), self.sd.T.copy(), self._cov, self._noise_sd, strict=True)
+        return np.stack([log_knowledge_gradient(*episode) for episode in episodes], axis=1)
 
 
 @compiled
@@ -98,7 +103,7 @@ class Conditioned:
 def _update(
     arms: Ints,
     values: Floats,
-    noise_sd: Floats,
+    noise_sds: Floats,
     prior_sd: Floats,
     roots: Floats,
     covs: Floats,
@@ -108,7 +113,7 @@ def _update(
     size = len(mean)
     slopes, before = np.empty(size), np.empty(size)
     for e in range(len(arms)):
-        arm, root, cov = arms[e], roots[e], covs[e]
+        arm, root, cov, noise_sd = arms[e], roots[e], covs[e], noise_sds[e]
         if sd[arm, e] == 0:
             continue
         row = root[arm].copy()

@@ -1,6 +1,7 @@
 """The three environments with arms: their arguments and what they mean."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,33 +9,49 @@ from numpy.typing import ArrayLike
 
 from gp_bandit_envs import checks
 from gp_bandit_envs.arms.bernoulli import BernoulliProblem, BernoulliTruth
-from gp_bandit_envs.arms.gaussian import GaussianProblem, GaussianTruth, subsets_of
+from gp_bandit_envs.arms.expected import ExpectedRegret
+from gp_bandit_envs.arms.gaussian import RANGES, GaussianProblem, GaussianTruth, subsets_of
+from gp_bandit_envs.arms.tasks import ArmsTasks
 from gp_bandit_envs.arms.truth import MAX_ARMS, MAX_HORIZON, ArmsEpisodes, ArmsTruth
 from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.core.env import BanditEnv
 from gp_bandit_envs.core.game import Game
-from gp_bandit_envs.core.goals import Total
+from gp_bandit_envs.core.goals import FinalChoice, Goal, Total
 from gp_bandit_envs.core.plausibility import warn_if_far
 from gp_bandit_envs.numerics.covariance import checked_covariance
 
 MAX_CORRELATED_ARMS = 2_000
 _DEFAULT_ARMS = 10
+_GOALS: dict[str, type[Goal]] = {"total": Total, "choice": FinalChoice}
 
 
 class ArmsEnv(BanditEnv):
-    """The base of an environment with arms and cumulative regret, which a truth defines."""
+    """The base of an environment with arms, which a truth defines. Its problem names the goal."""
 
     def __init__(
-        self, truth: ArmsTruth, observation: str = "posterior", render_mode: str | None = None
+        self,
+        truth: ArmsTruth,
+        observation: str = "posterior",
+        render_mode: str | None = None,
+        *,
+        reward: str = "value",
     ) -> None:
-        super().__init__(Game(truth.problem, truth, Total), observation, render_mode)
+        problem = truth.problem
+        if problem.goal == "best":
+            raise ValueError("goal='best' is for the GP only: on arms, choose 'total' or 'choice'.")
+        goal = _GOALS[checks.one_of("goal", problem.goal, _GOALS)]
+        if checks.one_of("reward", reward, ("value", "expected-regret")) != "value":
+            _require_true_prior(truth)
+            truth.floats_per_episode += problem._expected_best(1).floats_per_episode
+            goal = ExpectedRegret
+        super().__init__(Game(problem, truth, goal), observation, render_mode)
 
     @property
     def means(self) -> Floats:
         """The true means of the current episode. They are for plots and checks, not for players."""
         episodes = self._current().episodes
         assert isinstance(episodes, ArmsEpisodes)
-        return np.array(episodes.means[0])
+        return np.array(episodes.means[self._row, : self.problem.n_actions])
 
 
 class GaussianBanditEnv(ArmsEnv):
@@ -50,7 +67,12 @@ class GaussianBanditEnv(ArmsEnv):
         means: Fixed means in place of drawn ones. They set `n_arms`.
         shuffle: Permute the fixed means in each episode. Noise and prior stay with the position.
         clip: `(low, high)` for the rewards. Regret still counts the unclipped means.
-        observation: `"posterior"`, `"history"` or `"last"`.
+        observation: `"posterior"`, `"relative"`, `"history"` or `"last"`.
+        goal: `"total"`, or `"choice"`, which pays the mean of the arm that looks best at the end.
+        reward: `"expected-regret"` pays μ of the arm played minus E[best mean | history].
+        vary: Arguments to draw for each episode and tell the player: `horizon`, `n_arms`,
+            `noise_sd`, `prior_mean`, `prior_sd`. Each is a distribution, a list or a constant.
+        truth: What really generates an episode, which is never told: the last three, or `means`.
     """
 
     def __init__(
@@ -66,14 +88,21 @@ class GaussianBanditEnv(ArmsEnv):
         clip: tuple[float, float] | None = None,
         observation: str = "posterior",
         render_mode: str | None = None,
+        *,
+        goal: str = "total",
+        reward: str = "value",
+        vary: Mapping[str, Any] | None = None,
+        truth: Mapping[str, Any] | None = None,
         **unknown: Any,
     ) -> None:
         self._refuse(unknown)
+        tasks = ArmsTasks(vary, truth, RANGES)
         fixed = None if means is None else checks.vector("means", means)
-        n_arms = _count_arms(n_arms, fixed)
-        horizon = checks.integer("horizon", horizon, 1, MAX_HORIZON)
+        n_arms, horizon = _sizes(n_arms, horizon, fixed, tasks)
         cov = None
         if prior_cov is not None:
+            tasks.refuse("vary", ["n_arms", "prior_sd"], "with prior_cov, which sets it")
+            tasks.refuse("truth", ["prior_sd"], "with prior_cov, which sets it")
             if prior_sd is not None:
                 raise ValueError("prior_sd and prior_cov are both given: pass one of them.")
             checks.integer("n_arms (with prior_cov)", n_arms, 1, MAX_CORRELATED_ARMS)
@@ -81,7 +110,7 @@ class GaussianBanditEnv(ArmsEnv):
             prior_sd = np.sqrt(np.maximum(np.diag(cov), 0))
         elif prior_sd is None:
             prior_sd = 1.0 if fixed is None else math.inf
-        widest = checks.LARGEST if fixed is None else math.inf
+        widest = checks.LARGEST if tasks.prior_draws_means(fixed) else math.inf
         problem = GaussianProblem(
             n_arms=n_arms,
             horizon=horizon,
@@ -90,14 +119,15 @@ class GaussianBanditEnv(ArmsEnv):
             prior_sd=checks.one_or_each("prior_sd", prior_sd, n_arms, "arm", 0, widest),
             prior_cov=cov,
             clip=None if clip is None else checks.interval("clip", clip),
+            goal=goal,
         )
-        truth = GaussianTruth(problem, fixed, shuffle)
-        if fixed is not None:
+        made = tasks.applied_to(GaussianTruth(problem, fixed, shuffle))
+        if fixed is not None and not tasks.vary.keys() & {"prior_mean", "prior_sd"}:
             # Shuffled, the lowest and the highest mean can each meet any arm's prior.
             met = np.array([[fixed.min()], [fixed.max()]]) if shuffle else fixed
             cure = "change prior_mean= and prior_sd=, or leave them out for a flat prior"
             warn_if_far("Some means are", met, problem.prior_mean, problem.prior_sd, cure)
-        super().__init__(truth, observation, render_mode)
+        super().__init__(made, observation, render_mode, reward=reward)
 
 
 class SubsetBanditEnv(ArmsEnv):
@@ -121,6 +151,8 @@ class SubsetBanditEnv(ArmsEnv):
         horizon: int = 50,
         observation: str = "posterior",
         render_mode: str | None = None,
+        *,
+        goal: str = "total",
         **unknown: Any,
     ) -> None:
         self._refuse(unknown)
@@ -146,6 +178,7 @@ class SubsetBanditEnv(ArmsEnv):
             prior_sd=np.sqrt(np.diag(cov)),
             prior_cov=cov,
             subsets=subsets,
+            goal=goal,
         )
         super().__init__(GaussianTruth(problem), observation, render_mode)
 
@@ -154,7 +187,8 @@ class BernoulliBanditEnv(ArmsEnv):
     """`BernoulliBandit-v0`: arms that pay 1 or 0, with chances drawn uniformly from [0, 1].
 
     Actions, end and regret are those of `GaussianBandit-v0`. `means` fixes the chances, and
-    `shuffle` permutes them in each episode. The player's prior stays uniform.
+    `shuffle` permutes them in each episode. The player's prior stays uniform. `goal` and `reward`
+    are as there too. `vary` takes `horizon` and `n_arms`, and `truth` takes `means`.
     """
 
     def __init__(
@@ -165,13 +199,44 @@ class BernoulliBanditEnv(ArmsEnv):
         shuffle: bool = True,
         observation: str = "posterior",
         render_mode: str | None = None,
+        *,
+        goal: str = "total",
+        reward: str = "value",
+        vary: Mapping[str, Any] | None = None,
+        truth: Mapping[str, Any] | None = None,
         **unknown: Any,
     ) -> None:
         self._refuse(unknown)
+        tasks = ArmsTasks(vary, truth, ())
         fixed = None if means is None else checks.vector("means", means, 0, 1)
-        horizon = checks.integer("horizon", horizon, 1, MAX_HORIZON)
-        problem = BernoulliProblem(n_arms=_count_arms(n_arms, fixed), horizon=horizon)
-        super().__init__(BernoulliTruth(problem, fixed, shuffle), observation, render_mode)
+        n_arms, horizon = _sizes(n_arms, horizon, fixed, tasks)
+        problem = BernoulliProblem(n_arms=n_arms, horizon=horizon, goal=goal)
+        made = tasks.applied_to(BernoulliTruth(problem, fixed, shuffle))
+        super().__init__(made, observation, render_mode, reward=reward)
+
+
+def _require_true_prior(truth: ArmsTruth) -> None:
+    problem = truth.problem
+    faults = {
+        "goal='choice'": problem.goal != "total",
+        "fixed means": truth.fixed_means is not None,
+        "a hidden truth": truth.tasks.hidden or truth._hidden_means,
+        "clipped values": getattr(problem, "clip", None),
+        "correlated arms": getattr(problem, "prior_cov", None) is not None,
+    }
+    for fault in [name for name, is_there in faults.items() if is_there]:
+        raise ValueError(
+            f"reward='expected-regret' is not allowed with {fault}: it adds up to the cumulative "
+            "regret only where independent arms follow the stated prior and noise."
+        )
+
+
+def _sizes(n_arms: int, horizon: int, means: Floats | None, tasks: ArmsTasks) -> tuple[int, int]:
+    """The largest game's."""
+    if means is not None:
+        tasks.refuse("vary", ["n_arms"], "with means=, whose length is the number of arms")
+    horizon = checks.integer("horizon", horizon, 1, MAX_HORIZON)
+    return tasks.largest("n_arms", _count_arms(n_arms, means)), tasks.largest("horizon", horizon)
 
 
 def _count_arms(n_arms: int, means: Floats | None) -> int:

@@ -3,14 +3,16 @@
 import itertools
 import math
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from gp_bandit_envs import checks
 from gp_bandit_envs.arms import correlated, independent
+from gp_bandit_envs.arms.expected import NormalBest
+from gp_bandit_envs.arms.independent import own
 from gp_bandit_envs.arms.problem import ArmsProblem
 from gp_bandit_envs.arms.truth import ArmsEpisodes, ArmsTruth, begin_pull
 from gp_bandit_envs.arrays import Floats, Ints, Keys
@@ -41,6 +43,7 @@ class GaussianProblem(ArmsProblem):
     clip: tuple[float, float] | None = None
     subsets: Ints | None = None
     family = "gaussian"
+    _belief_mixes = True
     _assumable = (*RANGES, "correlated")
 
     @cached_property
@@ -51,10 +54,30 @@ class GaussianProblem(ArmsProblem):
         root.flags.writeable = False
         return root
 
+    def _prior(self) -> tuple[Floats, Floats, Floats]:
+        return self._of("prior_mean"), self._of("prior_sd"), self._of("noise_sd")
+
+    def _fields_for(self, drawn: dict[str, Any]) -> dict[str, Any]:
+        sizes = super()._fields_for(drawn)
+        n_arms = sizes.get("n_arms", self.n_arms)
+        values = {name: drawn.get(name, getattr(self, name)) for name in RANGES}
+        return sizes | {name: np.resize(value, n_arms) for name, value in values.items()}
+
+    def _mixing(self, each: dict[str, Any]) -> Self:
+        per_arm = {
+            name: np.ones(self.n_arms) * values.reshape(len(values), -1)
+            for name, values in each.items()
+            if name in RANGES
+        }
+        return super()._mixing(each | per_arm)
+
+    def _expected_best(self, count: int) -> NormalBest:
+        return NormalBest(self, count)
+
     def belief(self, count: int, **assumed: Any) -> Belief:
         if assumed:
             return self._assuming(**assumed).belief(count)
-        prior = (self.prior_mean, self.prior_sd, self.noise_sd, count)
+        prior = (*self._prior(), count)
         if self.prior_cov is None:
             return independent.IndependentGaussian(*prior)
         return correlated.CorrelatedGaussian(*prior, self.prior_cov, self.prior_root)
@@ -71,18 +94,20 @@ class GaussianProblem(ArmsProblem):
             ratio = np.divide(sd, self.prior_sd, out=np.zeros_like(sd), where=self.prior_sd > 0)
             cov = cov * np.outer(ratio, ratio)
             np.fill_diagonal(cov, sd**2)
-        return replace(self, **changes, prior_cov=cov)
+        each = {name: values for name, values in self._each.items() if name not in changes}
+        root = {} if cov is None or cov is self.prior_cov else {"prior_root": square_root(cov)}
+        return self._changed(**changes, **root, prior_cov=cov, _each=each)
 
     def posterior_mean(self, pulls: Ints, sums: Floats) -> Floats:
-        mean, cov, noise = self.prior_mean, self.prior_cov, self.noise_sd
+        (mean, sd, noise), cov = self._prior(), self.prior_cov
         if cov is None:
-            return independent.mean_from_totals(mean, self.prior_sd, noise, pulls, sums)
-        rows = zip(pulls, sums, strict=True)
-        means = np.array([correlated.Conditioned(mean, cov, noise, *row).mean for row in rows])
+            return independent.mean_from_totals(mean, sd, noise, pulls, sums)
+        rows = zip(*np.broadcast_arrays(mean, noise, pulls, sums), strict=True)
+        means = np.array([correlated.Conditioned(row[0], cov, *row[1:]).mean for row in rows])
         return restore_ties(means.T, float(self.prior_sd.max())).T
 
-    def _noise_scale(self) -> Floats:
-        return self.noise_sd
+    def _noise_units(self) -> Floats:
+        return np.asarray(self._of("noise_sd").reshape(-1, self.n_arms))
 
     def _reward_range(self) -> tuple[float, float]:
         if self.clip is not None and math.isfinite(sum(self.clip)):
@@ -111,14 +136,14 @@ class GaussianTruth(ArmsTruth):
     problem: GaussianProblem
 
     def draw_means(self, draws: Draws) -> Floats:
-        problem, z = self.problem, draws.normal(self.problem.n_arms)
-        if problem.prior_cov is None:
-            return problem.prior_mean + problem.prior_sd * z
-        return problem.prior_mean + correlate(problem.prior_root.copy(), z)
+        (mean, sd, _), z = self.problem._prior(), draws.normal(self.problem.n_arms)
+        if self.problem.prior_cov is None:
+            return mean + sd * z
+        return mean + correlate(self.problem._frame.prior_root.copy(), z)
 
     def _pull(self, arms: Ints, of: ArmsEpisodes, values: Floats, true: Floats) -> None:
-        sd, (low, high) = self.problem.noise_sd, self.problem.clip or (-math.inf, math.inf)
-        _pull(arms, of.means, of.pulls, of.keys, of.sums, values, true, sd, low, high)
+        low, high = self.problem.clip or (-math.inf, math.inf)
+        _pull(arms, of.means, of.pulls, of.keys, of.sums, values, true, of.noise_sd, low, high)
 
 
 @compiled
@@ -128,7 +153,7 @@ def _pull(
 ) -> None:  # fmt: skip
     for e in range(len(arms)):
         arm, mean, noise = begin_pull(e, arms, means, pulls, keys)
-        value = min(max(mean + noise_sd[arm] * normal_of(noise), low), high)
+        value = min(max(mean + noise_sd[own(e, len(noise_sd)), arm] * normal_of(noise), low), high)
         values[e], true[e] = value, mean
         sums[e, arm] += value
 

@@ -13,17 +13,23 @@ from gp_bandit_envs.numerics.streams import Draws
 
 
 class IndependentGaussian(NormalBelief):
+    """Each of the prior's arrays is (arms,), or (episodes, arms) where the episodes differ."""
+
     is_independent = True
+    _by_column = ("_prior", "mean", "sd", "pulls", "sums")
 
     def __init__(self, prior_mean: Floats, prior_sd: Floats, noise_sd: Floats, count: int) -> None:
-        self._prior = np.stack([prior_mean, _prior_weight(prior_sd, noise_sd), noise_sd])
-        self.noise_sd: Floats = self._prior[2]
-        self.mean = np.repeat(prior_mean[:, None], count, axis=1)
-        self.sd = np.repeat(prior_sd[:, None], count, axis=1)
+        self._prior = _stacked(prior_mean, prior_sd, noise_sd)
+        self.mean, self.sd = (by_column(x, count) for x in (prior_mean, prior_sd))
         self.pulls = np.zeros_like(self.mean)
         self.sums = np.zeros_like(self.mean)
-        self._unknown = int(np.isinf(prior_sd).sum()) * count
+        self._unknown = int(np.isinf(self.sd).sum())
         self._steps: Floats | None = None  # σ̃, kept up to date once a rule has asked for it
+
+    @property
+    def noise_sd(self) -> Floats:
+        """It broadcasts against `sd`."""
+        return np.asarray(self._prior[2])
 
     @classmethod
     def flat(cls, noise_sd: Floats, count: int) -> "IndependentGaussian":
@@ -79,10 +85,28 @@ def _unknown_first(scores: Floats, sd: Floats) -> Floats:
     return result
 
 
-def _prior_weight(prior_sd: Floats, noise_sd: Floats) -> Floats:
-    """How many pulls the prior is worth: 0 for a flat prior, inf for a known arm."""
-    weight = np.full(len(prior_sd), math.inf)
-    return np.asarray(np.divide(noise_sd, prior_sd, out=weight, where=prior_sd > 0) ** 2)
+def by_column(per_arm: Floats, count: int) -> Floats:
+    """(arms, episodes), from a row for each episode or one for them all."""
+    columns = np.empty((per_arm.shape[-1], count))
+    columns.T[:] = per_arm
+    return columns
+
+
+def _stacked(mean: Floats, sd: Floats, noise_sd: Floats) -> Floats:
+    """The prior mean, its weight and the noise, as (3, arms, 1 or episodes).
+
+    The weight is how many pulls the prior is worth: 0 for a flat prior, inf for a known arm.
+    """
+    count = max(x.size for x in (mean, sd, noise_sd)) // mean.shape[-1]
+    mean, sd, noise_sd = (by_column(x, count) for x in (mean, sd, noise_sd))
+    weight = np.divide(noise_sd, sd, out=np.full(sd.shape, math.inf), where=sd > 0) ** 2
+    return np.array([mean, weight, noise_sd])
+
+
+@inlined
+def own(e: int, count: int) -> int:
+    """Episode e's place on an axis of `count`, which is 1 where all episodes share a value."""
+    return e if count > 1 else 0
 
 
 @inlined
@@ -93,20 +117,19 @@ def _mean(prior_mean: float, weight: float, pulls: float, total: float) -> float
 def mean_from_totals(
     mean: Floats, sd: Floats, noise_sd: Floats, pulls: Ints, sums: Floats
 ) -> Floats:
-    unpulled = np.where(np.isinf(sd), -math.inf, mean)
-    return _means_from_totals(unpulled, mean, _prior_weight(sd, noise_sd), pulls, sums)
+    return _means_from_totals(_stacked(mean, sd, noise_sd), by_column(sd, len(sums)), pulls, sums)
 
 
 @compiled
-def _means_from_totals(
-    unpulled: Floats, prior_mean: Floats, weight: Floats, pulls: Ints, sums: Floats
-) -> Floats:
+def _means_from_totals(prior: Floats, prior_sd: Floats, pulls: Ints, sums: Floats) -> Floats:
     means = np.empty(sums.shape)
     for e in range(len(sums)):
-        for arm in range(len(weight)):
-            means[e, arm] = unpulled[arm]
-            if pulls[e, arm] and weight[arm] < math.inf:
-                means[e, arm] = _mean(prior_mean[arm], weight[arm], pulls[e, arm], sums[e, arm])
+        for arm in range(sums.shape[1]):
+            at = own(e, prior.shape[2])
+            prior_mean, weight = prior[0, arm, at], prior[1, arm, at]
+            means[e, arm] = -math.inf if prior_sd[arm, e] == math.inf else prior_mean
+            if pulls[e, arm] and weight < math.inf:
+                means[e, arm] = _mean(prior_mean, weight, pulls[e, arm], sums[e, arm])
     return means
 
 
@@ -118,7 +141,8 @@ def _update(
     discovered = 0
     for e in range(len(arms)):
         arm = np.uint32(arms[e])
-        prior_mean, weight, noise_sd = prior[0, arm], prior[1, arm], prior[2, arm]
+        at = np.uint32(own(e, prior.shape[2]))
+        prior_mean, weight, noise_sd = prior[0, arm, at], prior[1, arm, at], prior[2, arm, at]
         pulls[arm, e] += 1
         sums[arm, e] += values[e]
         discovered += sd[arm, e] == math.inf
@@ -149,7 +173,7 @@ def _all_steps(sd: Floats, noise_sd: Floats) -> Floats:
     steps = np.empty(sd.shape)
     for arm in range(len(sd)):
         for e in range(sd.shape[1]):
-            steps[arm, e] = _step_sd(sd[arm, e], noise_sd[arm])
+            steps[arm, e] = _step_sd(sd[arm, e], noise_sd[arm, own(e, noise_sd.shape[1])])
     return steps
 
 
@@ -157,7 +181,7 @@ def _all_steps(sd: Floats, noise_sd: Floats) -> Floats:
 def _update_steps(arms: Ints, sd: Floats, noise_sd: Floats, steps: Floats) -> None:
     for e in range(len(arms)):
         arm = np.uint32(arms[e])
-        steps[arm, e] = _step_sd(sd[arm, e], noise_sd[arm])
+        steps[arm, e] = _step_sd(sd[arm, e], noise_sd[arm, own(e, noise_sd.shape[1])])
 
 
 @compiled

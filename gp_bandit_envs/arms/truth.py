@@ -1,16 +1,20 @@
 """Episodes of arms, whatever their family."""
 
+import copy
+import math
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 
 from gp_bandit_envs import checks
 from gp_bandit_envs.arms.problem import ArmsProblem
 from gp_bandit_envs.arrays import Actions, Floats, Ints, Keys
-from gp_bandit_envs.core.truth import Episodes, Truth
+from gp_bandit_envs.core.tasks import Drawn
+from gp_bandit_envs.core.truth import ALL, Episodes, Truth
 from gp_bandit_envs.numerics.jit import compiled, inlined
-from gp_bandit_envs.numerics.streams import Draws, Role, bits, episode_keys
+from gp_bandit_envs.numerics.streams import Draws, Role, bits
 
 MAX_ARMS = 100_000
 MAX_HORIZON = 10_000_000
@@ -26,6 +30,7 @@ class ArmsTruth(Truth):
     problem: ArmsProblem
     fixed_means: Floats | None = None
     shuffle: bool = True
+    _hidden_means = cast(Any, None)  # from `Draws` to means, where `truth` gives them
 
     @abstractmethod
     def draw_means(self, draws: Draws) -> Floats:
@@ -55,34 +60,56 @@ class ArmsTruth(Truth):
         # Smaller for a long game, but not so small that Python's cost per round begins to tell.
         self.batch_size = min(for_cache, 2000 if self.problem.horizon * arms <= 50_000 else 1000)
 
-    def start(self, seed: int, first: int, count: int) -> "ArmsEpisodes":
-        draws, fixed = Draws(episode_keys(seed, first, count, Role.PROBLEM)), self.fixed_means
-        if fixed is None:
-            means = self.draw_means(draws)
+    def start(self, drawn: Drawn) -> "ArmsEpisodes":
+        told: Any = drawn.problem
+        real = self
+        if told is not self.problem or drawn.hidden:
+            real = copy.copy(self)
+            real.problem = told._mixing(drawn.hidden)
+        count, draws, fixed = len(drawn.numbers), drawn.draws(Role.PROBLEM), self.fixed_means
+        if self._hidden_means is not None:
+            means = self._hidden_means(draws)[:, : told.n_arms]
+        elif fixed is None:
+            means = real.draw_means(draws)
         elif self.shuffle:
             means = fixed[draws.uniform(len(fixed)).argsort(axis=1)]
         else:
             means = np.tile(fixed, (count, 1))
-        means = checks.shaped("draw_means", means, (count, self.problem.n_arms))
-        return ArmsEpisodes(self, means, episode_keys(seed, first, count, Role.NOISE))
+        means = checks.shaped("draw_means", means, (count, told.n_arms))
+        if "n_arms" in told._each:
+            means[~told._masks(count)] = -math.inf
+        return ArmsEpisodes(real, told, means, drawn.draws(Role.NOISE).keys())
 
 
 class ArmsEpisodes(Episodes):
-    def __init__(self, truth: ArmsTruth, means: Floats, keys: Keys) -> None:
+    """A spare arm has the mean −inf."""
+
+    _by_row = ("means", "keys", "optimum", "pulls", "sums", "noise_sd")
+
+    def __init__(self, truth: ArmsTruth, told: ArmsProblem, means: Floats, keys: Keys) -> None:
         self._truth, self.means, self.keys, self.optimum = truth, means, keys, means.max(axis=1)
         self.pulls, self.sums = np.zeros(means.shape, np.int64), np.zeros(means.shape)
+        self._told, self.noise_sd = told, truth.problem._noise_units().copy()
 
     def play(self, actions: Actions) -> tuple[Floats, Floats]:
         values, true = np.empty(len(actions)), np.empty(len(actions))
         self._truth._pull(actions, self, values, true)
         return values, true
 
+    def best_actions(self) -> Actions:
+        return np.asarray(self.means.argmax(axis=1))
+
+    def chosen(self, rows: Any = ALL) -> Floats:
+        return np.asarray((self.optimum - self.opportunity_cost())[rows])
+
     def opportunity_cost(self) -> Floats:
-        looks = self._truth.problem.posterior_mean(self.pulls, self.sums)
-        leading = looks == looks.max(axis=1, keepdims=True)
+        looks = self._told.posterior_mean(self.pulls, self.sums)
+        is_real = self.means > -math.inf
+        looks = np.where(is_real, looks, -math.inf)
+        leading = is_real & (looks == looks.max(axis=1, keepdims=True))
         # The average over tied arms is what a random choice among them costs.
         gaps = self.optimum[:, None] - self.means
-        return np.asarray((gaps * leading).sum(axis=1) / leading.sum(axis=1))
+        return np.asarray(np.where(leading, gaps, 0.0).sum(axis=1) / leading.sum(axis=1))
 
 
 @inlined

@@ -17,6 +17,9 @@ from gp_bandit_envs.gp.problem import GPProblem
 
 
 def _rounds(problem: Problem, rounds: ArrayLike | None) -> Floats:
+    problem._require_one_game("A bound")
+    if problem.goal != "total":
+        raise ValueError(f"This bound is on cumulative regret, and not for goal={problem.goal!r}.")
     return checks.floats("rounds", problem.horizon if rounds is None else rounds, 1)
 
 
@@ -56,6 +59,14 @@ def orkg_bound(
     return smoothness * noise_sd * np.sqrt(8 * pulls * np.log(2 * pulls / (delta * pi_last)))
 
 
+def _require_papers_game(problem: GPProblem, theorem: str) -> None:
+    problem._require_one_game("A bound")
+    if problem._repeats_pay or problem.n_initial:
+        raise ValueError(
+            f"Theorem {theorem} is for the best value, without noise or initial rounds."
+        )
+
+
 def gp_upper_bound(problem: Problem, mean_lipschitz: float | None = None) -> float:
     """Theorem 4.1 of Grünewälder et al. (2010), for the grid strategy and so the optimal one.
 
@@ -63,6 +74,7 @@ def gp_upper_bound(problem: Problem, mean_lipschitz: float | None = None) -> flo
     """
     if not isinstance(problem, GPProblem):
         raise ValueError("Theorem 4.1 is for the GP game, not for arms.")
+    _require_papers_game(problem, "4.1")
     if mean_lipschitz is None and callable(problem.mean):
         raise ValueError("The prior mean is a function: pass its constant as mean_lipschitz.")
     slope = checks.number("mean_lipschitz", mean_lipschitz or 0.0, 0)
@@ -86,6 +98,7 @@ def gp_lower_bound(problem: Problem, *, corrected: bool = True) -> float:
     kernel = problem.kernel if isinstance(problem, GPProblem) else None
     if not isinstance(problem, GPProblem) or not isinstance(kernel, Bumps):
         raise ValueError("Theorem 4.5 is for the GP game with kernel='bumps'.")
+    _require_papers_game(problem, "4.5")
     if kernel.cells**problem.dim != 2 * problem.horizon or callable(problem.mean):
         raise ValueError("Theorem 4.5 needs cells^dim = 2 × horizon and a constant prior mean.")
     from scipy.integrate import quad

@@ -6,10 +6,11 @@ import numpy as np
 from scipy.special import ndtri
 
 from gp_bandit_envs.arrays import Actions, Floats, Ints
+from gp_bandit_envs.core.rows import Rows
 from gp_bandit_envs.numerics.streams import Draws
 
 
-class Belief(ABC):
+class Belief(Rows, ABC):
     """A posterior for each of a batch of episodes.
 
     `mean` and `sd` are float64 arrays of shape (actions, episodes), so that a rule is one
@@ -54,7 +55,7 @@ class Belief(ABC):
         """The row to begin with, where the prior gives a one-step rule no reason to choose."""
         return None
 
-    def _require_joint(self, name: str) -> None:  # noqa: B027
+    def _require_joint(self, name: str) -> None:
         """Raise ValueError if the covariance of all actions would be too large."""
 
     def _floats_per_episode(self) -> int:

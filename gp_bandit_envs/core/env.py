@@ -5,59 +5,19 @@ from __future__ import annotations
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Actions, Floats, Observations
+from gp_bandit_envs.arrays import Bools, Observations
 from gp_bandit_envs.core.game import Game
 from gp_bandit_envs.core.goals import Goal
-from gp_bandit_envs.core.observers import observation_space, observer_for
+from gp_bandit_envs.core.observers import observation_space
 from gp_bandit_envs.core.problem import Problem
-from gp_bandit_envs.numerics.streams import LAST_EPISODE
+from gp_bandit_envs.core.slots import Slots
 from gp_bandit_envs.rendering.renderer import FPS, Renderer
 from gp_bandit_envs.rendering.scene import Scene
 
 RENDER_MODES = ["rgb_array", "human", "ansi"]
-
-
-class Slots:
-    """`count` places that play one batch of a game's episodes after another."""
-
-    def __init__(self, game: Game, observation: str, count: int) -> None:
-        self._game, self._observation, self._count = game, observation, count
-        self._seed: int | None = None
-        self._next_episode = 0
-        self.score: Goal | None = None
-
-    @property
-    def finished(self) -> bool:
-        return self.score is not None and self.score.is_over
-
-    def reset(
-        self, owner: Any, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> Observations:
-        """Begin the next episodes. With no seed yet, `owner` supplies its `np_random_seed`."""
-        checks.known_names("reset", options or {}, ["episode"], "option")
-        first = (options or {}).get("episode", self._next_episode if seed is None else 0)
-        first = checks.integer("episode", first, 0, LAST_EPISODE)
-        if seed is not None:
-            self._seed = seed
-        elif self._seed is None:
-            # Gymnasium reports −1 for a generator that the user has put in place.
-            own = owner.np_random_seed
-            self._seed = int(own if own >= 0 else owner.np_random.integers(2**62))
-        self.score = self._game.start(self._seed, first, self._count)
-        self._next_episode = first + self._count
-        self._observer = observer_for(self._game.problem, self._observation, self._count)
-        return self._observer.read()
-
-    def step(self, actions: Actions) -> tuple[Observations, Floats, dict[str, Any]]:
-        score = self.score
-        if score is None or score.is_over:
-            when = "before reset()" if score is None else "after the episode ended"
-            raise gym.error.ResetNeeded(f"step() was called {when}: call reset() first.")
-        values, rewards = score.step(actions)
-        self._observer.update(actions, values)
-        return self._observer.read(), rewards, {"value": values, **score.info()}
 
 
 def checked_seed(seed: int | None) -> int | None:
@@ -72,6 +32,7 @@ class BanditEnv(gym.Env[Observations, Any]):
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": FPS}  # noqa: RUF012
+    _row = 0  # a vector environment answers for its slot j with a copy whose row is j
 
     def __init__(self, game: Game, observation: str, render_mode: str | None) -> None:
         self.observation_space = observation_space(game.problem, observation)
@@ -79,7 +40,7 @@ class BanditEnv(gym.Env[Observations, Any]):
         self.render_mode = render_mode and checks.one_of("render_mode", render_mode, RENDER_MODES)
         self._game = game
         self._observation = observation
-        self._slots = Slots(game, observation, 1)
+        self._slots = Slots(game, observation)
         self._renderer = Renderer(self.render_mode)
 
     def _refuse(self, unknown: dict[str, Any]) -> None:
@@ -88,9 +49,7 @@ class BanditEnv(gym.Env[Observations, Any]):
             checks.known_names(type(self).__name__, unknown, allowed, "argument")
 
     def _current(self) -> Goal:
-        if self._slots.score is None:
-            raise gym.error.ResetNeeded("There is no episode yet: call reset() first.")
-        return self._slots.score
+        return self._slots.current().score
 
     def _scene(self) -> Scene:
         score = self._current()
@@ -98,33 +57,56 @@ class BanditEnv(gym.Env[Observations, Any]):
 
     @property
     def problem(self) -> Problem:
-        """What a player may know. It is frozen, and the same in every episode."""
-        return self._game.problem
+        """What a player may know. It is frozen, and only `vary` makes it differ between episodes.
+
+        Under `vary`, it is the largest game's until the first `reset`.
+        """
+        batch = self._slots.batch
+        return self._game.problem if batch is None else batch.problem._episode(self._row)
 
     @property
     def optimum(self) -> float:
         """The best mean, or the supremum, of the current episode."""
-        return float(self._current().episodes.optimum[0])
+        return float(self._current().episodes.optimum[self._row])
+
+    @property
+    def best_action(self) -> Any:
+        """The arm, candidate or point at which the current episode has its optimum."""
+        action = self._current().episodes.best_actions()[self._row]
+        return action.copy() if action.ndim else action.item()
+
+    def action_masks(self) -> Bools:
+        """True for each action that this episode has, and False for a spare arm."""
+        return np.asarray(self.problem._masks(1)[0])
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observations, dict[str, Any]]:
         seed = checked_seed(seed)
-        observations = self._slots.reset(self, seed, options)
+        self._slots.reset(self, seed, options)
         super().reset(seed=seed)
+        initial = self._slots.current().initial(0)
         if self.render_mode is not None:
             self._shown = self.problem._shown_belief()
+            for action, value in initial:
+                self._shown.update(np.array([action]), np.array([value]))
             self._renderer.refresh(self._scene)
-        return observations[0], {}
+        return self._slots.observations()[0], {"initial": initial} if initial else {}
 
     def step(self, action: Any) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
-        actions = self._game.problem.checked_action(action)
-        observations, rewards, info = self._slots.step(actions)
+        batch = self._slots.batch
+        if batch is None or batch.score.is_over:
+            when = "before reset()" if batch is None else "after the episode ended"
+            raise gym.error.ResetNeeded(f"step() was called {when}: call reset() first.")
+        actions, score = batch.problem.checked_action(action), batch.score
+        values, rewards = batch.step(actions)
         if self.render_mode is not None:
-            self._shown.update(actions, info["value"])
+            self._shown.update(actions, values)
             self._renderer.refresh(self._scene)
-        info = {name: values.item() for name, values in info.items()}
-        return observations[0], rewards.item(), self._slots.finished, False, info
+        info, is_over = {"value": values.item()}, score.is_over
+        for name, each in (score.info() | score.final_info() if is_over else score.info()).items():
+            info[name] = each.item()
+        return self._slots.observations()[0], rewards.item(), is_over, False, info
 
     def render(self) -> Any:
         if self.render_mode is None:

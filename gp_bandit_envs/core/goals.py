@@ -7,43 +7,60 @@ from typing import Any, ClassVar
 import numpy as np
 
 from gp_bandit_envs.arrays import Actions, Floats
+from gp_bandit_envs.core.rows import Rows
+from gp_bandit_envs.core.tasks import Drawn
 from gp_bandit_envs.core.truth import Truth
 from gp_bandit_envs.numerics.jit import compiled
 
 MEASURES = ("regret", "total_reward", "optimum", "opportunity_cost")
 
 
-class Goal(ABC):
-    """The class is the goal. An instance keeps the score of one batch of episodes."""
+class Goal(Rows, ABC):
+    """The class is the goal. An instance keeps the score of one batch of episodes.
+
+    `t` and `is_over` are arrays if the episodes have horizons of their own, and single otherwise.
+    """
 
     name: ClassVar[str]
+    _by_row: ClassVar[tuple[str, ...]] = ("episodes", "t", "total_reward")
 
-    def __init__(self, truth: Truth, seed: int, first: int, count: int) -> None:
-        self.truth, self.episodes = truth, truth.start(seed, first, count)
-        self.t, self.total_reward = 0, np.zeros(count)
+    def __init__(self, truth: Truth, drawn: Drawn) -> None:
+        self.truth, self.episodes, count = truth, truth.start(drawn), len(drawn.numbers)
+        self.t, self.total_reward = drawn.problem._clock(count), np.zeros(count)
+        self._horizon = drawn.problem._of("horizon")
 
     @property
-    def is_over(self) -> bool:
-        return self.t == self.truth.problem.horizon
+    def is_over(self) -> Any:
+        return self.t == self._horizon
 
     def step(self, actions: Actions) -> tuple[Floats, Floats]:
         """Play checked actions, and return the values and the rewards."""
         values, true_values = self.episodes.play(actions)
         self.t += 1
-        return values, self._reward(values, true_values)
+        return values, self._reward(actions, values, true_values)
 
     @abstractmethod
-    def _reward(self, values: Floats, true_values: Floats) -> Floats: ...
+    def _reward(self, actions: Actions, values: Floats, true_values: Floats) -> Floats: ...
 
     @abstractmethod
     def regret(self) -> Floats:
         """The regret so far."""
 
     def curve(self) -> Floats:
-        return self.regret()
+        """The regret so far, or without the optimum what the episode would pay if it ended now."""
+        return self.regret() if self.truth.tracks_regret else self.total_reward
 
     def info(self) -> dict[str, Any]:
-        return {"regret": self.regret()}
+        """What every step reports."""
+        return {}
+
+    def final_info(self) -> dict[str, Any]:
+        """What a last step adds. It holds only for the episodes that are over."""
+        if not self.truth.tracks_regret:
+            return {}
+        regret = self.episodes.shortfall(self.total_reward)
+        is_estimate = np.full(len(regret), self.truth.optimum_is_estimate)
+        return {"regret": regret, "optimum_is_estimate": is_estimate, "optimum_beaten": regret < 0}
 
     def opportunity_cost(self) -> Floats:
         return self.episodes.opportunity_cost()
@@ -61,17 +78,30 @@ class Total(Goal):
     """Every value is paid. Regret is Σ (optimum − true value played)."""
 
     name = "total"
+    _by_row = (*Goal._by_row, "_regret")
 
-    def __init__(self, truth: Truth, seed: int, first: int, count: int) -> None:
-        super().__init__(truth, seed, first, count)
-        self._regret = np.zeros(count)
+    def __init__(self, truth: Truth, drawn: Drawn) -> None:
+        super().__init__(truth, drawn)
+        self._regret = np.zeros(len(drawn.numbers))
 
-    def _reward(self, values: Floats, true_values: Floats) -> Floats:
-        _add(values, true_values, self.episodes.optimum, self.total_reward, self._regret)
-        return values
+    def _reward(self, actions: Actions, values: Floats, true_values: Floats) -> Floats:
+        return self._pay(values, true_values)
+
+    def _pay(self, rewards: Floats, true_values: Floats) -> Floats:
+        optimum = self.episodes.optimum if self.truth.tracks_regret else true_values
+        _add(rewards, true_values, optimum, self.total_reward, self._regret)
+        return rewards
 
     def regret(self) -> Floats:
         return self._regret.copy()
+
+    def info(self) -> dict[str, Any]:
+        return {"regret": self._regret.copy()} if self.truth.tracks_regret else {}
+
+    def final_info(self) -> dict[str, Any]:
+        if not (self.truth.tracks_regret and self.truth.optimum_is_estimate):
+            return {}
+        return {"optimum_is_estimate": np.ones(len(self._regret), np.bool_)}
 
 
 @compiled
@@ -82,39 +112,50 @@ def _add(values: Floats, true: Floats, optimum: Floats, total: Floats, regret: F
 
 
 class Best(Goal):
-    """The first value and each rise are paid. Regret is the optimum minus the best true value."""
+    """The first true value and each rise are paid. Regret is the optimum minus the best of them."""
 
     name = "best"
+    _by_row = (*Goal._by_row, "_best")
     _pays_early = True
-    _best: Any = -math.inf
 
-    def _reward(self, values: Floats, true_values: Floats) -> Floats:
+    def __init__(self, truth: Truth, drawn: Drawn) -> None:
+        super().__init__(truth, drawn)
+        self._best = np.full(len(drawn.numbers), -math.inf)
+
+    def _reward(self, actions: Actions, values: Floats, true_values: Floats) -> Floats:
         paid, self._best = self.total_reward, np.maximum(self._best, true_values)
-        if self._pays_early or self.is_over:
-            self.total_reward = self._best
+        self.total_reward = (
+            self._best.copy() if self._pays_early else np.where(self.is_over, self._best, paid)
+        )
         return self.total_reward - paid
 
     def regret(self) -> Floats:
-        regret = self.episodes.optimum - self._best
-        # Playing the maximiser itself may beat it by rounding. Any real excess stays visible.
-        rounding = 1e-11 * self.truth.scale + 1e-15 * np.abs(self._best)
-        return np.where((regret < 0) & (regret > -rounding), 0.0, regret)
+        return self.episodes.shortfall(self._best)
 
     def curve(self) -> Floats:
-        """Without the optimum, the best value itself."""
-        best: Floats = self._best
-        return self.episodes.optimum - best if self.truth.tracks_regret else best
-
-    def info(self) -> dict[str, Any]:
-        if not (self.is_over and self.truth.tracks_regret):
-            return {}
-        regret = self.regret()
-        is_estimate = np.full(len(regret), self.truth.optimum_is_estimate)
-        return {"regret": regret, "optimum_is_estimate": is_estimate, "optimum_beaten": regret < 0}
+        return self.episodes.optimum - self._best if self.truth.tracks_regret else self._best
 
     def opportunity_cost(self) -> Floats:
-        return self.regret()
+        return self.regret() if self.truth.is_noiseless else super().opportunity_cost()
 
 
 class BestPaidLast(Best):
     _pays_early = False
+
+
+class FinalChoice(Goal):
+    """The last step pays the true value of what looks best. Regret is the opportunity cost."""
+
+    name = "choice"
+
+    def _reward(self, actions: Actions, values: Floats, true_values: Floats) -> Floats:
+        self.total_reward = np.zeros(len(values))
+        if len(rows := np.flatnonzero(np.broadcast_to(self.is_over, len(values)))):
+            self.total_reward[rows] = self.episodes.chosen(rows)
+        return self.total_reward.copy()
+
+    def regret(self) -> Floats:
+        return self.opportunity_cost()
+
+    def curve(self) -> Floats:
+        return self.regret() if self.truth.tracks_regret else self.episodes.chosen()

@@ -7,7 +7,7 @@ time left is always the last entry.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
@@ -16,6 +16,7 @@ from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Actions, Floats, Ints, Observations
 from gp_bandit_envs.core.belief import Belief
 from gp_bandit_envs.core.problem import Problem
+from gp_bandit_envs.core.rows import Rows
 from gp_bandit_envs.numerics.jit import compiled, inlined
 
 BOUND = 1e30
@@ -23,15 +24,16 @@ MAX_SIZE = 1_000_000
 UNPULLED_SD = -1.0
 
 
-class Observer(ABC):
-    """Keeps the observations of a batch of episodes up to date."""
+class Observer(Rows, ABC):
+    """Keeps the observations of a batch of episodes up to date, at the largest game's size."""
 
     belief: Belief | None = None
+    _by_row: ClassVar[tuple[str, ...]] = ("_t", "_rows", "belief")
 
     def __init__(self, problem: Problem, count: int) -> None:
-        self._problem = problem
-        self._t = 0
-        self._rows = np.zeros((count, self.size(problem)), np.float32)
+        self._problem, self._frame = problem, problem._frame
+        self._t, self._horizon = problem._clock(count), problem._of("horizon")
+        self._rows = np.zeros((count, self.size(self._frame)), np.float32)
 
     @staticmethod
     @abstractmethod
@@ -42,31 +44,38 @@ class Observer(ABC):
 
     def update(self, actions: Actions, values: Floats, *, uses_round: bool = True) -> None:
         self._record(actions, values)
-        self._t += uses_round
+        self._t += uses_round & (self._t < self._horizon)
 
     def read(self) -> Observations:
         rows = self._rows.copy()
-        rows[:, -1] = max(0.0, 1 - self._t / self._problem.horizon)
+        rows[:, -1] = 1 - self._t / self._horizon
         return rows
 
 
 class _History(Observer):
     """[(point or arm number, value, 1) for each round played, zeros for the rest, time left]"""
 
-    _filled = 0
+    _by_row = (*Observer._by_row, "_filled")
+
+    def __init__(self, problem: Problem, count: int) -> None:
+        super().__init__(problem, count)
+        self._filled = problem._clock(count)
 
     @staticmethod
     def size(problem: Problem) -> int:
         return problem.horizon * (problem._widths[0] + 2) + 1
 
     def _record(self, actions: Actions, values: Floats) -> None:
-        problem = self._problem
-        if self._filled == problem.horizon:
-            raise ValueError(f"observation='history' has room for {problem.horizon} values only.")
-        where = problem._coordinates(actions)
-        width = where.shape[1] + 2
-        slot = self._rows[:, self._filled * width : (self._filled + 1) * width]
-        slot[:, :-2], slot[:, -2], slot[:, -1] = where, values, 1.0
+        room, where = self._frame.horizon, self._frame._coordinates(actions)
+        rounds = self._rows[:, :-1].reshape(len(values), room, -1)
+        if isinstance(self._filled, np.ndarray):  # a slot that has ended is stepped with the rest
+            at = np.arange(len(values)), np.minimum(self._filled, room - 1)
+            rounds[at] = np.column_stack([where, values, np.ones(len(values))])
+        elif self._filled == room:
+            raise ValueError(f"observation='history' has room for {room} values only.")
+        else:
+            slot = rounds[:, self._filled]
+            slot[:, :-2], slot[:, -2], slot[:, -1] = where, values, 1.0
         self._filled += 1
 
 
@@ -78,16 +87,50 @@ class _Last(Observer):
         return problem._widths[1] + 2
 
     def _record(self, actions: Actions, values: Floats) -> None:
-        self._rows[:, :-2], self._rows[:, -2] = self._problem._code(actions), values
+        self._rows[:, :-2], self._rows[:, -2] = self._frame._code(actions), values
 
 
-OBSERVATIONS = ("posterior", "history", "last")
+class Relative(Observer):
+    """A unit-free row for each action: its family's columns, ln(r + 1) and the time left.
+
+    r is the number of rounds after this one.
+    """
+
+    belief: Belief
+    WIDTH: ClassVar[int]
+    _by_row = ("_t", "belief")
+    _REACH = 10.0
+
+    def __init__(self, problem: Problem, count: int) -> None:
+        super().__init__(problem, count)
+        self.belief = problem.belief(count)
+
+    @abstractmethod
+    def _columns(self) -> list[Any]:
+        """Each broadcasts to (actions, episodes)."""
+
+    def _record(self, actions: Actions, values: Floats) -> None:
+        self.belief.update(actions, values)
+
+    def read(self) -> Observations:
+        columns = np.empty((self.WIDTH, self._frame.n_actions or 0, len(self._rows)), np.float32)
+        with np.errstate(divide="ignore", invalid="ignore"):  # known and unknown actions
+            for column, values in zip(columns, self._columns(), strict=False):
+                column[:] = np.clip(values, -self._REACH, self._REACH)
+        columns[np.isnan(columns)] = 0.0
+        columns[-2] = np.log(np.maximum(self._horizon - self._t, 1))
+        columns[-1] = 1 - self._t / self._horizon
+        return np.ascontiguousarray(columns.T).reshape(self._rows.shape)
+
+
+OBSERVATIONS = ("posterior", "history", "last", "relative")
+PER_ACTION = ("posterior", "relative")
 SORTED = "sorted posterior"
 
 
 def _observer_class(problem: Problem, kind: str) -> type[Observer]:
-    kinds = {"posterior": problem._posterior_observer, "history": _History, "last": _Last}
-    found: type[Observer] = kinds[checks.one_of("observation", kind, kinds)]
+    kinds = problem._observers | {"history": _History, "last": _Last}
+    found: type[Observer] = kinds[checks.one_of("observation", kind, OBSERVATIONS)]
     return found
 
 
@@ -96,6 +139,7 @@ def observer_for(problem: Problem, kind: str, count: int) -> Observer:
 
 
 def observation_size(problem: Problem, kind: str) -> int:
+    problem = problem._frame
     size = _observer_class(problem, kind).size(problem)
     if size > MAX_SIZE:
         raise ValueError(
@@ -121,28 +165,37 @@ def layout_of(space: spaces.Space[Any]) -> str | None:
     return getattr(space, "layout", None)
 
 
-def write_posterior(belief: Belief, rows: Observations, changed: Ints | None = None) -> None:
-    """Begin each row with the means and sds: all of them, or those of one action per episode."""
+def write_posterior(
+    belief: Belief, rows: Observations, real: Ints, width: int, changed: Ints | None = None
+) -> None:
+    """Begin each row with `width` means and sds: all, or those of one action per episode.
+
+    An episode has `real` actions. Spare place a shows action a mod real, which it would play.
+    """
     if changed is None:
-        _write_all(belief.mean, belief.sd, rows)
+        _write_all(belief.mean, belief.sd, rows, real, width)
     else:
-        _write_pulled(belief.mean, belief.sd, rows, changed)
+        _write_pulled(belief.mean, belief.sd, rows, real, width, changed)
 
 
 @inlined
-def _write(mean: Floats, sd: Floats, rows: Observations, action: int, e: int) -> None:
-    rows[e, action] = mean[action, e]
-    rows[e, len(mean) + action] = sd[action, e] if sd[action, e] < BOUND else UNPULLED_SD
+def _write(mean: float, sd: float, row: Observations, place: int, real: int, width: int) -> None:
+    while place < width:
+        row[place] = mean
+        row[width + place] = sd if sd < BOUND else UNPULLED_SD
+        place += real
 
 
 @compiled
-def _write_all(mean: Floats, sd: Floats, rows: Observations) -> None:
+def _write_all(mean: Floats, sd: Floats, rows: Observations, real: Ints, width: int) -> None:
     for e in range(len(rows)):
-        for action in range(len(mean)):
-            _write(mean, sd, rows, action, e)
+        for action in range(real[e]):
+            _write(mean[action, e], sd[action, e], rows[e], action, real[e], width)
 
 
 @compiled
-def _write_pulled(mean: Floats, sd: Floats, rows: Observations, arms: Ints) -> None:
+def _write_pulled(
+    mean: Floats, sd: Floats, rows: Observations, real: Ints, width: int, arms: Ints
+) -> None:
     for e in range(len(rows)):
-        _write(mean, sd, rows, arms[e], e)
+        _write(mean[arms[e], e], sd[arms[e], e], rows[e], arms[e], real[e], width)

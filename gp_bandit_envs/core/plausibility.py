@@ -43,9 +43,9 @@ class NoiseWatch:
             float32_rounding = 1e-5 * (self._prior_sd + abs(value))
             if abs(value - earlier) > float32_rounding:
                 warnings.warn(
-                    "The function returned different values for the same point. This game has no "
-                    "noise, so agents take each value as exact and regret rewards luck: seed or "
-                    "average the function, or use GaussianBandit-v0 for noisy alternatives.",
+                    "The function returned different values for the same point. Regret takes its "
+                    "values as the truth, and so rewards luck: seed or average the function, and "
+                    "let the game add the noise with noise_sd=.",
                     ModelWarning,
                     stacklevel=1,
                 )

@@ -2,34 +2,45 @@
 
 from __future__ import annotations
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from gymnasium import spaces
 
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Actions, Floats
+from gp_bandit_envs.arrays import Actions, Bools, Floats, Ints
 from gp_bandit_envs.core.belief import Belief
+from gp_bandit_envs.core.rows import Rows
 from gp_bandit_envs.rendering.scene import Scene
 
-_SIZES = ("horizon", "n_arms")
+SIZES = ("horizon", "n_arms")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Problem(ABC):
+class Problem(Rows, ABC):
     """The base of every problem. All that depends on a family is asked of its problem."""
 
     horizon: int
+    goal: str = "total"
     family: ClassVar[str]
     _title: ClassVar[str | None] = None
     _has_arms: ClassVar[bool] = False
     _value_range: ClassVar[tuple[float, float]] = (-1e100, 1e100)
     _assumable: ClassVar[tuple[str, ...]] = ()  # what `belief` lets an agent assume otherwise
-    _posterior_observer: ClassVar[Any]
+    _observers: ClassVar[dict[str, Any]]  # the family's own, by name
+    _belief_mixes: ClassVar[bool] = False  # whether rules can read a belief made under `_each`
+    _usual_goal: ClassVar[str] = "total"
+    # Under `vary`, the environment's frame is its largest game, and `_varies` is what was given.
+    # An episode's problem has that frame as `_largest`. A batch's has in `_each` an array for
+    # each argument that differs between its episodes.
+    _varies: ClassVar[dict[str, Any]] = {}
+    _largest: ClassVar[Any] = None
+    _each: ClassVar[dict[str, Any]] = {}
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
@@ -39,6 +50,57 @@ class Problem(ABC):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self.__post_init__()
+
+    @property
+    def _frame(self) -> Self:
+        """The problem that the spaces are made for."""
+        return self._largest or self
+
+    def _require_one_game(self, who: str) -> None:
+        if self._varies and self._largest is None:
+            raise ValueError(
+                f"{who} needs one episode's problem, and under vary= there is none before the "
+                "first reset: call env.reset(), and then read env.unwrapped.problem."
+            )
+
+    def _changed(self, **changes: Any) -> Self:
+        changed = copy.copy(self)
+        vars(changed).pop("_widths", None)
+        changed.__setstate__(changes)
+        return changed
+
+    def _told(self, drawn: dict[str, Any]) -> Self:
+        """The problem of the episodes that drew these arguments."""
+        return self._changed(**self._fields_for(drawn), _largest=self._frame, _each={})
+
+    def _fields_for(self, drawn: dict[str, Any]) -> dict[str, Any]:
+        return {name: int(drawn[name]) for name in SIZES if name in drawn}
+
+    def _mixing(self, each: dict[str, Any]) -> Self:
+        """The problem of a batch whose episodes differ in these arguments."""
+        return self._changed(_largest=self._frame, _each=self._each | each) if each else self
+
+    def _episode(self, row: int) -> Self:
+        return self._told({k: v[row] for k, v in self._each.items()}) if self._each else self
+
+    def _of(self, name: str) -> Any:
+        """An argument: an array with the episodes first, or one value for them all."""
+        return self._each[name] if name in self._each else getattr(self, name)
+
+    def _clock(self, count: int) -> Any:
+        """A count of 0 rounds, which is one number where all episodes end together."""
+        return np.zeros(count, np.int64) if "horizon" in self._each else 0
+
+    def _put(self, slots: Ints, other: Any, rows: Ints) -> None:
+        for name, own in self._each.items():
+            own[slots] = other._each[name][rows]
+
+    def _masks(self, count: int) -> Bools:
+        """For each episode, which actions of the largest game it has."""
+        if self.n_actions is None:
+            raise ValueError("Action masks are for arms and candidates, not for the cube.")
+        real = np.broadcast_to(self._each.get("n_arms", self.n_actions), count)
+        return np.asarray(np.arange(self._frame.n_actions or 0) < real[:, None])
 
     @abstractmethod
     def belief(self, count: int, **assumed: Any) -> Belief:
@@ -61,16 +123,19 @@ class Problem(ABC):
         action = self.checked_action(np.zeros(self.action_shape))
         return self._coordinates(action).shape[1], self._code(action).shape[1]
 
-    def _warn_if_implausible(self, actions: Actions, values: Floats) -> None:  # noqa: B027
+    def _warn_if_implausible(self, actions: Actions, values: Floats) -> None:
         """Say so if these values contradict the prior."""
 
     def _prior_record(self) -> dict[str, Any]:
-        return {f.name: getattr(self, f.name) for f in fields(self) if f.name not in _SIZES}
+        left_out = (*SIZES, "goal")
+        return {f.name: getattr(self, f.name) for f in fields(self) if f.name not in left_out}
 
     def _record(self) -> dict[str, Any]:
         """What a saved policy keeps of the problem that it was trained on."""
         sizes = {"horizon": self.horizon, "dim": None, "n_actions": self.n_actions}
-        return {"family": self.family, **sizes, "candidates": None, "prior": self._prior_record()}
+        prior = self._prior_record() | ({"vary": self._varies} if self._varies else {})
+        prior |= {} if self.goal == self._usual_goal else {"goal": self.goal}
+        return {"family": self.family, **sizes, "candidates": None, "prior": prior}
 
     def _shown_belief(self) -> Belief:
         return self.belief(1)
@@ -132,16 +197,17 @@ class Problem(ABC):
     def _legal(self, array: Actions) -> Any:
         if self.n_actions is None:
             return (array >= 0) & (array <= 1)
-        inside = (array >= 0) & (array < self.n_actions)
+        inside = (array >= 0) & (array < self._frame.n_actions)
         return inside & (array == np.floor(array)) if array.dtype.kind == "f" else inside
 
     def _converted(self, array: Actions) -> Actions:
-        return np.array(array, np.float64 if self.n_actions is None else np.int64, order="C")
+        actions = np.array(array, np.float64 if self.n_actions is None else np.int64, order="C")
+        return actions % self._of("n_arms") if "n_arms" in self._varies else actions
 
     def _rule(self) -> str:
         if self.n_actions is None:
             return f"it must be a point of shape {self.action_shape} with coordinates from 0 to 1"
-        return f"it must be an integer from 0 to {self.n_actions - 1}"
+        return f"it must be an integer from 0 to {(self._frame.n_actions or 0) - 1}"
 
 
 def _numeric(value: object) -> Actions:

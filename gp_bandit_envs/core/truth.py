@@ -1,12 +1,17 @@
 """What is hidden from a player: how an episode is drawn, and what a play returns."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 from gp_bandit_envs.arrays import Actions, Floats
 from gp_bandit_envs.core.problem import Problem
+from gp_bandit_envs.core.rows import Rows
+from gp_bandit_envs.core.tasks import Drawn, Tasks
+
+ALL = slice(None)
 
 
-class Episodes(ABC):
+class Episodes(Rows, ABC):
     """The truths of a batch of episodes that advance together. Arrays have one entry for each."""
 
     optimum: Floats  # the best mean, or the supremum
@@ -15,9 +20,18 @@ class Episodes(ABC):
     def play(self, actions: Actions) -> tuple[Floats, Floats]:
         """For checked actions, the values that the player sees and the true ones behind them."""
 
+    @abstractmethod
+    def best_actions(self) -> Actions: ...
+
+    @abstractmethod
+    def chosen(self, rows: Any = ALL) -> Floats:
+        """The true value of what has the highest posterior mean."""
+
+    def shortfall(self, true_values: Floats) -> Floats:
+        return self.optimum - true_values
+
     def opportunity_cost(self) -> Floats:
-        """The optimum minus the true value of what has the highest posterior mean."""
-        raise NotImplementedError
+        return self.shortfall(self.chosen())
 
 
 class Truth(ABC):
@@ -26,10 +40,14 @@ class Truth(ABC):
     problem: Problem
     floats_per_episode: int
     batch_size: int
+    tasks = Tasks()
     tracks_regret = True
     optimum_is_estimate = False
-    scale = 1.0  # the size of a value, against which rounding is judged
+    is_noiseless = False
 
     @abstractmethod
-    def start(self, seed: int, first: int, count: int) -> Episodes:
-        """Draw episodes first, first + 1, ... of a seed."""
+    def start(self, drawn: Drawn) -> Episodes: ...
+
+    def initial_actions(self, drawn: Drawn) -> list[Actions]:
+        """The plays of the rounds that the environment plays itself."""
+        return []

@@ -1,28 +1,42 @@
 """The natively batched environment that `gym.make_vec` returns."""
 
+import copy
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Bools, Floats, Observations
-from gp_bandit_envs.core.env import BanditEnv, Slots, checked_seed
+from gp_bandit_envs.arrays import Bools, Floats, Ints, Observations
+from gp_bandit_envs.core.env import BanditEnv, checked_seed
+from gp_bandit_envs.core.slots import Slots
 
 MAX_NUMBERS = 10**9
+WHOLE_VECTOR_ONLY = ("reset", "step", "close")
+_MODES = (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP)
+_NONE: Ints = np.empty(0, np.int64)
 
 
 class BanditVectorEnv(VectorEnv[Observations, Any, Any]):
     """`num_envs` copies of an environment. Slot j plays episodes j, j + num_envs, and so on.
 
-    All slots terminate together. The step after that ignores its actions and starts the next
-    episodes, which is Gymnasium's next-step autoreset.
+    Slots end together unless the horizon varies. With next-step autoreset, the step after a slot's
+    end ignores its action and begins its next episode. With same-step autoreset the last step
+    does, and reports the old episode in `final_obs` and `final_info`.
     """
 
-    metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}  # noqa: RUF012
-
-    def __init__(self, env: BanditEnv, num_envs: int) -> None:
+    def __init__(
+        self, env: BanditEnv, num_envs: int, autoreset_mode: Any = AutoresetMode.NEXT_STEP
+    ) -> None:
+        if autoreset_mode not in (*_MODES, *(mode.value for mode in _MODES)):
+            raise ValueError(
+                f"autoreset_mode={checks.brief(autoreset_mode)} is not allowed in the native "
+                "vector environment: choose AutoresetMode.NEXT_STEP or AutoresetMode.SAME_STEP."
+            )
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.metadata = {"autoreset_mode": self.autoreset_mode, "render_modes": []}
         if env.render_mode is not None:
             raise ValueError(
                 f"render_mode={env.render_mode!r} is not allowed in the native vector "
@@ -30,30 +44,97 @@ class BanditVectorEnv(VectorEnv[Observations, Any, Any]):
             )
         assert env.observation_space.shape is not None
         per_slot = env._game.truth.floats_per_episode + 3 * env.observation_space.shape[0]
+        per_slot *= 3 if "horizon" in env._game.truth.tasks.vary else 1  # for those drawn ahead
         self.num_envs = checks.integer("num_envs", num_envs, 1, max(1, MAX_NUMBERS // per_slot))
-        self.problem = env.problem
+        self.problem = env._game.problem
         self.single_observation_space = env.observation_space
         self.single_action_space = env.action_space
         self.observation_space = batch_space(env.observation_space, num_envs)
         self.action_space = batch_space(env.action_space, num_envs)
         self._slots = Slots(env._game, env._observation, self.num_envs)
+        self._env, self._ended = env, _NONE
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observations, dict[str, Any]]:
         seed = checked_seed(seed)
-        observations = self._slots.reset(self, seed, options)
+        self._slots.reset(self, seed, options)
         super().reset(seed=seed)
-        return observations, {}
+        self._ended = _NONE
+        return self._slots.observations(), self._reset_info(np.arange(self.num_envs))
 
     def step(self, actions: Any) -> tuple[Observations, Floats, Bools, Bools, dict[str, Any]]:
-        count = self.num_envs
-        info: dict[str, Any] = {}
-        if self._slots.finished:
-            observations, rewards = self._slots.reset(self), np.zeros(count)
-        else:
-            checked = self.problem.checked_actions(actions, count)
-            observations, rewards, info = self._slots.step(checked)
-            info |= {f"_{name}": np.ones(count, np.bool_) for name in info}
-        terminated = np.full(count, self._slots.finished)
-        return observations, rewards.copy(), terminated, np.zeros(count, np.bool_), info
+        count, waiting = self.num_envs, self._ended
+        rewards, over, info = np.zeros(count), np.zeros(count, np.bool_), dict[str, Any]()
+        if len(waiting) < count:
+            rewards, over, info = self._play(actions, waiting)
+        self._ended = np.flatnonzero(over)
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and len(self._ended):
+            waiting, self._ended = self._ended, _NONE
+            final = self._each_of(waiting, self._slots.observations()[waiting])
+            info = _within(info, ~over) | {"final_obs": final, "final_info": _within(info, over)}
+            info |= {"_final_obs": over.copy(), "_final_info": over.copy()}
+        if len(waiting):
+            self._slots.restart(waiting)
+            info |= self._reset_info(waiting)
+        return self._slots.observations(), rewards, over, np.zeros(count, np.bool_), info
+
+    def _play(self, actions: Any, waiting: Ints) -> tuple[Floats, Bools, dict[str, Any]]:
+        """Slots that are waiting to restart are stepped with the rest, and nothing comes of it."""
+        if self._slots.batch is None:
+            raise gym.error.ResetNeeded("step() was called before reset(): call reset() first.")
+        batch, count = self._slots.batch, self.num_envs
+        if len(waiting) and np.ndim(actions) and len(actions) == count:
+            actions = np.array(actions)
+            actions[waiting] = 0
+        values, rewards = batch.step(batch.problem.checked_actions(actions, count))
+        over, info = np.full(count, batch.score.is_over), {"value": values, **batch.score.info()}
+        info |= {f"_{name}": np.ones(count, np.bool_) for name in info}
+        if len(waiting):
+            playing = np.ones(count, np.bool_)
+            playing[waiting] = False
+            rewards, info = rewards * playing, _within(info, playing)
+        for name, each in batch.score.final_info().items() if over.any() else ():
+            info |= {name: each * over, f"_{name}": over.copy()}
+        return rewards.copy(), over, info
+
+    def _each_of(self, slots: Ints, items: Any) -> Any:
+        """An object for some of the slots and None for the others, as Gymnasium's infos have it."""
+        found = np.full(self.num_envs, None, object)
+        found[slots] = np.fromiter(items, object, len(slots))
+        return found
+
+    def _reset_info(self, slots: Ints) -> dict[str, Any]:
+        batch = self._slots.current()
+        if batch.initial_values is None:
+            return {}
+        initial = self._each_of(slots, map(batch.initial, slots.tolist()))
+        return {"initial": initial, "_initial": np.isin(np.arange(self.num_envs), slots)}
+
+    def action_masks(self) -> Bools:
+        """(slots, actions): False where a slot's episode has no such arm."""
+        return self._slots.current().problem._masks(self.num_envs)
+
+    def _slot(self, row: int) -> BanditEnv:
+        """A single environment that shows this slot's episode."""
+        view = copy.copy(self._env)
+        view._slots, view._row = self._slots, row
+        view._np_random, view._np_random_seed = self.np_random, self.np_random_seed
+        return view
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """An attribute of each slot, such as `problem`, `means`, `optimum` or `best_action`."""
+        return self.call(name)
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """For each slot, what a method returns, or an attribute that is not one."""
+        if name in WHOLE_VECTOR_ONLY:
+            raise ValueError(f"{name} cannot be called for each slot: call the vector's own.")
+        found = (getattr(self._slot(row), name) for row in range(self.num_envs))
+        return tuple(each(*args, **kwargs) if callable(each) else each for each in found)
+
+
+def _within(info: dict[str, Any], slots: Bools) -> dict[str, Any]:
+    """The info of these slots alone. Entries and their masks are both 0 elsewhere."""
+    names = [name for name in info if name[0] != "_" and (info[f"_{name}"] & slots).any()]
+    return {key: info[key] * slots for name in names for key in (name, f"_{name}")}

@@ -1,4 +1,4 @@
-"""The posterior of a noiseless Gaussian process, tracked on a set of watched points.
+"""The posterior of a Gaussian process, tracked on a set of watched points.
 
 It grows a Cholesky factor L of the played points' covariance by one row per play. With a little
 jitter, that survives repeats and tight clusters, where an inverse gives negative variances.
@@ -19,7 +19,7 @@ from gp_bandit_envs.numerics.envelope import log_knowledge_gradients
 from gp_bandit_envs.numerics.jit import compiled, inlined
 from gp_bandit_envs.numerics.streams import Draws
 
-_JITTER = 1e-10
+JITTER = 1e-10
 _LOWEST = -1e300
 
 
@@ -43,26 +43,46 @@ def _joint_prior(kernel: Kernel, points: bytes, dim: int) -> _JointPrior:
 
 
 class GPBelief(NormalBelief):
+    """`best` is the highest posterior mean of a played point: without noise, the best value.
+
+    If the problem differs between episodes, only `update`, `mean`, `sd` and `best` hold.
+    """
+
+    _by_row = (
+        "best", "best_point", "_counts", "_jitter", "_noise", "_points", "_values", "_factor",
+        "_surprises", "_loadings",
+    )  # fmt: skip
+    _by_column = ("played", "mean", "sd", "_variance")
+
     def __init__(self, problem: Process, count: int, watched: Floats) -> None:
         self.problem = problem
         self.watched = np.array(watched, order="C")
-        self.scale = math.sqrt(problem.kernel.variance)
+        self.scale, self.noise_sd = math.sqrt(problem.kernel.variance), problem.noise_sd
         self.seen = 0
-        self.values: list[Floats] = []
+        self._counts = np.zeros(count, np.int64)  # `seen` for each episode, should they differ
         self.best = np.full(count, -math.inf)
         self.best_point = np.zeros((count, problem.dim))
         self.played: Bools = np.zeros((len(watched), count), np.bool_)
-        self._jitter = _JITTER * problem.kernel.variance
-        prior_variance = problem.kernel.paired(self.watched, self.watched)
-        self.prior_sd: Floats = np.sqrt(np.maximum(prior_variance, 0))
+        self._jitter = np.full(count, JITTER * problem._variances())
+        self._noise = np.full(count, np.square(problem._of("noise_sd")))
+        everywhere = np.repeat(self.watched[None], count if problem._each else 1, axis=0)
+        self._variance = np.empty((len(watched), count))
+        self._variance.T[:] = problem._covariance(everywhere, everywhere)
         self.mean = np.repeat(problem.mean_at(self.watched)[:, None], count, axis=1)
-        self.sd = np.repeat(self.prior_sd[:, None], count, axis=1)
-        self._variance = np.repeat(prior_variance[:, None], count, axis=1)
-        room = min(problem.horizon, 32)
+        self.sd = np.sqrt(np.maximum(self._variance, 0))
+        self.prior_sd: Floats = self.sd[:, 0].copy()
+        # Slots that end apart swap episodes, so their arrays must never need to grow.
+        room = problem.horizon + 1 if "horizon" in problem._each else min(problem.horizon, 32)
         self._points = np.zeros((count, room, problem.dim))
+        self._values = np.zeros((count, room))
         self._factor = np.zeros((count, room, room))
         self._surprises = np.zeros((count, room))  # L⁻¹ (values − prior mean)
         self._loadings = np.zeros((count, room, len(watched)))  # L⁻¹ k(played, watched)
+
+    @property
+    def values(self) -> Floats:
+        """The values seen, as (episodes, plays)."""
+        return self._values[:, : self.seen]
 
     @property
     def points(self) -> Floats:
@@ -71,30 +91,35 @@ class GPBelief(NormalBelief):
 
     @property
     def incumbent(self) -> Floats:
-        """The best value seen, or before any the highest prior mean."""
+        """`best`, or before any play the highest prior mean."""
         return self.best if self.seen else self.mean.max(axis=0)
 
     def update(self, actions: Actions, values: Floats) -> None:
-        problem, seen = self.problem, self.seen
-        points = problem.points(actions)
+        problem, seen = self.problem, int(self._counts.max())
+        points, episodes = problem.points(actions), np.arange(len(values))
         residuals = values - problem.mean_at(points)
         if seen == self._points.shape[1]:
             self._grow(seen)
-        self._points[:, seen] = points
-        with_played = problem.kernel.formula(points[:, None], self._points[:, : seen + 1])
+        self._points[episodes, self._counts] = points
+        self._values[episodes, self._counts] = values
+        with_played = problem._covariance(points[:, None], self._points[:, : seen + 1])
+        with_watched = problem._covariance(points[:, None], self.watched[None])
         _extend(
-            np.ascontiguousarray(with_played), problem.kernel(points, self.watched), residuals,
-            self._jitter, self._factor, self._surprises, self._loadings,
+            np.ascontiguousarray(with_played), np.ascontiguousarray(with_watched), residuals,
+            self._counts, self._jitter, self._noise, self._factor, self._surprises, self._loadings,
             self.mean, self._variance, self.sd,
         )  # fmt: skip
         _mark_played(self.watched, points, self.played)
-        self.best_point = np.where((values > self.best)[:, None], points, self.best_point)
-        self.best = np.maximum(self.best, values)
-        self.values.append(values.copy())
-        self.seen += 1
+        self._counts += 1
+        self.seen = seen + 1
+        leaders, self.best = _leaders(
+            self._values, self._counts, self._noise, self._factor, self._surprises
+        )
+        self.best_point = self._points[episodes, leaders]
 
     def _grow(self, more: int) -> None:
         self._points = np.pad(self._points, [(0, 0), (0, more), (0, 0)])
+        self._values = np.pad(self._values, [(0, 0), (0, more)])
         self._factor = np.pad(self._factor, [(0, 0), (0, more), (0, more)])
         self._surprises = np.pad(self._surprises, [(0, 0), (0, more)])
         self._loadings = np.pad(self._loadings, [(0, 0), (0, more), (0, 0)])
@@ -107,7 +132,7 @@ class GPBelief(NormalBelief):
         loadings = np.ascontiguousarray(kernel.formula(played, np.asfortranarray(points)))
         variance = np.array(kernel.formula(points, points))
         return mean, _predict(
-            loadings, variance, self._factor, self._surprises, self._jitter, rows, mean
+            loadings, variance, self._factor, self._surprises, self._jitter[0], rows, mean
         )
 
     def joint(self, episode: int, points: Floats) -> tuple[Floats, Floats]:
@@ -141,7 +166,7 @@ class GPBelief(NormalBelief):
             explained = self.problem.kernel(played, self.watched) @ vectors / sds
             # A played point that is not watched has some variance of its own.
             rest = self.problem.kernel(played, played) - explained @ explained.T
-            values, axes = np.linalg.eigh(rest + self._jitter * np.eye(seen))
+            values, axes = np.linalg.eigh(rest + (self._jitter[e] + self._noise[e]) * np.eye(seen))
             own = axes @ (np.sqrt(np.maximum(values, 0)) * (z[e, size:] @ axes))
             at_played = (explained @ weights[e] + own)[:, None].copy()
             _solve(self._factor[e], at_played)
@@ -151,18 +176,21 @@ class GPBelief(NormalBelief):
     def log_knowledge_gradient(self) -> Floats:
         prior, size = self._prior().cov, len(self.watched)
         log_nu = np.empty_like(self.mean)
-        # One more line, a flat one, stands for the best value seen: its point may not be watched.
+        # One more line, a flat one, stands for the best exact value: its point may not be watched.
         cov = np.zeros((size, size + 1))
         for e in range(log_nu.shape[1]):
             loadings = self._loadings[e, : self.seen]
             np.subtract(prior, loadings.T.copy() @ loadings, out=cov[:, :size])
-            mean = np.append(self.mean[:, e], max(self.best[e], self.mean.min() - 50 * self.scale))
+            known = -math.inf if self.noise_sd else self.best[e]
+            mean = np.append(self.mean[:, e], max(known, self.mean.min() - 50 * self.scale))
             sd = self.sd[:, e]
-            scale = np.divide(1, sd, out=np.zeros(size), where=sd > 0)
+            scale = np.divide(1, np.hypot(sd, self.noise_sd), out=np.zeros(size), where=sd > 0)
             log_nu[:, e] = log_knowledge_gradients(mean, np.argsort(-mean), cov, scale)
         return log_nu
 
     def uncertain_sd(self) -> Floats:
+        if self.noise_sd:
+            return self.sd
         return np.where(self.played | (self.sd < 1e-4 * self.prior_sd[:, None]), 0.0, self.sd)
 
     def _actions(self, rows: Ints) -> Actions:
@@ -177,9 +205,10 @@ class GPBelief(NormalBelief):
         return (self.problem.horizon + 10) * (self.problem.horizon + len(self.watched))
 
     def _overrule(self, scores: Floats, unit: float | None = None) -> Floats:
-        """No point is played twice while an unplayed one is left."""
-        spent = self.played & ~self.played.all(axis=0)
-        scores = np.where(spent, -math.inf, np.maximum(scores, _LOWEST))
+        """Unless repeats pay, no point is played twice while an unplayed one is left."""
+        scores = np.maximum(scores, _LOWEST)
+        if not self.problem._repeats_pay:
+            scores[self.played & ~self.played.all(axis=0)] = -math.inf
         return restore_ties(scores, self.scale if unit is None else unit)
 
 
@@ -216,7 +245,9 @@ def _extend(
     with_played: Floats,
     with_watched: Floats,
     residuals: Floats,
-    jitter: float,
+    counts: Ints,
+    jitter: Floats,
+    noise: Floats,
     factor: Floats,
     surprises: Floats,
     loadings: Floats,
@@ -224,9 +255,9 @@ def _extend(
     variance: Floats,
     sd: Floats,
 ) -> None:
-    """Add one row to L. The last column of `with_played` is the new point's own variance."""
-    t = with_played.shape[1] - 1
+    """Add one row to L. Column counts[e] of `with_played` is the new point's own variance."""
     for e in range(len(residuals)):
+        t = counts[e]
         left, surprise, new = with_played[e, t], residuals[e], with_watched[e]
         for i in range(t):
             entry = with_played[e, i]
@@ -237,13 +268,35 @@ def _extend(
             surprise -= entry * surprises[e, i]
             for c in range(len(new)):
                 new[c] -= entry * loadings[e, i, c]
-        factor[e, t, t] = pivot = math.sqrt(max(left, 0.0) + jitter)
+        factor[e, t, t] = pivot = math.sqrt(max(left, 0.0) + jitter[e] + noise[e])
         surprises[e, t] = surprise = surprise / pivot
         for c in range(len(new)):
             loadings[e, t, c] = loading = new[c] / pivot
             mean[c, e] += loading * surprise
             variance[c, e] -= loading * loading
-            sd[c, e] = _sd(variance[c, e], jitter)
+            sd[c, e] = _sd(variance[c, e], jitter[e])
+
+
+@compiled
+def _leaders(
+    values: Floats, counts: Ints, noise: Floats, factor: Floats, surprises: Floats
+) -> tuple[Ints, Floats]:
+    """Each episode's play with the highest posterior mean, which is y − σε² L⁻ᵀ surprises."""
+    leaders, best = np.zeros(len(counts), np.int64), np.full(len(counts), -math.inf)
+    weights = np.empty(values.shape[1])
+    for e in range(len(counts)):
+        for i in range(counts[e]):
+            weights[i] = surprises[e, i]
+        for i in range(counts[e] - 1, -1, -1):
+            mean = values[e, i]
+            if noise[e]:
+                weights[i] /= factor[e, i, i]
+                mean -= noise[e] * weights[i]
+                for j in range(i):
+                    weights[j] -= factor[e, i, j] * weights[i]
+            if mean >= best[e]:
+                leaders[e], best[e] = i, mean
+    return leaders, best
 
 
 @compiled

@@ -1,6 +1,6 @@
 """The Gaussian-process environment: its arguments and what they mean."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -9,26 +9,21 @@ from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.core.env import BanditEnv
 from gp_bandit_envs.core.game import Game
-from gp_bandit_envs.core.goals import Best, BestPaidLast
-from gp_bandit_envs.gp.kernel import Kernel, Stationary
-from gp_bandit_envs.gp.kernels import BUILT_IN, Bumps, Tabulated
+from gp_bandit_envs.core.goals import Best, BestPaidLast, FinalChoice, Goal, Total
+from gp_bandit_envs.core.tasks import Tasks
+from gp_bandit_envs.gp.kernel_choice import DEFAULT_LENGTHSCALE, stated_kernel
 from gp_bandit_envs.gp.objectives import OBJECTIVES
-from gp_bandit_envs.gp.points import (
-    MAX_JOINT_CANDIDATES,
-    checked_candidates,
-    checked_points,
-    integer_root,
-)
+from gp_bandit_envs.gp.points import checked_candidates, checked_points
 from gp_bandit_envs.gp.problem import MAX_DIM, GPProblem
-from gp_bandit_envs.gp.truth import DrawnFunctions, FixedObjective, GPEpisodes
+from gp_bandit_envs.gp.process import KERNEL_ARGUMENTS
+from gp_bandit_envs.gp.tasks import MAX_HORIZON, gp_tasks
+from gp_bandit_envs.gp.truth import DrawnFunctions, FixedObjective, GPEpisodes, GPTruth
 
-MAX_HORIZON = 2_000
-_DEFAULT_LENGTHSCALE = 0.1
-_GOALS = {"improvement": Best, "terminal": BestPaidLast}
+_GOALS: dict[str, type[Goal]] = {"best": Best, "total": Total, "choice": FinalChoice}
 
 
 class GPMaxBanditEnv(BanditEnv):
-    """`GPMaxBandit-v0`: find a high value of an unknown function in `horizon` noiseless plays.
+    """`GPMaxBandit-v0`: find a high value of an unknown function in `horizon` plays.
 
     Each `reset` draws the function from a Gaussian process on [0, 1]^dim. Action: a point, as
     `Box(0, 1, (dim,))`, or with `candidates` the number of one. The rewards of an episode add up to
@@ -43,9 +38,16 @@ class GPMaxBanditEnv(BanditEnv):
         function: An objective to play in place of draws: `"branin"`, `"hartmann3"`,
             `"hartmann6"`, or a function from an (n, dim) array to n values.
         optimum: The supremum of your `function`. Without it, a search estimates one.
-        observation: `"history"`, `"last"`, or with `candidates` `"posterior"`.
+        observation: `"history"`, `"last"`, or with `candidates` `"posterior"` or `"relative"`.
         reward: `"improvement"` pays the first value and each rise; `"terminal"` pays at the end.
         track_regret: False spares the search for the supremum.
+        noise_sd: The normal noise on each value that the player sees.
+        goal: `"best"` counts the best true value played, `"total"` every value, and `"choice"` the
+            true value of what looks best at the end.
+        n_initial: Rounds that `reset` plays at uniform points, and lists in `info["initial"]`.
+        vary: Arguments to draw for each episode and tell the player: `horizon`, `noise_sd`,
+            `kernel`, `lengthscale`, `variance`. Each is a scipy distribution, a list or a constant.
+        truth: What really generates an episode, which is never told: any of those but `horizon`.
     """
 
     def __init__(
@@ -53,7 +55,7 @@ class GPMaxBanditEnv(BanditEnv):
         dim: int = 1,
         horizon: int = 10,
         kernel: str | Callable[[Floats, Floats], Any] = "rbf",
-        lengthscale: float | Sequence[float] = _DEFAULT_LENGTHSCALE,
+        lengthscale: float | Sequence[float] = DEFAULT_LENGTHSCALE,
         variance: float = 1.0,
         mean: float | Callable[[Floats], Any] = 0.0,
         candidates: ArrayLike | None = None,
@@ -63,12 +65,18 @@ class GPMaxBanditEnv(BanditEnv):
         reward: str = "improvement",
         track_regret: bool = True,
         render_mode: str | None = None,
+        *,
+        noise_sd: float = 0.0,
+        goal: str = "best",
+        n_initial: int = 0,
+        vary: Mapping[str, Any] | None = None,
+        truth: Mapping[str, Any] | None = None,
         **unknown: Any,
     ) -> None:
         self._refuse(unknown)
         dim = checks.integer("dim", dim, 1, MAX_DIM)
         horizon = checks.integer("horizon", horizon, 1, MAX_HORIZON)
-        goal = _GOALS[checks.one_of("reward", reward, _GOALS)]
+        scoring = _goal(goal, reward)
         track_regret = checks.flag("track_regret", track_regret)
         if optimum is not None:
             optimum = checks.number("optimum", optimum)
@@ -80,73 +88,59 @@ class GPMaxBanditEnv(BanditEnv):
                 raise ValueError(f"dim={dim} is not allowed: function={name!r} has {function.dim}.")
             dim = function.dim
         points = None if candidates is None else checked_candidates(candidates, dim)
-        made = _kernel(kernel, lengthscale, variance, dim, horizon)
-        sampler = None
-        # A subclass of a built-in kernel may have another formula, so its sampler cannot serve.
-        if isinstance(made, Kernel) and not made._alters_a_built_in():
-            made._require_dim(dim)
-            sampler = made.sampler(dim)
-        if sampler is None:
-            made = _tabulated(made, points)
-            sampler = made.sampler(dim)
-        mean = mean if callable(mean) else checks.number("mean", mean)
-        problem = GPProblem(dim=dim, horizon=horizon, kernel=made, mean=mean, candidates=points)
-        truth = (
-            DrawnFunctions(problem, track_regret, sampler)
-            if function is None
-            else FixedObjective(problem, track_regret, function, optimum)
+        stated = GPProblem(
+            dim=dim,
+            horizon=horizon,
+            kernel=stated_kernel(kernel, lengthscale, variance, dim, horizon, points),
+            mean=mean if callable(mean) else checks.number("mean", mean),
+            candidates=points,
+            noise_sd=checks.number("noise_sd", noise_sd, 0),
+            n_initial=checks.integer("n_initial", n_initial, 0),
+            goal=goal,
         )
-        super().__init__(Game(problem, truth, goal), observation, render_mode)
+        problem, tasks, kernels = gp_tasks(stated, vary, truth)
+        _require_room(problem, tasks)
+        made: GPTruth
+        if function is None:
+            made = DrawnFunctions(problem, tasks, track_regret, kernels)
+        else:
+            _require_fixed_function(tasks)
+            made = FixedObjective(problem, tasks, track_regret, function, optimum)
+        super().__init__(Game(problem, made, scoring), observation, render_mode)
 
     def function(self, points: ArrayLike) -> Floats:
         """The current episode's function on an (n, dim) array. It uses up no round."""
         episodes, problem = self._current().episodes, self.problem
         assert isinstance(episodes, GPEpisodes)
         assert isinstance(problem, GPProblem)
-        return episodes.function(checked_points("points", points, problem.dim))
+        return episodes.function(checked_points("points", points, problem.dim), self._row)
 
 
-def _kernel(given: Any, lengthscale: Any, variance: float, dim: int, horizon: int) -> Any:
-    if isinstance(given, dict) and "_kind" in given:
-        settings = dict(given)
-        given = BUILT_IN[checks.one_of("kernel", settings.pop("_kind"), BUILT_IN)](**settings)
-    default_scale = bool((checks.floats("lengthscale", lengthscale) == _DEFAULT_LENGTHSCALE).all())
-    if callable(given):
-        if not default_scale or variance != 1.0:
-            raise ValueError(
-                f"lengthscale={checks.brief(lengthscale)} and variance={variance} cannot change a "
-                "kernel object: set them on the kernel itself."
-            )
-        return given
-    kind = BUILT_IN[checks.one_of("kernel", given, BUILT_IN)]
-    if issubclass(kind, Stationary):
-        return kind(lengthscale=lengthscale, variance=variance)
-    if not default_scale:
+def _goal(name: str, reward: str) -> type[Goal]:
+    goal = _GOALS[checks.one_of("goal", name, _GOALS)]
+    if reward == "expected-regret":
+        raise ValueError("reward='expected-regret' is for arms, and not for the GP.")
+    if checks.one_of("reward", reward, ("improvement", "terminal")) == "improvement":
+        return goal
+    if name == "total":
         raise ValueError(
-            f"lengthscale={checks.brief(lengthscale)} is not allowed: {given!r} has none."
+            "reward='terminal' is not allowed with goal='total', which pays each value."
         )
-    if kind is Bumps:
-        return Bumps(cells=_bump_cells(horizon, dim), variance=variance)
-    return kind(variance=variance)
+    return BestPaidLast if goal is Best else goal
 
 
-def _tabulated(function: Callable[[Floats, Floats], Any], points: Floats | None) -> Tabulated:
-    if points is None:
+def _require_room(problem: GPProblem, tasks: Tasks) -> None:
+    shortest = tasks.vary["horizon"].low if "horizon" in tasks.vary else problem.horizon
+    if problem.n_initial >= shortest:
         raise ValueError(
-            f"kernel={checks.brief(function)} is your own, so it needs candidates: on the "
-            f"continuous cube, choose from {', '.join(BUILT_IN)}, or a Stationary subclass whose "
-            "frequencies cover this dim."
+            f"n_initial={problem.n_initial} is not allowed: those rounds count toward the horizon, "
+            f"so it must be below {shortest}."
         )
-    checks.integer("len(candidates), with your own kernel", len(points), 1, MAX_JOINT_CANDIDATES)
-    return Tabulated(function, points)
+    checks.integer("n_initial (with candidates)", problem.n_initial, 0, problem.n_actions)
 
 
-def _bump_cells(horizon: int, dim: int) -> int:
-    cells = integer_root(2 * horizon, dim)
-    if cells**dim != 2 * horizon:
-        fitting = [m**dim // 2 for m in range(max(2, cells - 1), cells + 3) if m % 2 == 0]
-        raise ValueError(
-            f"horizon={horizon} is not allowed: kernel='bumps' needs 2 × horizon = m^{dim} for a "
-            f"whole m, such as horizon={' or '.join(map(str, fitting))}."
-        )
-    return cells
+def _require_fixed_function(tasks: Tasks) -> None:
+    for name in tasks.hidden.keys() & KERNEL_ARGUMENTS:
+        raise ValueError(f"truth[{name!r}] is not allowed with function=, which is the truth.")
+    if "variance" in tasks.vary:
+        raise ValueError("vary['variance'] is not allowed with function=, whose spread is fixed.")

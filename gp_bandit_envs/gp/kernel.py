@@ -1,8 +1,8 @@
 """What a kernel is."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -41,6 +41,14 @@ class Kernel(ABC):
     @abstractmethod
     def formula(self, a: Floats, b: Floats) -> Floats:
         """k(a, b), for arrays that broadcast and have a point along their last axis."""
+
+    def _with(self, lengthscale: Any = None, variance: Any = None) -> Self:
+        """A copy with whichever of these are given, and apply to it."""
+        return self if variance is None else replace(self, variance=variance)
+
+    def _formula(self, a: Floats, b: Floats, scales: list[Any], variance: Any) -> Floats:
+        """`formula` with another length scale per axis and variance, which may be arrays."""
+        return np.asarray(self.formula(a, b) * (variance / self.variance))
 
     def __call__(self, a: Floats, b: Floats) -> Floats:
         a, b = np.asarray(a, np.float64), np.asarray(b, np.float64)
@@ -97,15 +105,22 @@ class Stationary(Kernel):
     def _rarest_frequency(self, dim: int) -> float:
         return 1e-12
 
+    def _with(self, lengthscale: Any = None, variance: Any = None) -> Self:
+        kernel = super()._with(variance=variance)
+        return kernel if lengthscale is None else replace(kernel, lengthscale=lengthscale)
+
     def formula(self, a: Floats, b: Floats) -> Floats:
+        return self._formula(a, b, self.scales(a.shape[-1]).tolist(), self.variance)
+
+    def _formula(self, a: Floats, b: Floats, scales: list[Any], variance: Any) -> Floats:
         r2: Any = None
         # Axis by axis and in place, since numpy is slow along a short last axis.
-        for axis, scale in enumerate(self.scales(a.shape[-1]).tolist()):
+        for axis, scale in enumerate(scales):
             step = a[..., axis] - b[..., axis]
             step *= 1 / scale
             step *= step
             r2 = step if r2 is None else np.add(r2, step, out=r2)
-        return self.variance * self.correlation(r2)
+        return np.asarray(variance * self.correlation(r2))
 
     def scales(self, dim: int) -> Floats:
         if isinstance(self.lengthscale, tuple) and len(self.lengthscale) != dim:

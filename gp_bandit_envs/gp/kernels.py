@@ -169,7 +169,7 @@ class Bumps(Kernel):
         return self.variance, self.alpha
 
     def sampler(self, dim: int) -> Sampler:
-        return BumpHeights(self._bump, self.cells**dim, math.sqrt(self.variance), self.peak)
+        return BumpHeights(self._bump, self.peaks(dim), math.sqrt(self.variance), self.peak)
 
     def _require_dim(self, dim: int) -> None:
         checks.integer("cells ** dim", self.cells**dim, 1, MAX_JOINT_CANDIDATES)

@@ -29,12 +29,11 @@ class Objective:
     def __call__(self, points: Floats) -> Floats:
         return (self.loss_mean - self.loss(points)) / self.loss_sd
 
-    def supremum(self) -> float:
+    def peak(self) -> tuple[Floats, Floats]:
         start, unit = np.array([self.near_optimum]), np.full(self.dim, 0.1)
-        peak = climb(
+        return climb(
             lambda _, x: self(x), np.zeros(1, np.int64), start, unit, tolerance=1e-8, rounds=40
         )
-        return float(peak[1][0])
 
 
 def _branin(points: Floats) -> Floats:

@@ -23,13 +23,24 @@ def polish(
     unit: Floats,
     starts: int,
     margin: float,
-) -> Floats:
+    reach: Floats | None = None,
+) -> tuple[Floats, Floats]:
+    """Each function's highest point and its value, on the cube or on [0, reach]^dim."""
     rows, chosen = spread(scan, points, apart, starts, margin)
-    values = climb(f, rows, points[chosen], unit, tolerance=1e-7, rounds=60)[1]
-    return values[best_per_row(rows, values)]
+    if reach is None or reach.min() == 1:
+        peaks, values = climb(f, rows, points[chosen], unit, tolerance=1e-7, rounds=60)
+    else:
+        ends = reach[:, None]
+        begun = np.minimum(points[chosen] / ends[rows], 1.0)
+        peaks, values = climb(
+            lambda own, x: f(own, x * ends[own]), rows, begun, unit, tolerance=1e-7, rounds=60
+        )
+        peaks *= ends[rows]
+    best = best_per_row(rows, values)
+    return peaks[best], values[best]
 
 
-def estimate_supremum(f: Functions, count: int, scales: Floats) -> Floats:
+def estimate_peaks(f: Functions, count: int, scales: Floats) -> tuple[Floats, Floats]:
     """Multistart search. It can miss the highest peak, so its result is marked as an estimate."""
     dim = len(scales)
     points = even_grid({1: 4097, 2: 65}[dim], dim) if dim <= 2 else sobol(12, dim)

@@ -3,102 +3,149 @@
 import functools
 import math
 from abc import abstractmethod
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, cast
 
 import numpy as np
 
 from gp_bandit_envs.arrays import Actions, Floats, Ints
 from gp_bandit_envs.core.plausibility import NoiseWatch
-from gp_bandit_envs.core.truth import Episodes, Truth
+from gp_bandit_envs.core.tasks import Drawn, Tasks
+from gp_bandit_envs.core.truth import ALL, Episodes, Truth
+from gp_bandit_envs.gp.history import History
+from gp_bandit_envs.gp.kernel import Kernel
 from gp_bandit_envs.gp.kernels import Matern12
 from gp_bandit_envs.gp.objectives import Objective
+from gp_bandit_envs.gp.paths import Paths, Sources
 from gp_bandit_envs.gp.process import Process
-from gp_bandit_envs.gp.samplers.base import ExactSampler, Sampler
-from gp_bandit_envs.gp.supremum import estimate_supremum, on_common_points
+from gp_bandit_envs.gp.samplers.base import ExactSampler
+from gp_bandit_envs.gp.search import Functions
+from gp_bandit_envs.gp.supremum import estimate_peaks, on_common_points
 from gp_bandit_envs.gp.user_functions import evaluate
-from gp_bandit_envs.numerics.streams import Role, episode_keys
+from gp_bandit_envs.numerics.streams import Role, normals_at
 
-_REMEMBERED_BATCHES = 8  # an agent plays up to five batches before the next takes its turn
+Peaks = tuple[Actions, Floats]  # each episode's best action, and its value
+_REMEMBERED = 2000  # episodes: an agent plays up to five batches before the next takes its turn
 
 
 class GPTruth(Truth):
     problem: Process
     batch_size = 250
 
-    def __init__(self, problem: Process, track_regret: bool) -> None:
-        self.problem, self.tracks_regret = problem, track_regret
-        self.scale = math.sqrt(problem.kernel.variance)
+    def __init__(self, problem: Process, tasks: Tasks, track_regret: bool) -> None:
+        self.problem, self.tasks, self.tracks_regret = problem, tasks, track_regret
+        real = Tasks(tasks.vary | tasks.hidden)
+        self.scale = math.sqrt(real.largest("variance", problem.kernel.variance))
+        self.is_noiseless = not problem.noise_sd and not real.largest("noise_sd", 0)
+        # Otherwise what looks best is the best true value, which the goal keeps.
+        self.keeps_history = problem.goal != "best" or not self.is_noiseless
+        judged = problem.horizon * bool(problem.noise_sd) + (problem.n_actions or 0) + problem.dim
+        self.floats_per_episode = 3 * problem.horizon * judged * self.keeps_history
 
-    def start(self, seed: int, first: int, count: int) -> "GPEpisodes":
-        return GPEpisodes(self, seed, first, count)
+    def start(self, drawn: Drawn) -> "GPEpisodes":
+        return GPEpisodes(self, drawn)
+
+    def initial_actions(self, drawn: Drawn) -> list[Actions]:
+        count, dim, n_actions = self.problem.n_initial, self.problem.dim, self.problem.n_actions
+        if not count:
+            return []
+        draws = drawn.draws(Role.INITIAL)
+        if n_actions is None:
+            return [draws.uniform(dim) for _ in range(count)]
+        return list(draws.uniform(n_actions).argsort(axis=1)[:, :count].T.copy())
 
     @abstractmethod
-    def draw(self, seed: int, first: int, count: int) -> Any:
+    def draw(self, drawn: Drawn) -> Any:
         """The data that fix the functions of these episodes."""
 
     @abstractmethod
     def evaluate(self, draws: Any, rows: Ints, points: Floats) -> Floats: ...
 
     @abstractmethod
-    def optimum(self, draws: Any, seed: int, first: int, count: int) -> Floats: ...
+    def peaks(self, draws: Any, drawn: Drawn) -> Peaks: ...
+
+    def optimum(self, draws: Any, drawn: Drawn) -> Floats:
+        return self.peaks(draws, drawn)[1].copy()
 
     def play(self, draws: Any, rows: Ints, actions: Actions) -> Floats:
         return self.evaluate(draws, rows, self.problem.points(actions))
 
-    def _search(self, draws: Any, count: int) -> Floats:
-        """The best candidate's value, or an estimate of the supremum on the cube."""
-        problem = self.problem
-        functions = functools.partial(self.evaluate, draws)
-        if problem.candidates is not None:
-            return np.asarray(on_common_points(functions, count, problem.candidates).max(axis=1))
-        return estimate_supremum(functions, count, problem.kernel.scales(problem.dim))
+    def _search(self, functions: Functions, count: int, kernel: Kernel) -> Peaks:
+        """The best candidates, or an estimate of the peaks on the cube."""
+        if self.problem.candidates is None:
+            return estimate_peaks(functions, count, kernel.scales(self.problem.dim))
+        values = on_common_points(functions, count, self.problem.candidates)
+        return values.argmax(axis=1), values.max(axis=1)
 
 
 class DrawnFunctions(GPTruth):
-    """Each episode's function is a draw from the prior."""
+    """Each episode's function is a draw from a Gaussian process with one of these kernels."""
 
-    def __init__(self, problem: Process, track_regret: bool, sampler: Sampler) -> None:
-        super().__init__(problem, track_regret)
-        self._sampler = sampler
-        self._recent_optima: dict[tuple[int, int, int], Floats] = {}
-        on_cube, exact = problem.candidates is None, isinstance(self._sampler, ExactSampler)
-        self.optimum_is_estimate = on_cube and (not exact or callable(problem.mean))
+    def __init__(
+        self, problem: Process, tasks: Tasks, track_regret: bool, kernels: Sequence[Kernel]
+    ) -> None:
+        super().__init__(problem, tasks, track_regret)
+        scales = (tasks.vary | tasks.hidden).get("lengthscale")
+        self._sources = Sources(kernels, scales, problem.dim)
+        self._recent: tuple[dict[Any, Peaks], dict[Any, Peaks]] = ({}, {})
+        self._n_recent = 0
+        samplers = [source.sampler for source in self._sources.all]
+        self.optimum_is_estimate = problem.candidates is None and not all(
+            map(self._is_exact, samplers)
+        )
         scanned = problem.n_actions or (4096 if self.optimum_is_estimate else 0)
-        self.floats_per_episode = sampler.floats_per_draw + scanned * (problem.dim + 3)
-        self._searchable = exact or not on_cube or not isinstance(problem.kernel, Matern12)
+        self.floats_per_episode += scanned * (problem.dim + 3)
+        self.floats_per_episode += sum(sampler.floats_per_draw for sampler in samplers)
         if track_regret:
             self._require_searchable()
 
+    def _is_exact(self, sampler: object) -> bool:
+        return isinstance(sampler, ExactSampler) and not callable(self.problem.mean)
+
     def _require_searchable(self) -> None:
-        if not self._searchable:
-            raise ValueError(
-                f"kernel='matern12' at dim={self.problem.dim} and lengthscale="
-                f"{self.problem.kernel.scales(self.problem.dim).tolist()} is too rough for its "
-                "supremum to be found: pass track_regret=False, or candidates. Regret is available "
-                "at dim=1, and at dim=2 for similar length scales of 0.016 or more."
-            )
+        for kernel, sampler in self._sources.all if self.problem.candidates is None else ():
+            if isinstance(kernel, Matern12) and not isinstance(sampler, ExactSampler):
+                raise ValueError(
+                    f"kernel='matern12' at dim={self.problem.dim} and lengthscale="
+                    f"{kernel.scales(self.problem.dim).tolist()} is too rough for its supremum to "
+                    "be found: pass track_regret=False, or candidates. Regret is available at "
+                    "dim=1, and at dim=2 for similar length scales of 0.016 or more."
+                )
 
-    def draw(self, seed: int, first: int, count: int) -> Any:
-        return self._sampler.draw(episode_keys(seed, first, count, Role.PROBLEM))
+    def draw(self, drawn: Drawn) -> Paths:
+        return self._sources.draw(drawn.draws(Role.PROBLEM).keys(), drawn.real)
 
-    def evaluate(self, draws: Any, rows: Ints, points: Floats) -> Floats:
-        return self._sampler.evaluate(draws, rows, points) + self.problem.mean_at(points)
+    def evaluate(self, draws: Paths, rows: Ints, points: Floats) -> Floats:
+        return draws.evaluate(rows, points) + self.problem.mean_at(points)
 
-    def optimum(self, draws: Any, seed: int, first: int, count: int) -> Floats:
-        self._require_searchable()
+    def peaks(self, draws: Paths, drawn: Drawn) -> Peaks:
         # Agents in a comparison play the same episodes in turn, and one search serves them all.
-        optimum = self._recent_optima.get((seed, first, count))
-        if optimum is None:
-            sampler, mean = self._sampler, self.problem.mean
-            on_cube = self.problem.candidates is None
-            if on_cube and isinstance(sampler, ExactSampler) and not callable(mean):
-                optimum = sampler.supremum(draws) + mean
+        key, (newer, older) = (drawn.seed, drawn.numbers.tobytes()), self._recent
+        found = newer.get(key) or older.get(key)
+        if found is None:
+            found = newer[key] = self._find_peaks(draws)
+            self._n_recent += len(drawn.numbers)
+            if self._n_recent >= _REMEMBERED:
+                self._recent, self._n_recent = ({}, newer), 0
+        return found
+
+    def _find_peaks(self, draws: Paths) -> Peaks:
+        self._require_searchable()
+        problem, count = self.problem, len(draws.which)
+        if problem.candidates is not None:
+            return self._search(functools.partial(self.evaluate, draws), count, problem.kernel)
+        points, values = np.empty((count, problem.dim)), np.empty(count)
+        for (kernel, sampler), rows in draws.groups():
+            if self._is_exact(sampler):
+                points[rows], values[rows] = draws.exact_peaks(rows)
+                values[rows] += cast(float, problem.mean)
             else:
-                optimum = self._search(draws, count)
-            kept = list(self._recent_optima.items())[1 - _REMEMBERED_BATCHES :]
-            self._recent_optima = dict([*kept, ((seed, first, count), optimum)])
-        return optimum
+                own = functools.partial(self._evaluate_among, draws, rows)
+                points[rows], values[rows] = self._search(own, len(rows), kernel)
+        return points, values
+
+    def _evaluate_among(self, draws: Paths, among: Ints, rows: Ints, points: Floats) -> Floats:
+        return self.evaluate(draws, among[rows], points)
 
 
 class FixedObjective(GPTruth):
@@ -107,25 +154,30 @@ class FixedObjective(GPTruth):
     def __init__(
         self,
         problem: Process,
+        tasks: Tasks,
         track_regret: bool,
         function: Callable[[Floats], Any],
         optimum: float | None,
     ) -> None:
-        super().__init__(problem, track_regret)
-        self.floats_per_episode = problem.dim
+        super().__init__(problem, tasks, track_regret)
+        self.floats_per_episode += problem.dim
         self._function = function
         self._shift, self._scale = 0.0, 1.0
+        self._peak: Peaks | None = None
         if isinstance(function, Objective):
             self._shift = 0.0 if callable(problem.mean) else problem.mean
             self._scale = self.scale
-            optimum = self._shift + self._scale * function.supremum()
+            if problem.candidates is None:
+                point, value = function.peak()
+                optimum = self._shift + self._scale * value.item()
+                self._peak = point, np.array([optimum])
         self._optimum = optimum if problem.candidates is None else None
         self.optimum_is_estimate = optimum is None and problem.candidates is None
         self._noise = NoiseWatch(self.scale)
         # Where a search will call the function many times, one call more costs nothing.
         self._asks_twice = track_regret and self._optimum is None
 
-    def draw(self, seed: int, first: int, count: int) -> None:
+    def draw(self, drawn: Drawn) -> None:
         return None
 
     def evaluate(self, draws: None, rows: Ints, points: Floats) -> Floats:
@@ -142,25 +194,66 @@ class FixedObjective(GPTruth):
                 self._noise.check(points[:1], self.evaluate(draws, rows[:1], points[:1]))
         return values
 
-    def optimum(self, draws: None, seed: int, first: int, count: int) -> Floats:
+    def peaks(self, draws: None, drawn: Drawn) -> Peaks:
+        if self._peak is None:
+            function = functools.partial(self.evaluate, draws)
+            self._peak = self._search(function, 1, self.problem.kernel)
+        actions, values = (np.repeat(x, len(drawn.numbers), axis=0) for x in self._peak)
+        return actions, values
+
+    def optimum(self, draws: None, drawn: Drawn) -> Floats:
         if self._optimum is None:
-            self._optimum = float(self._search(draws, 1)[0])
-        return np.full(count, self._optimum)
+            return super().optimum(draws, drawn)
+        return np.full(len(drawn.numbers), self._optimum)
 
 
 class GPEpisodes(Episodes):
-    def __init__(self, truth: GPTruth, seed: int, first: int, count: int) -> None:
-        self._truth, self._batch = truth, (seed, first, count)
-        self._draws, self._rows = truth.draw(seed, first, count), np.arange(count)
+    _by_row = ("_draws", "_history", "_noise_sd", "_noise_keys", "_t")
+    _history: History | None = None
+    _noise_sd = _noise_keys = _t = cast(Any, None)
 
-    def function(self, points: Floats) -> Floats:
-        """The first episode's function on an (n, dim) array."""
-        return self._truth.evaluate(self._draws, np.zeros(len(points), np.int64), points)
+    def __init__(self, truth: GPTruth, drawn: Drawn) -> None:
+        self._truth, self._drawn, count = truth, drawn, len(drawn.numbers)
+        self._draws, self._rows = truth.draw(drawn), np.arange(count)
+        if truth.keeps_history:
+            self._history = History(cast(Process, drawn.problem), count)
+        if not truth.is_noiseless:
+            self._noise_sd = np.full(count, drawn.real.get("noise_sd", truth.problem.noise_sd))
+            self._noise_keys, self._t = drawn.draws(Role.NOISE).keys(), np.zeros(count, np.int64)
+
+    def function(self, points: Floats, row: int = 0) -> Floats:
+        """One episode's function on an (n, dim) array."""
+        return self._truth.evaluate(self._draws, np.full(len(points), row), points)
 
     def play(self, actions: Actions) -> tuple[Floats, Floats]:
-        values = self._truth.play(self._draws, self._rows, actions)
-        return values, values
+        values = true_values = self._truth.play(self._draws, self._rows, actions)
+        if self._noise_sd is not None:  # it belongs to the round, so every agent meets the same
+            values = true_values + self._noise_sd * normals_at(self._noise_keys, self._t)
+            self._t += 1
+        if self._history is not None:
+            self._history.add(self._truth.problem.points(actions), values, true_values)
+        return values, true_values
 
     @functools.cached_property
     def optimum(self) -> Floats:  # type: ignore[override]
-        return self._truth.optimum(self._draws, *self._batch)
+        return self._truth.optimum(self._draws, self._drawn)
+
+    def best_actions(self) -> Actions:
+        return self._truth.peaks(self._draws, self._drawn)[0]
+
+    def chosen(self, rows: Any = ALL) -> Floats:
+        assert self._history is not None
+        return self._history.chosen(rows, functools.partial(self._truth.evaluate, self._draws))
+
+    def shortfall(self, true_values: Floats) -> Floats:
+        gaps = self.optimum - true_values
+        # Playing the maximiser itself may beat it by rounding. Any real excess stays visible.
+        rounding = 1e-11 * self._truth.scale + 1e-15 * np.abs(true_values)
+        return np.where((gaps < 0) & (gaps > -rounding), 0.0, gaps)
+
+    def _put(self, slots: Ints, other: Any, rows: Ints) -> None:
+        if self._truth.tracks_regret:
+            self.optimum[slots] = other.optimum[rows]
+        else:
+            vars(self).pop("optimum", None)
+        super()._put(slots, other, rows)

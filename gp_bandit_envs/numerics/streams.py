@@ -5,6 +5,7 @@ batch or on the process that asks. The mixing function is SplitMix64's (Steele, 
 Changing anything here changes every episode, which calls for new environment ids.
 """
 
+import functools
 import hashlib
 import math
 from enum import IntEnum
@@ -12,7 +13,7 @@ from enum import IntEnum
 import numpy as np
 
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Floats, Keys
+from gp_bandit_envs.arrays import Floats, Ints, Keys
 from gp_bandit_envs.numerics.jit import compiled, inlined
 
 LAST_EPISODE = 2**62
@@ -25,6 +26,9 @@ class Role(IntEnum):
     NOISE = 2
     AGENT = 3
     TIES = 4
+    TOLD = 5
+    HIDDEN = 6
+    INITIAL = 7
 
 
 @inlined
@@ -117,10 +121,10 @@ def gamma(key: np.uint64, shape: float) -> float:
 
 
 @compiled
-def _episode_keys(root: np.uint64, first: int, count: int) -> Keys:
-    keys = np.empty(count, np.uint64)
-    for e in range(count):
-        keys[e] = bits(root, first + e)
+def _episode_keys(root: np.uint64, numbers: Ints) -> Keys:
+    keys = np.empty(len(numbers), np.uint64)
+    for e in range(len(numbers)):
+        keys[e] = bits(root, numbers[e])
     return keys
 
 
@@ -140,6 +144,14 @@ def normals(keys: Keys, count: int) -> Floats:
     for e in range(len(keys)):
         for i in range(count):
             draws[e, i] = normal(keys[e], i)
+    return draws
+
+
+@compiled
+def normals_at(keys: Keys, counters: Ints) -> Floats:
+    draws = np.empty(len(keys))
+    for e in range(len(keys)):
+        draws[e] = normal(keys[e], counters[e])
     return draws
 
 
@@ -175,21 +187,19 @@ class Draws:
         return keys if self._calls == 1 else subkeys(keys, 2**48 + self._calls)
 
 
+@functools.lru_cache(maxsize=64)
 def root_key(seed: int, role: Role) -> np.uint64:
     digest = hashlib.blake2b(f"{seed}/{role.value}".encode(), digest_size=8).digest()
     return np.uint64(int.from_bytes(digest, "little"))
 
 
-def episode_keys(seed: int, first: int, count: int, role: Role) -> Keys:
-    """The keys of episodes first, first + 1, ... of a seed."""
-    return _episode_keys(root_key(seed, role), first, count)
+def episode_keys(seed: int, numbers: Ints, role: Role) -> Keys:
+    return _episode_keys(root_key(seed, role), numbers)
 
 
-def agent_seeds(seed: int, first: int, count: int) -> Keys:
+def agent_seeds(seed: int, numbers: Ints) -> Keys:
     # 32 bits suit every library's seeding call. Each step is one-to-one, so episodes never share.
-    z = (root_key(seed, Role.AGENT) + np.arange(first, first + count, dtype=np.uint64)).astype(
-        np.uint32
-    )
+    z = (root_key(seed, Role.AGENT) + numbers.astype(np.uint64)).astype(np.uint32)
     for _ in range(3):
         z = (z ^ (z >> 16)) * np.uint32(0x45D9F3B)
     return z.astype(np.uint64)
@@ -198,4 +208,5 @@ def agent_seeds(seed: int, first: int, count: int) -> Keys:
 def agent_seed(seed: int, episode: int) -> int:
     """The seed that `compare` and `play` give an agent for one episode, below 2³²."""
     seed = checks.integer("seed", seed, 0)
-    return int(agent_seeds(seed, checks.integer("episode", episode, 0, LAST_EPISODE), 1)[0])
+    episode = checks.integer("episode", episode, 0, LAST_EPISODE)
+    return int(agent_seeds(seed, np.array([episode]))[0])

@@ -160,7 +160,7 @@ def _draw_map(figure: Figure, scene: Scene, decision: Decision | None) -> None:
         if len(scene.values):
             axes.plot(*scene.played.T, "o", color="white", mec="black", clip_on=False)
             axes.plot(
-                *scene.played[scene.values.argmax()],
+                *scene.played[scene.leader],
                 "*",
                 ms=15,
                 color=style.ORANGE,
@@ -184,7 +184,7 @@ def _draw_progress(figure: Figure, scene: Scene, decision: Decision | None) -> N
         np.maximum.accumulate(scene.values),
         where="post",
         color=style.BLUE,
-        label="best so far",
+        label="highest so far",
     )
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     style.finish(axes, scene.title, "round", "value")

@@ -20,3 +20,4 @@ class Scene:
     points: Floats | None = None
     played: Floats = field(default_factory=lambda: np.empty((0, 0)))
     values: Floats = field(default_factory=lambda: np.empty(0))
+    leader: int | None = None  # the play that looks best

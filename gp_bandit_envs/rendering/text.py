@@ -34,6 +34,6 @@ def _plays(scene: Scene) -> list[str]:
     lines = [f"{'round':>5} {'value':>9}  point"]
     for t in range(max(0, len(scene.values) - _MOST_ROWS), len(scene.values)):
         point = ", ".join(f"{x:.4f}" for x in scene.played[t])
-        best = "  best" if t == scene.values.argmax() else ""
+        best = "  best" if t == scene.leader else ""
         lines.append(f"{t + 1:>5} {scene.values[t]:>9.4f}  ({point}){best}")
     return lines

@@ -87,10 +87,10 @@ class Comparison:
         self.seed = checks.integer("seed", seed, 0)
         self._arguments = default_arguments(self.env_id) | self.env_kwargs
         self._arguments.pop("render_mode", None)
-        arena, self._sizes = self.arena, list[int]()
+        arena, self.sizes = self.arena, list[int]()
         for entrant in entrants:
             try:
-                self._sizes.append(checked_batch_size(arena, entrant))
+                self.sizes.append(checked_batch_size(arena, entrant))
                 if isinstance(entrant.agent, RuleAgent) and entrant.is_batched:
                     require_separate_episodes(arena, entrant)
             except ValueError as error:
@@ -151,7 +151,7 @@ class Comparison:
             checks.integer("batch_size", batch_size, 1)
         record, arena = self._record(), self.arena
         self.free()
-        sizes = [batch_size or usual for usual in self._sizes]
+        sizes = [batch_size or usual for usual in self.sizes]
         store = None if out is None else Store(Path(out))
         blocks: list[list[Block]] = [[] for _ in self.entrants]
         with contextlib.ExitStack() as stack:

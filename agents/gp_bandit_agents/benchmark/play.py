@@ -21,11 +21,15 @@ EVALUATION_SEED = 8_000_000_011
 
 @dataclass(frozen=True)
 class Episode:
-    """What `play` returns. `regret` is NaN where the environment does not track it."""
+    """What `play` returns. `regret` is NaN where the environment does not track it.
+
+    `actions` and `values` are the agent's own. `initial` has the pairs of any rounds before them.
+    """
 
     actions: Actions
     values: Floats
     regret: float
+    initial: tuple[tuple[Any, float], ...] = ()
 
 
 def as_env(env: gym.Env[Any, Any] | str) -> tuple[gym.Env[Any, Any], BanditEnv]:
@@ -56,6 +60,9 @@ def play(
     player.reset(bandit.problem, seed=agent_seed(seed, episode))
     if isinstance(batched := getattr(player, "_playing", None), Player):
         batched.check_environment(bandit._observation, is_wrapped=is_wrapped)
+    initial = tuple(info.get("initial", ()))
+    for action, value in initial:
+        player.update(action, value)
     actions, values, done = [], [], False
     while not done:
         action = player.act(observation)
@@ -64,4 +71,4 @@ def play(
         values.append(info["value"])
         player.update(action, info["value"])
         done = terminated or truncated
-    return Episode(np.array(actions), np.array(values), info.get("regret", float("nan")))
+    return Episode(np.array(actions), np.array(values), info.get("regret", float("nan")), initial)

@@ -22,7 +22,7 @@ from gp_bandit_agents.benchmark.store.folder import STUDY_INDEX
 from gp_bandit_agents.benchmark.study import load_study
 from gp_bandit_agents.common import files
 from gp_bandit_agents.common.describe import as_python, is_plain, restored
-from gp_bandit_agents.common.specs import format_settings
+from gp_bandit_agents.common.specs import format_settings, spelt_out
 from gp_bandit_envs import checks
 
 Record = dict[str, Any]
@@ -58,8 +58,8 @@ def _shell_command(
     for agent in agents:
         words += ["--agent", agent["spec"]] + ["--label", agent["label"]] * labelled
     words += ["--trust"] * any(agent["spec"].endswith(".zip") for agent in agents)
-    for setting in format_settings(kwargs):
-        words += ["--set", setting]
+    for flag, name, value in spelt_out(kwargs):
+        words += [f"--{flag}", *format_settings({name: value})]
     words += ["--episodes", str(episodes), "--seed", str(record["seed"])]
     return shlex.join(words + (["--out", out] if out else []))
 

@@ -27,7 +27,7 @@ from gp_bandit_agents.benchmark.run.entrants import (
 )
 from gp_bandit_agents.benchmark.store import folder as store
 from gp_bandit_agents.common import files
-from gp_bandit_agents.common.specs import format_settings
+from gp_bandit_agents.common.specs import DRAWN, format_settings, with_drawn
 from gp_bandit_agents.core.catalog import CATALOG
 from gp_bandit_envs import checks
 
@@ -188,12 +188,16 @@ def read_study(
         )
         for number, item in enumerate(_entries(top.get("environments"), "environments"), 1):
             where = f"{path}, environment {number}"
-            entry = _table(item, "an environment", ("id", "set", "grid", "agents", "episodes"))
+            entry = _table(
+                item, "an environment", ("id", "set", "grid", *DRAWN, "agents", "episodes")
+            )
             entry = top | entry
             if episodes is None and "episodes" not in entry:
                 raise ValueError("episodes is missing: set it at the top of the file.")
             entrants = _entrants(entry.get("agents"), path.parent, trust)
+            drawn = {name: _table(entry[name], name) for name in DRAWN if name in entry}
             for kwargs in _combinations(entry):
+                kwargs = with_drawn(kwargs, drawn)
                 comparison = Comparison(
                     entry.get("id", ""),
                     entrants,

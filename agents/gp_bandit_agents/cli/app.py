@@ -7,7 +7,7 @@ import typer
 
 import gp_bandit_agents as library
 from gp_bandit_agents.benchmark.compare import checked_workers
-from gp_bandit_agents.cli.comparing import Settings, Workers, compare
+from gp_bandit_agents.cli.comparing import Settings, Truth, Vary, Workers, compare, env_arguments
 from gp_bandit_agents.cli.listing import list_all
 from gp_bandit_agents.common.files import require_writable
 from gp_bandit_agents.common.specs import parse_settings
@@ -46,6 +46,8 @@ def train(
     steps: Annotated[int | None, typer.Option(help="Default: the algorithm's own.")] = None,
     seed: Annotated[int, typer.Option(help="The training seed.")] = 0,
     settings: Settings = None,
+    vary: Vary = None,
+    truth: Truth = None,
     hyper: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME=VALUE", help="A training setting, such as learning_rate=1e-3."),
@@ -58,7 +60,7 @@ def train(
         algo,
         steps=steps,
         seed=seed,
-        env_kwargs=parse_settings(settings or []),
+        env_kwargs=env_arguments(settings, vary, truth),
         out=out,
         settings=parse_settings(hyper or []),
         eval_episodes=eval_episodes,
@@ -67,9 +69,8 @@ def train(
     print(f"Trained {algo} for {record['steps']:,} steps, and saved it in {out}")
     if record["learning_curve"]:
         scores = {algo: record["learning_curve"][-1]["mean"], **record["rivals"]}
-        measure = "regret" if record["env_kwargs"].get("track_regret", True) else "best value"
         listed = ", ".join(f"{name} {score:.4g}" for name, score in scores.items())
-        print(f"Mean {measure} on {eval_episodes:,} held-out episodes: {listed}")
+        print(f"Mean {record['measure']} on {eval_episodes:,} held-out episodes: {listed}")
 
 
 @app.command()

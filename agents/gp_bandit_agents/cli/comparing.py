@@ -13,13 +13,27 @@ from gp_bandit_agents.benchmark.show import tables
 from gp_bandit_agents.benchmark.study import read_study, run_comparisons, shipped_studies
 from gp_bandit_agents.common.environments import checked_id, known_ids, make_env
 from gp_bandit_agents.common.files import require_writable
-from gp_bandit_agents.common.specs import parse_settings
+from gp_bandit_agents.common.specs import parse_settings, with_drawn
 from gp_bandit_agents.core.catalog import names_that_play
 from gp_bandit_envs import checks
 
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="An argument of the environment. Repeat it."),
+]
+Vary = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME=CHOICES",
+        help="Drawn for each episode and told, as in 'noise_sd=loguniform(0.3,3)'. Repeat it.",
+    ),
+]
+Truth = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME=CHOICES",
+        help="What really generates an episode, never told, as in kernel=matern12. Repeat it.",
+    ),
 ]
 Workers = Annotated[int, typer.Option(help="Processes to use, or -1 for one per core.")]
 
@@ -32,6 +46,13 @@ _USUAL = {
 _TOUR = ("GaussianBandit-v0", "GPMaxBandit-v0")
 _EPISODES = 1000
 _MOST_PANELS = 3
+
+
+def env_arguments(
+    settings: list[str] | None, vary: list[str] | None, truth: list[str] | None
+) -> dict[str, Any]:
+    drawn = {"vary": parse_settings(vary or []), "truth": parse_settings(truth or [])}
+    return with_drawn(parse_settings(settings or []), drawn)
 
 
 def _usual_agents(env_id: str, kwargs: dict[str, Any]) -> list[str]:
@@ -60,6 +81,8 @@ def compare(
         list[str] | None, typer.Option("--label", help="One for each --agent, in order.")
     ] = None,
     settings: Settings = None,
+    vary: Vary = None,
+    truth: Truth = None,
     episodes: Annotated[int | None, typer.Option(help="Default: 1000, or the study's.")] = None,
     seed: Annotated[int | None, typer.Option(help="Default: one reserved for scoring.")] = None,
     baseline: Annotated[str | None, typer.Option(help="Default: the first agent.")] = None,
@@ -82,14 +105,16 @@ def compare(
         )
     is_study = what is not None and (what.lower().endswith(".toml") or what in shipped_studies())
     if what is not None and is_study:
-        if agents or settings:
-            raise ValueError("--agent and --set do not apply to a study: edit its file.")
+        if agents or settings or vary or truth:
+            raise ValueError(
+                "--agent, --set, --vary and --truth do not apply to a study: edit its file."
+            )
         comparisons = read_study(what, episodes, seed, trust)
     else:
         if what is not None and ":" not in what and what not in gym.registry:
             checks.one_of("environment or study", what, [*known_ids(), *shipped_studies()])
         what = what and checked_id(what)
-        kwargs, comparisons = parse_settings(settings or []), {}
+        kwargs, comparisons = env_arguments(settings, vary, truth), {}
         for env_id in [what] if what else _TOUR:
             specs = agents or _usual_agents(env_id, kwargs)
             pairs = zip(specs, labels or specs, strict=True)

@@ -4,12 +4,14 @@ import dataclasses
 import functools
 import hashlib
 import math
+from collections.abc import Mapping
 from importlib import metadata
 from typing import Any
 
 import numpy as np
 
 from gp_bandit_envs import __version__
+from gp_bandit_envs.core.distributions import as_text, is_scipy
 
 OPAQUE = "object"
 _LIBRARIES = ("gymnasium", "numpy", "scipy", "numba", "stable-baselines3", "sb3-contrib", "torch")
@@ -28,8 +30,10 @@ def describe(value: Any) -> Any:
         return value
     if isinstance(value, list | tuple | range):
         return [describe(item) for item in value]
-    if isinstance(value, dict):
+    if isinstance(value, Mapping):
         return {str(name): describe(item) for name, item in value.items()}
+    if is_scipy(value):
+        return as_text(value) or {OPAQUE: type(getattr(value, "dist", value)).__qualname__}
     if hasattr(value, "__array__"):
         return describe(np.asarray(value))
     if hasattr(type(value), "_described"):
@@ -59,14 +63,18 @@ def restored(described: Any) -> Any:
 def as_python(plain: Any) -> str:
     if isinstance(plain, list):
         return f"[{', '.join(map(as_python, plain))}]"
+    if isinstance(plain, dict):
+        return "{" + ", ".join(f"{name!r}: {as_python(item)}" for name, item in plain.items()) + "}"
     return f"float('{plain}')" if plain in (math.inf, -math.inf) else repr(plain)
 
 
 def is_plain(described: Any) -> bool:
     """Whether a described value can be typed on a command line."""
     if isinstance(described, list):
-        return all(is_plain(item) and not isinstance(item, str) for item in described)
-    return not isinstance(described, dict)
+        return all(map(is_plain, described))
+    if isinstance(described, dict):
+        return OPAQUE not in described and all(map(is_plain, described.values()))
+    return True
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 """Reading and writing files so that a crash or a foreign file loses nothing."""
 
+import contextlib
 import errno
 import io
 import json
@@ -9,8 +10,9 @@ import tempfile
 import warnings
 import zipfile
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,12 +23,18 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def write_atomically(path: Path, data: bytes) -> None:
+    with writing(path) as file:
+        file.write(data)
+
+
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[BinaryIO]:
     """The file is afterwards either whole or as it was."""
     partial = path.with_name(path.name + PARTIAL_SUFFIX)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as file:
-            file.write(data)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
@@ -47,8 +55,12 @@ def read_json(path: Path, format_name: str, version: int) -> dict[str, Any]:
     if not path.is_file():
         why = f"it has no {path.name}" if path.parent.is_dir() else "there is no such folder"
         raise ValueError(f"{path.parent} is not a {format_name} folder: {why}.")
+    return parse_json(path.read_bytes(), path, format_name, version)
+
+
+def parse_json(text: str | bytes, path: Path, format_name: str, version: int) -> dict[str, Any]:
     try:
-        content = json.loads(path.read_bytes())
+        content = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} is damaged: {error}.") from None
     if not isinstance(content, dict) or content.get("format") != format_name:

@@ -5,6 +5,7 @@ import math
 import re
 from typing import Any
 
+DRAWN = ("vary", "truth")
 _WORDS = {"true": True, "false": False, "none": None, "inf": math.inf, "nan": math.nan}
 # A quotation mark opens a string only where a value begins, so `name=it's` is plain text.
 _TOKEN = re.compile(r"""(?<=[\s=(\[{:,])(?:'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")|.""", re.DOTALL)
@@ -59,7 +60,7 @@ def _literal(value: Any) -> str:
 
 def _format_value(value: Any) -> str:
     """Text goes without quotation marks where it would be read back as itself."""
-    simple = isinstance(value, str) and re.fullmatch(r"[\w./+-]+", value)
+    simple = isinstance(value, str) and re.fullmatch(r"[\w./+-]+|\w+\([\w.,=+-]*\)", value)
     return str(value) if simple and parse_value(value) == value else _literal(value)
 
 
@@ -69,3 +70,19 @@ def format_settings(settings: dict[str, Any]) -> list[str]:
 
 def format_spec(name: str, parameters: dict[str, Any]) -> str:
     return f"{name}:{','.join(format_settings(parameters))}" if parameters else name
+
+
+def spelt_out(kwargs: dict[str, Any]) -> list[tuple[str, str, Any]]:
+    """An environment's arguments as (flag, name, value), with `vary` and `truth` entry by entry."""
+    found = [("set", name, value) for name, value in kwargs.items() if name not in DRAWN]
+    for flag in DRAWN:
+        found += [(flag, name, value) for name, value in (kwargs.get(flag) or {}).items()]
+    return found
+
+
+def with_drawn(kwargs: dict[str, Any], drawn: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """Arguments together with a `vary` and a `truth` that were given apart, where not empty."""
+    drawn = {name: entries for name, entries in drawn.items() if entries}
+    for twice in kwargs.keys() & drawn.keys():
+        raise ValueError(f"{twice} is set twice.")
+    return kwargs | drawn

@@ -54,7 +54,9 @@ class BatchAgent:
     ) -> None:
         """Begin an episode. `history` holds earlier (action, value) pairs, which use no round."""
         seed = secrets.randbits(64) if seed is None else checks.integer("seed", seed, 0)
-        self._playing = self._start(problem, np.array([seed % 2**64], np.uint64))
+        player = self._start(problem, np.array([seed % 2**64], np.uint64))
+        problem._require_one_game("An agent")
+        self._playing = player
         for action, value in history or ():
             self._learn(action, value, uses_round=False)
 
@@ -87,6 +89,10 @@ class BatchAgent:
     @classmethod
     def _plays(cls, problem: Problem) -> bool:
         return cls._families is None or problem.family in cls._families
+
+    def _mixes_priors(self, problem: Problem) -> bool:
+        """Whether one player can take episodes that were told different priors or noise."""
+        return False
 
     def _unplayable(self, problem: Problem) -> str:
         return problem._title or f"{problem.family.capitalize()} arms"

@@ -17,8 +17,10 @@ from gp_bandit_envs.arms.independent import IndependentGaussian
 from gp_bandit_envs.arrays import Actions, Floats, Keys, Observations
 
 Rule: TypeAlias = Callable[[Any, Round], Floats]
-_ASSUMPTIONS = dict.fromkeys([*RANGES, "correlated"], "Gaussian arms") | {
-    "candidates": "the GP game"
+_ASSUMPTIONS = {
+    "noise_sd": "Gaussian arms and the GP game",
+    **dict.fromkeys(["prior_mean", "prior_sd", "correlated"], "Gaussian arms"),
+    **dict.fromkeys(["candidates", "kernel", "lengthscale"], "the GP game"),
 }
 
 
@@ -38,7 +40,7 @@ class RulePlayer(Player):
         super().learn(actions, values, uses_round=uses_round)
 
     def opening(self) -> int | None:
-        return self.belief._opening() if self.agent._opens_at_centre else None
+        return self.belief._opening() if self.agent._opens(self.belief) else None
 
     def scores(self) -> Floats:
         # Formulas meet inf and 0/0 at unpulled and fully known arms, which the belief overrules.
@@ -87,9 +89,15 @@ class IndexAgent(BatchAgent):
         names = inspect.getfullargspec(type(self)._rule).kwonlyargs
         return functools.partial(type(self)._rule, **{name: getattr(self, name) for name in names})
 
+    def _opens(self, belief: Any) -> bool:
+        return self._opens_at_centre
+
+    def _mixes_priors(self, problem: Problem) -> bool:
+        return problem._belief_mixes
+
     def _assumed(self) -> dict[str, Any]:
         """The parameters that are set to change the belief."""
-        given = {name: getattr(self, name, None) for name in (*RANGES, "candidates")}
+        given = {name: getattr(self, name, None) for name in _ASSUMPTIONS if name != "correlated"}
         return {name: value for name, value in given.items() if value is not None}
 
     def __post_init__(self) -> None:
@@ -117,8 +125,9 @@ class SampleMeanAgent(IndexAgent):
     _families = ("gaussian", "bernoulli")
 
     def _belief(self, problem: Any, count: int) -> Belief:
-        noise_sd = self._assumed().get("noise_sd", problem._noise_scale())
-        noise_sd = checks.one_or_each("noise_sd", noise_sd, problem.n_arms, "arm", 0)
+        noise_sd = problem._noise_units()
+        if (own := self._assumed().get("noise_sd")) is not None:
+            noise_sd = checks.one_or_each("noise_sd", own, problem.n_arms, "arm", 0)
         return IndependentGaussian.flat(noise_sd, count)
 
 
@@ -134,6 +143,11 @@ class ArmsPosteriorAgent(IndexAgent):
 
 @dataclasses.dataclass(eq=False, kw_only=True)
 class PosteriorAgent(ArmsPosteriorAgent):
-    """Rules that play the GP too. On the cube, `candidates` sets the points that they score."""
+    """Rules that play the GP too. On the cube, `candidates` sets the points that they score.
+
+    `kernel`, `lengthscale` and `noise_sd` are what they believe in place of what they are told.
+    """
 
     candidates: ArrayLike | None = None
+    kernel: Any = None
+    lengthscale: ArrayLike | None = None

@@ -97,3 +97,6 @@ class PolicyAgent(BatchAgent):
                 )
         if self.observation is not None:
             checks.one_of("observation", self.observation, OBSERVATIONS)
+
+    def _mixes_priors(self, problem: Problem) -> bool:
+        return True

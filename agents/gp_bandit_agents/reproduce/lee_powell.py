@@ -59,7 +59,7 @@ def _variants() -> dict[str, Any]:
 class _RealisedRegret(Total):
     def regret(self) -> Floats:
         """The best unclipped mean for each round, minus the clipped rewards received."""
-        return self.t * self.episodes.optimum - self.total_reward
+        return int(self.t) * self.episodes.optimum - self.total_reward
 
 
 def _run(

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from gp_bandit_agents.common import files
 from gp_bandit_agents.common.describe import describe
-from gp_bandit_agents.rl.shared_network import actor_layers
+from gp_bandit_agents.rl.shared_network import RELATIVE_WIDTHS, actor_layers
 from gp_bandit_envs.core.observers import OBSERVATIONS
 from gp_bandit_envs.core.problem import Problem
 
@@ -30,7 +30,7 @@ _FIELDS = {
 
 def describe_problem(problem: Problem) -> dict[str, Any]:
     """What a policy was trained on, in a form that can be stored and compared."""
-    record = problem._record()
+    record = problem._frame._record()
     return record | {"prior": describe(record["prior"])}
 
 
@@ -87,7 +87,8 @@ def _is_shared_actor(weights: dict[str, NDArray[Any]], settings: dict[str, Any])
         shapes = [(weight.shape, bias.shape) for weight, bias in actor_layers(weights)]
     except KeyError:
         return False
-    inputs = 5 if settings["problem"]["family"] == "gp" else 4
+    widths = RELATIVE_WIDTHS if settings["observation"] == "relative" else (4, 5)
+    inputs = widths[settings["problem"]["family"] == "gp"]
     width = settings["network_settings"].get("width")
     return shapes == [((width, inputs), (width,)), ((width, width), (width,)), ((1, width), (1,))]
 

@@ -7,6 +7,7 @@ from importlib import resources
 from typing import Any
 
 from gp_bandit_envs import checks
+from gp_bandit_envs.core.observers import PER_ACTION
 from gp_bandit_envs.core.problem import Problem
 
 
@@ -55,12 +56,15 @@ def recipe_for(
     if "batch_size" in overrides:
         merged["settings"].pop("minibatches", None)
     if observation not in (None, merged["observation"]):
-        if merged["network"] == "shared" or (algo == "sac" and observation == "posterior"):
+        is_per_action = observation in PER_ACTION
+        if (merged["network"] == "shared" and not is_per_action) or (
+            algo == "sac" and is_per_action
+        ):
             raise ValueError(
                 f"algo={algo!r} cannot read observation={observation!r}: try 'ppo-mlp'."
             )
         merged |= {"observation": observation, "sorted_arms": False}
     # DQN, and any policy that reads the posterior, picks among candidates even on the cube.
-    picks = merged["observation"] == "posterior" or algo == "dqn"
+    picks = merged["observation"] in PER_ACTION or algo == "dqn"
     merged["symmetric_actions"] = problem.n_actions is None and not picks
     return Recipe(**merged)

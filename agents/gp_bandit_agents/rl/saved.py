@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
@@ -22,7 +22,7 @@ from gp_bandit_agents.rules.ucb import gumbels
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Actions, Floats, Keys, Observations
 from gp_bandit_envs.core.belief import restore_ties
-from gp_bandit_envs.core.observers import BOUND, Observer
+from gp_bandit_envs.core.observers import BOUND, PER_ACTION, Observer, observer_for
 from gp_bandit_envs.core.problem import Problem
 
 SHIPPED = Path(__file__).parent / "weights"
@@ -36,11 +36,12 @@ class _SavedPlayer(ObservingPlayer):
         self._shared = self._policy.settings["network"] == "shared"
         trained, here = self._policy.settings["problem"], describe_problem(problem)
         self._require_fit(trained, here)
+        names = here["prior"] | trained["prior"]
         changes = [
             f"{name} {checks.brief(was)}, not {checks.brief(now)}"
             for name, was, now in [
                 ("horizon", trained["horizon"], here["horizon"]),
-                *((name, trained["prior"].get(name), now) for name, now in here["prior"].items()),
+                *((name, trained["prior"].get(name), here["prior"].get(name)) for name in names),
             ]
             if was != now
         ]
@@ -73,8 +74,10 @@ class _SavedPlayer(ObservingPlayer):
                 )
 
     def _new_observer(self, kind: str) -> Observer:
-        if self._points is not None and kind == "posterior":
-            return cast(Observer, self.problem._posterior_at(self._points, self.count))
+        if self._points is not None and kind in PER_ACTION:
+            return cast(Observer, self.problem._observer_at(self._points, kind, self.count))
+        if self._shared:  # it scores the episode's own arms, with no spare ones
+            return observer_for(self.problem._changed(_largest=None), kind, self.count)
         return super()._new_observer(kind)
 
     def _rebuild(self, trained: dict[str, Any]) -> Player:
@@ -101,7 +104,7 @@ class _SavedPlayer(ObservingPlayer):
         )
         problem = self.problem
         if self._points is not None:
-            problem = replace(problem, candidates=self._points.copy())
+            problem = problem._through(self._points)
         return network._start(problem, self.draw_keys)
 
     def learn(self, actions: Actions, values: Floats, *, uses_round: bool = True) -> None:
@@ -132,6 +135,9 @@ class _SavedPlayer(ObservingPlayer):
 
 class _SavedAgent(BatchAgent):
     _player = _SavedPlayer
+
+    def _mixes_priors(self, problem: Problem) -> bool:
+        return problem.n_actions is not None  # on the cube, the kernel sets the points it scores
 
     def scores(self) -> Floats:
         """The logit per arm or candidate that the next `act` maximises, for a shared network."""

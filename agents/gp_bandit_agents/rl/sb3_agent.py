@@ -14,7 +14,7 @@ from gp_bandit_agents.core.agent import BatchAgent
 from gp_bandit_agents.rl.extra import require_rl
 from gp_bandit_agents.rl.masks import WrapperMasks, takes_masks
 from gp_bandit_agents.rl.sb3_player import SB3Player
-from gp_bandit_envs import checks
+from gp_bandit_envs import Problem, checks
 from gp_bandit_envs.arrays import Ints, Observations
 from gp_bandit_envs.core.observers import OBSERVATIONS
 
@@ -135,6 +135,9 @@ class SB3Agent(BatchAgent):
         model, is_normalised = type(self.model.policy).__name__, self.vec_normalize is not None
         found = {"model": model, "vec_normalize": is_normalised, "training_seed": self.model.seed}
         return super()._parameters() | found
+
+    def _mixes_priors(self, problem: Problem) -> bool:
+        return True
 
     def _training_seeds(self) -> set[int]:
         return self._seeds

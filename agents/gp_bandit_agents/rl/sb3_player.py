@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from gp_bandit_agents.core.policy_agent import ObservingPlayer
-from gp_bandit_agents.rl.masks import masks_for
+from gp_bandit_agents.rl.masks import masks_for, takes_masks
 from gp_bandit_agents.rules.ucb import gumbels
 from gp_bandit_envs import Problem
 from gp_bandit_envs.arrays import Actions, Bools, Ints, Keys, Observations
@@ -46,7 +46,7 @@ class SB3Player(ObservingPlayer):
 
     def __init__(self, agent: Any, problem: Problem, seeds: Keys) -> None:
         super().__init__(agent, problem, seeds)
-        own, wanted = self.agent.model.policy.action_space, self.problem.action_space
+        own, wanted = self.agent.model.policy.action_space, self.problem._frame.action_space
         self._symmetric = is_symmetric(own, wanted)
         if own != wanted and not self._symmetric:
             raise self._misfit(f"its actions are {own}, and the environment's are {wanted}")
@@ -59,7 +59,9 @@ class SB3Player(ObservingPlayer):
                 "action_masks=lambda observations, counts: counts == 0), which allows no repeats."
             )
         self._order: Ints | None = None
-        self._masks = masks_for(self.agent.action_masks, self.count, self.problem.n_actions)
+        self._masks = masks_for(self.agent.action_masks, self.count, problem._frame.n_actions)
+        is_padded = "n_arms" in problem._varies and takes_masks(self.agent.model.policy)
+        self._real = problem._masks(self.count) if is_padded else None
         if self.agent.observation is not None:
             self._check_layout(self.agent.observation)
 
@@ -129,6 +131,9 @@ class SB3Player(ObservingPlayer):
             seen, self._order = sort_arms(observations)
         inputs, frames = self._inputs(seen)
         allowed = None if self._masks is None else self._masks.read(observations, self._order)
+        if (real := self._real) is not None:
+            real = real if self._order is None else np.take_along_axis(real, self._order, axis=1)
+            allowed = real if allowed is None else allowed & real
         actions, memory = self._predict(inputs, allowed)
         self.next_memory = (memory, frames)
         if self._order is not None:
@@ -166,5 +171,7 @@ class SB3Player(ObservingPlayer):
         elif self.problem.n_actions is not None:
             chance, pick = round.draws.uniform(2).T
             explores = chance < getattr(self.agent.model, "exploration_rate", 0.0)
-            actions = np.where(explores, (pick * self.problem.n_actions).astype(int), actions)
+            actions = np.where(
+                explores, (pick * self.problem._frame.n_actions).astype(int), actions
+            )
         return actions, memory

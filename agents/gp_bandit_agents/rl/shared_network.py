@@ -5,24 +5,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gp_bandit_envs.arms.observers import RelativeArms
 from gp_bandit_envs.arrays import Floats, Observations
+from gp_bandit_envs.gp.observers import RelativePoints
 
 LOGIT_SCALE = 5.0
 ACTOR = "mlp_extractor.actor"
+RELATIVE_WIDTHS = (RelativeArms.WIDTH, RelativePoints.WIDTH)
 
 
 def n_inputs(size: int, n_actions: int) -> int:
-    """The inputs per action for a `"posterior"` observation of this size."""
+    """The inputs per action for a `"posterior"` or `"relative"` observation of this size."""
+    if size / n_actions in RELATIVE_WIDTHS:
+        return size // n_actions
     if size not in (2 * n_actions + 1, 3 * n_actions + 2):
         raise ValueError(
-            "The shared policy needs observation='posterior', and on the GP also candidates: "
-            f"{size} numbers for {n_actions} actions is not that layout."
+            "The shared policy needs observation='posterior' or 'relative', and on the GP also "
+            f"candidates: {size} numbers for {n_actions} actions is neither layout."
         )
     return 4 if size == 2 * n_actions + 1 else 5
 
 
 def action_inputs(observations: Any, n: int, xp: Any) -> Any:
     """(episodes, actions, inputs), in numpy or torch as `xp` says. None is a KG or EI value."""
+    if n_inputs(observations.shape[1], n) in RELATIVE_WIDTHS:
+        return observations.reshape(len(observations), n, -1)
     mean, sd = observations[:, :n], observations[:, n : 2 * n]
     time_left = xp.broadcast_to(observations[:, -1:], mean.shape)
     if n_inputs(observations.shape[1], n) == 4:

@@ -10,7 +10,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import nn
 
 from gp_bandit_agents.rl.shared_network import LOGIT_SCALE, action_inputs, n_inputs
-from gp_bandit_envs.core.observers import SORTED, layout_of
+from gp_bandit_envs.core.observers import PER_ACTION, SORTED, layout_of
 
 _STOCK_ONLY = ("net_arch", "activation_fn")
 
@@ -55,8 +55,8 @@ class SharedPolicy(ActorCriticPolicy):
     """Scores each arm or candidate with the same small network: `PPO(SharedPolicy, env)`.
 
     What it learns about one arm then holds for all, which a stock `MlpPolicy` must learn for each
-    position apart. It needs `observation="posterior"`. `policy_kwargs={"width": n}` sets the size
-    of the two hidden layers.
+    position apart. It needs `observation="posterior"` or `"relative"`.
+    `policy_kwargs={"width": n}` sets the size of the two hidden layers.
     """
 
     def __init__(
@@ -73,8 +73,10 @@ class SharedPolicy(ActorCriticPolicy):
                 "pass candidates=51 and observation='posterior'."
             )
         layout = layout_of(observation_space)
-        if layout not in (None, "posterior", SORTED):
-            raise ValueError(f"The shared policy needs observation='posterior', not {layout!r}.")
+        if layout not in (None, *PER_ACTION, SORTED):
+            raise ValueError(
+                f"The shared policy needs observation='posterior' or 'relative', not {layout!r}."
+            )
         for name in _STOCK_ONLY:
             if kwargs.pop(name, None) is not None:
                 message = f"The shared policy has no use for {name}: set its size with width."

@@ -9,6 +9,7 @@ from typing import Any
 
 from gp_bandit_agents.benchmark.compare import compare
 from gp_bandit_agents.benchmark.results import Results
+from gp_bandit_agents.benchmark.show.statistics import measure_name
 from gp_bandit_agents.benchmark.store.folder import locked, require_free_or
 from gp_bandit_agents.common import files
 from gp_bandit_agents.common.describe import describe, library_versions
@@ -98,7 +99,9 @@ class _Run:
         self.env_kwargs = {
             name: value for name, value in env_kwargs.items() if name != "observation"
         }
-        self.problem = make_env(env_id, self.env_kwargs).problem
+        game = make_env(env_id, self.env_kwargs)._game
+        self.problem = game.problem
+        self.measure = measure_name(game.goal.name, game.truth.tracks_regret)
         self.recipe = recipe_for(algo, self.problem, settings, env_kwargs.get("observation"))
         self.training_kwargs = self.env_kwargs | _training_kwargs(self.recipe, env_id, self.problem)
         self.training_env = make_env(env_id, self.training_kwargs)
@@ -132,6 +135,7 @@ class _Run:
                 }
             ),
             "learning_curve": list(self.curve),
+            "measure": self.measure,
             "rivals": self.rivals,
             "libraries": library_versions(),
             "problem": describe_problem(self.training_env.problem),
@@ -215,10 +219,9 @@ class _Run:
         axes.fill_between(steps, low, high, color=style.BLUE, alpha=0.2, lw=0)
         for number, level in enumerate(self.rivals.values(), 1):
             handles.append(axes.axhline(level, color=style.line_style(number)["color"], ls="--"))
-        tracked = self.env_kwargs.get("track_regret", True)
-        if tracked:
+        if self.measure == "regret":
             axes.set_ylim(bottom=0)
-        y = f"mean {'regret' if tracked else 'best value'} on held-out episodes"
+        y = f"mean {self.measure} on held-out episodes"
         style.finish(axes, f"{self.env_id}, training seed {self.seed}", "training steps", y)
         style.legend(axes, handles, [self.algo, *self.rivals])
         save_figure(figure, folder / "learning_curve.png")

@@ -14,6 +14,7 @@ import numpy as np
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnvWrapper
 
 from gp_bandit_agents.benchmark.run.fingerprint import Reading
+from gp_bandit_agents.benchmark.run.own_code import OURS
 from gp_bandit_agents.rl.masks import Feed, WrapperMasks, takes_masks
 from gp_bandit_agents.rl.sb3_player import is_symmetric
 from gp_bandit_agents.rl.vec_env import BanditVecEnv
@@ -58,10 +59,7 @@ def upbringing_of(model: Any, *, is_normalised: bool) -> Upbringing:
         found.seeds = set(range(model.seed, model.seed + (getattr(model, "n_envs", None) or 1)))
     if getattr(model, "env", None) is not None:
         found.vec_normalize = model.get_vec_normalize_env()
-        # A model that has learned may have had masks in an environment that it has since lost.
-        if not model.num_timesteps:
-            found.needs_masks &= model.env.has_attr("action_masks")
-        _read_environment(found, model.env)
+        _read_environment(found, model.env, has_learned=bool(model.num_timesteps))
     # An environment that the user has since played in shows that seed, and SB3 takes none so large.
     found.seeds = {seed for seed in found.seeds if seed < 2**32}
     bounds = getattr(model.policy.observation_space, "high", BOUND)
@@ -88,7 +86,8 @@ def _saw_other_observations(model: Any, found: Upbringing) -> bool:
     return bool(np.float32(Fraction(float(left)).limit_denominator(1000)) != left)
 
 
-def _read_environment(found: Upbringing, env: Any) -> None:
+def _read_environment(found: Upbringing, env: Any, *, has_learned: bool) -> None:
+    has_masks = found.needs_masks and env.has_attr("action_masks")
     vector_layers, layers = [], []
     while isinstance(env, VecEnvWrapper):
         vector_layers.append(env)
@@ -121,9 +120,24 @@ def _read_environment(found: Upbringing, env: Any) -> None:
     for layer in (*vector_layers, *layers):
         if change := _change_made_by(layer, problem):
             found.lost.append(f"{type(layer).__name__} {change}")
-    maskers = [i for i, layer in enumerate(layers) if hasattr(layer, "action_masks")]
+    maskers = [i for i, layer in enumerate(layers) if _has_own_masks(layer)]
+    # The masks of our environments hide only spare arms, which the player does by itself.
+    is_ours = isinstance(bare, BanditEnv | BanditVecEnv)
+    only_spare = is_ours and not any(map(_has_own_masks, [*vector_layers, *layers, bare]))
+    if has_learned:  # it may have had masks in an environment that it has since lost
+        found.needs_masks &= not (only_spare and "n_arms" in getattr(problem, "_varies", ()))
+    else:
+        found.needs_masks = has_masks and not only_spare
     if found.needs_masks and maskers:
         found.masks = _copied_masks(layers[maskers[0] :], problem)
+
+
+def _has_own_masks(layer: Any) -> bool:
+    """Whether it has masks other than this library's, of itself and not from a layer below."""
+    if isinstance(layer, VecEnvWrapper):
+        return any(name in vars(type(layer)) for name in ("action_masks", "env_method"))
+    method = getattr(layer, "action_masks", None)
+    return method is not None and not str(getattr(method, "__module__", "")).startswith(OURS)
 
 
 def _find_frames(found: Upbringing, names: list[str], vector_layers: list[Any], env: Any) -> None:

@@ -6,13 +6,22 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from gp_bandit_agents.common.environments import make_env
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Observations
-from gp_bandit_envs.core.vector import BanditVectorEnv
-from gp_bandit_envs.core.wrappers import from_symmetric, sort_arms, sorted_space, symmetric_space
+from gp_bandit_envs.arrays import Bools, Observations
+from gp_bandit_envs.core.vector import WHOLE_VECTOR_ONLY, BanditVectorEnv
+from gp_bandit_envs.core.wrappers import (
+    from_symmetric,
+    ranked_arms,
+    sort_arms,
+    sorted_space,
+    symmetric_space,
+)
+
+_ABOUT_RESETS = ("final_obs", "final_info", "initial")
 
 
 class BanditVecEnv(VecEnv):
@@ -41,7 +50,7 @@ class BanditVecEnv(VecEnv):
         self.reward_scale = checks.number("reward_scale", reward_scale, 0, strict=True)
         seen = sorted_space(env.problem, env._observation) if sorted_arms else env.observation_space
         self.render_mode = None
-        self._env = BanditVectorEnv(env, num_envs)
+        self._env = BanditVectorEnv(env, num_envs, AutoresetMode.SAME_STEP)
         self._started = time.monotonic()
         actions = symmetric_space(env.problem) if symmetric_actions else env.action_space
         super().__init__(num_envs, seen, actions)
@@ -53,9 +62,9 @@ class BanditVecEnv(VecEnv):
             observations, self._order = sort_arms(observations)
         return observations
 
-    def _next_episodes(self, seed: int | None = None, options: Any = None) -> Observations:
-        self._returns = np.zeros(self.num_envs)
-        return self._shown(self._env.reset(seed=seed, options=options)[0])
+    def _note_starts(self, info: dict[str, Any]) -> None:
+        for slot in np.flatnonzero(info.get("_initial", False)).tolist():
+            self.reset_infos[slot] = {"initial": info["initial"][slot]}
 
     def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
         """`{"episode": i}` gives the slots episodes i, i + 1 and so on. A list must do the same."""
@@ -69,46 +78,73 @@ class BanditVecEnv(VecEnv):
         super().set_options(options)
 
     def reset(self) -> Observations:
-        observations = self._next_episodes(self._seeds[0], self._options[0])
+        observations, info = self._env.reset(seed=self._seeds[0], options=self._options[0])
         self._reset_seeds()
         self._reset_options()
-        return observations
+        self._note_starts(info)
+        self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
+        return self._shown(observations)
 
     def step_async(self, actions: Any) -> None:
         self._actions = from_symmetric(actions) if self.symmetric_actions else actions
         if self.sorted_arms:
-            ranks = self.problem.checked_actions(actions, self.num_envs)
-            self._actions = self._order[np.arange(self.num_envs), ranks]
+            self._actions = ranked_arms(self.problem, self._order, actions)
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, done, _, info = self._env.step(self._actions)
-        observations = self._shown(observations)
         self._returns += rewards
+        self._lengths += 1
         infos: list[dict[str, Any]] = [{"TimeLimit.truncated": False} for _ in rewards]
-        for name, values in info.items():
-            if not name.startswith("_"):
-                for slot, value in zip(infos, values.tolist(), strict=True):
-                    slot[name] = value
-        if done[0]:
-            statistics = {"l": self.problem.horizon, "t": time.monotonic() - self._started}
-            for slot, last, total in zip(infos, observations, self._returns.tolist(), strict=True):
-                slot.update(terminal_observation=last, episode={"r": total, **statistics})
-            observations = self._next_episodes()
-        return observations, (self.reward_scale * rewards).astype(np.float32), done, infos
+        for part in (info, info.get("final_info", {})):
+            for name in [key for key in part if key[0] != "_" and key not in _ABOUT_RESETS]:
+                slots = np.flatnonzero(part[f"_{name}"])
+                for slot, value in zip(slots.tolist(), part[name][slots].tolist(), strict=True):
+                    infos[slot][name] = value
+        if len(ended := np.flatnonzero(done)):
+            lasts, seconds = np.stack(info["final_obs"][ended]), time.monotonic() - self._started
+            lasts = sort_arms(lasts)[0] if self.sorted_arms else lasts
+            for slot, last in zip(ended.tolist(), lasts, strict=True):
+                episode = {
+                    "r": self._returns.item(slot),
+                    "l": self._lengths.item(slot),
+                    "t": seconds,
+                }
+                infos[slot].update(terminal_observation=last, episode=episode)
+            self._returns[ended] = self._lengths[ended] = 0
+            self._note_starts(info)
+        scaled = (self.reward_scale * rewards).astype(np.float32)
+        return self._shown(observations), scaled, done, infos
 
     def close(self) -> None:
         self._env.close()
 
+    def action_masks(self) -> Bools:
+        """(slots, actions): False for a spare arm. `MaskablePPO` reads these."""
+        masks = self._env.action_masks()
+        return np.take_along_axis(masks, self._order, axis=1) if self.sorted_arms else masks
+
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+        """Its own attributes, and those of each slot's episode, such as `problem` and `means`."""
+        slots = self._get_indices(indices)
+        if attr_name != "problem" and hasattr(self, attr_name):
+            return [getattr(self, attr_name) for _ in slots]
+        return [getattr(self._env._slot(slot), attr_name) for slot in slots]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        raise AttributeError(f"{attr_name} cannot be set: the slots share one frozen problem.")
+        raise AttributeError(f"{attr_name} cannot be set: the slots share one frozen game.")
 
     def env_method(
         self, method_name: str, *method_args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        raise AttributeError(f"{method_name} cannot be called: the slots are not separate objects.")
+        slots = list(self._get_indices(indices))
+        if method_name == "action_masks":
+            return list(self.action_masks()[slots])
+        if method_name in WHOLE_VECTOR_ONLY:
+            raise AttributeError(
+                f"{method_name} cannot be called: the slots are not separate objects."
+            )
+        methods = (getattr(self._env._slot(slot), method_name) for slot in slots)
+        return [method(*method_args, **kwargs) for method in methods]
 
     def env_is_wrapped(
         self, wrapper_class: type[gym.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None

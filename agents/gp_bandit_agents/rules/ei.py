@@ -43,8 +43,9 @@ class ClimbingPlayer(RulePlayer):
 
     def __init__(self, agent: IndexAgent, problem: GPProblem, seeds: Keys) -> None:
         super().__init__(agent, problem, seeds)
-        self._unit = np.minimum(problem.kernel.scales(problem.dim), 0.5)
-        self._climbs = problem.candidates is None and problem.kernel.peaks(problem.dim) is None
+        kernel, self._may_repeat = self.belief.problem.kernel, self.belief.problem._repeats_pay
+        self._unit = np.minimum(kernel.scales(problem.dim), 0.5)
+        self._climbs = problem.candidates is None and kernel.peaks(problem.dim) is None
 
     def choose(self, observations: Observations | None) -> Actions:
         if not self._climbs or self.opening() is not None:
@@ -53,7 +54,7 @@ class ClimbingPlayer(RulePlayer):
         rows, points, values = self._peaks(scores, self.rule)
         chosen = points[best_per_row(rows, values)]
         repeats = (self.belief.points == chosen[:, None]).all(axis=2).any(axis=1)
-        if repeats.any():
+        if repeats.any() and not self._may_repeat:
             unplayed = self.belief.watched[self.argmax(scores)]
             chosen[repeats] = unplayed[repeats]
         return chosen
@@ -66,7 +67,8 @@ class ClimbingPlayer(RulePlayer):
             mean, sd = belief.predict(rows, points)
             values = rule(_BeliefAtPoints(mean, sd, best[rows], belief.watched), self.round)
             # Nothing is left to learn or to gain where only the jitter makes a point look better.
-            values[(sd == 0) & (mean < best[rows] + 1e-7 * belief.scale)] = -math.inf
+            if not self._may_repeat:
+                values[(sd == 0) & (mean < best[rows] + 1e-7 * belief.scale)] = -math.inf
             return values
 
         dim = len(unit)
@@ -88,6 +90,9 @@ class ClimbingPlayer(RulePlayer):
 @dataclass(eq=False, kw_only=True)
 class _ClimbingAgent(IndexAgent):
     candidates: ArrayLike | None = None
+    kernel: Any = None
+    lengthscale: ArrayLike | None = None
+    noise_sd: float | None = None
     _player: ClassVar[Any] = ClimbingPlayer
     _families = ("gp",)
 
@@ -97,7 +102,8 @@ class EI(_ClimbingAgent):
     """log E max(f(x) − best seen, 0), the expected improvement
 
     It is the optimal rule for the last round of this game. Before anything is seen, the highest
-    prior mean stands in for the best value.
+    prior mean stands in for the best value. With noise, the highest posterior mean of a played
+    point does.
     """
 
     name, _rule, _score_unit = "ei", ei, 1.0
@@ -116,6 +122,7 @@ class GPUCB(_ClimbingAgent):
     name, _rule = "gp-ucb", gp_ucb
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         checks.number("delta", self.delta, 0, 1, strict=True)
         if self.beta is not None:
             checks.number("beta", self.beta, 0)

@@ -100,7 +100,7 @@ def _index(belief: Belief, round: Round, precision: Floats, ratio: Callable[[], 
 
 
 def gaussian_gittins(belief: Any, round: Round) -> Floats:
-    precision = (belief.noise_sd[:, None] / np.maximum(belief.sd, 1e-100)) ** 2
+    precision = (belief.noise_sd / np.maximum(belief.sd, 1e-100)) ** 2
 
     def ratio() -> Floats:
         table = _table(_gaussian_row, round)

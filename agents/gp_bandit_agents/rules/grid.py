@@ -14,13 +14,14 @@ from gp_bandit_envs.gp.points import cell_centres, integer_root
 class _GridPlayer(Player):
     def __init__(self, agent: "Grid", problem: GPProblem, seeds: Keys) -> None:
         super().__init__(agent, problem, seeds)
-        self._plan: Actions = cell_centres(integer_root(problem.horizon, problem.dim), problem.dim)
+        per_axis = integer_root(problem.horizon - problem.n_initial, problem.dim)
+        self._plan: Actions = cell_centres(per_axis, problem.dim)
         if (candidates := problem.candidates) is not None:
             nearest = [((candidates - centre) ** 2).sum(axis=1).argmin() for centre in self._plan]
             self._plan = np.array(nearest, np.int64)
 
     def choose(self, observations: Observations | None) -> Actions:
-        turn = min(self.t, len(self._plan) - 1)
+        turn = min(max(self.t - self.problem.n_initial, 0), len(self._plan) - 1)
         return np.repeat(self._plan[turn : turn + 1], self.count, axis=0)
 
 
@@ -28,7 +29,8 @@ class _GridPlayer(Player):
 class Grid(BatchAgent):
     """the centres of ⌊T^(1/D)⌋^D equal cells, in order
 
-    Spare rounds repeat the last centre. On candidates it plays the nearest to each centre.
+    T leaves out any initial rounds. Spare rounds repeat the last centre. On candidates it
+    plays the nearest to each centre.
     """
 
     name, _player, _families = "grid", _GridPlayer, ("gp",)

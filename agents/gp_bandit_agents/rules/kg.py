@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,6 +24,10 @@ def kg(belief: NormalBelief, round: Round) -> Floats:
 
 class KnowledgeGradientAgent(PosteriorAgent):
     _families, _needs_joint_prior = ("gaussian", "gp"), True
+
+    def _opens(self, belief: Any) -> bool:
+        """Where repeats pay, the GP is a correlated bandit, and ν itself chooses the first play."""
+        return belief._opening() is not None and not belief.problem._repeats_pay
 
 
 @dataclass(eq=False, kw_only=True)

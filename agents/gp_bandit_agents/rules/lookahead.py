@@ -3,6 +3,7 @@
 import functools
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -47,6 +48,9 @@ def optimal_value(problem: Problem) -> float:
     """The highest expected maximum that any policy reaches, in a small GP game with candidates."""
     if not isinstance(problem, GPProblem) or problem.candidates is None:
         raise ValueError("optimal_value needs a GP game with candidates, such as candidates=21.")
+    problem._require_one_game("optimal_value")
+    if problem._repeats_pay or problem.n_initial:
+        raise ValueError("optimal_value is for the best value, without noise or initial rounds.")
     size = len(problem.candidates)
     depth = min(problem.horizon, size)
     if depth == 1:
@@ -156,3 +160,13 @@ class Lookahead(EI):
 
     def __post_init__(self) -> None:
         checks.integer("depth", self.depth, 1)
+        if self.noise_sd:
+            raise ValueError("lookahead plans for exact values, and cannot believe in noise.")
+
+    @classmethod
+    def _plays(cls, problem: Any) -> bool:
+        return super()._plays(problem) and not problem._repeats_pay
+
+    def _unplayable(self, problem: Problem) -> str:
+        detail = " with noise or goal='total'" if super()._plays(problem) else ""
+        return super()._unplayable(problem) + detail

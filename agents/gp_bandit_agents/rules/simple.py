@@ -9,7 +9,7 @@ import numpy as np
 from gp_bandit_agents.core.agent import BatchAgent
 from gp_bandit_agents.core.index_agent import PosteriorAgent, SampleMeanAgent
 from gp_bandit_agents.core.player import Player, Round
-from gp_bandit_envs import Belief, checks
+from gp_bandit_envs import Belief, Problem, checks
 from gp_bandit_envs.arms.independent import IndependentGaussian
 from gp_bandit_envs.arrays import Actions, Floats, Observations
 
@@ -41,6 +41,9 @@ class Random(BatchAgent):
     """a uniformly random action"""
 
     name, _player = "random", _RandomPlayer
+
+    def _mixes_priors(self, problem: Problem) -> bool:
+        return True
 
 
 @dataclass(eq=False, kw_only=True)

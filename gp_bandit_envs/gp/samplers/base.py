@@ -24,4 +24,5 @@ class ExactSampler(Sampler):
     """A sampler that can find the true supremum of its draws."""
 
     @abstractmethod
-    def supremum(self, draws: Any) -> Floats: ...
+    def peak(self, draws: Any, reach: Floats) -> tuple[Floats, Floats]:
+        """Where each draw is highest on [0, reach]^dim, and its value there."""

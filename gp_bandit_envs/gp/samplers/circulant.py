@@ -66,5 +66,8 @@ class Circulant(ExactSampler):
         nodes = np.rint(points * self.cells).astype(np.int64)
         return np.asarray(draws[rows, nodes[:, 0], nodes[:, 1]])
 
-    def supremum(self, draws: Floats) -> Floats:
-        return np.asarray(draws.max(axis=(1, 2)))
+    def peak(self, draws: Floats, reach: Floats) -> tuple[Floats, Floats]:
+        sizes = np.rint(reach[:, None] * self.cells).astype(np.int64) + 1
+        boxes = [draw[:rows, :columns] for draw, (rows, columns) in zip(draws, sizes, strict=True)]
+        nodes = np.array([np.unravel_index(box.argmax(), box.shape) for box in boxes])
+        return nodes / self.cells, draws[np.arange(len(draws)), *nodes.T]

@@ -12,9 +12,10 @@ from gp_bandit_envs.numerics.streams import normals
 
 class BumpHeights(ExactSampler):
     def __init__(
-        self, bump: Callable[[Floats], tuple[Ints, Floats]], cells: int, sd: float, peak: float
+        self, bump: Callable[[Floats], tuple[Ints, Floats]], centres: Floats, sd: float, peak: float
     ) -> None:
-        self._bump, self.floats_per_draw, self._sd, self._peak = bump, cells, sd, peak
+        self._bump, self._centres, self._sd, self._peak = bump, centres, sd, peak
+        self.floats_per_draw = len(centres)
 
     def draw(self, keys: Keys) -> Floats:
         return normals(keys, self.floats_per_draw)
@@ -23,9 +24,10 @@ class BumpHeights(ExactSampler):
         cells, shapes = self._bump(points)
         return np.asarray(self._sd * (shapes * draws[rows, cells]))
 
-    def supremum(self, draws: Floats) -> Floats:
-        # Where every bump points down, the best value is the 0 between them.
-        return np.asarray(self._peak * np.maximum(draws.max(axis=1), 0))
+    def peak(self, draws: Floats, reach: Floats) -> tuple[Floats, Floats]:
+        # Where every bump points down, the best value is the 0 between them, as at the origin.
+        heights = np.maximum(draws.max(axis=1), 0)
+        return self._centres[draws.argmax(axis=1)] * (heights > 0)[:, None], self._peak * heights
 
 
 class OnCandidates(Sampler):

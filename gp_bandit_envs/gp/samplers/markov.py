@@ -44,8 +44,14 @@ class MarkovNodes(ExactSampler):
         share = position - cell
         return np.asarray((1 - share) * draws[rows, cell] + share * draws[rows, cell + 1])
 
-    def supremum(self, draws: Floats) -> Floats:
-        return np.asarray(draws.max(axis=1))
+    def peak(self, draws: Floats, reach: Floats) -> tuple[Floats, Floats]:
+        lasts, rows = (reach * self._cells).astype(np.int64), np.arange(len(draws))
+        nodes = np.array(
+            [draw[: last + 1].argmax() for draw, last in zip(draws, lasts, strict=True)]
+        )
+        inside, at_end = draws[rows, nodes], self.evaluate(draws, rows, reach[:, None])
+        points = np.where(at_end > inside, reach, nodes / self._cells)
+        return points[:, None], np.maximum(inside, at_end)
 
 
 @compiled

@@ -45,8 +45,11 @@ class Midpoints(ExactSampler):
     def evaluate(self, draws: Keys, rows: Ints, points: Floats) -> Floats:
         return _evaluate(draws, self._ends, self._levels, rows, points)
 
-    def supremum(self, draws: Keys) -> Floats:
-        return _branch_and_bound(draws, self._ends, self._levels)
+    def peak(self, draws: Keys, reach: Floats) -> tuple[Floats, Floats]:
+        points = reach[:, None].copy()
+        values = self.evaluate(draws, np.arange(len(draws)), points)
+        _branch_and_bound(draws, self._ends, self._levels, points, values)
+        return points, values
 
 
 @inlined
@@ -79,21 +82,31 @@ def _evaluate(keys: Keys, ends: Floats, levels: Floats, rows: Ints, points: Floa
 
 
 @compiled
-def _branch_and_bound(keys: Keys, ends: Floats, levels: Floats) -> Floats:
-    """A bridge from a to b with variance v passes m with chance exp(−2(m − a)(m − b)/v)."""
-    suprema = np.empty(len(keys))
+def _branch_and_bound(
+    keys: Keys, ends: Floats, levels: Floats, points: Floats, values: Floats
+) -> None:
+    """Raise each point and value, which begin at the right end of the search, to the peak.
+
+    A bridge from a to b with variance v passes m with chance exp(−2(m − a)(m − b)/v).
+    """
     for e in range(len(keys)):
         left, right = _ends(keys[e], ends)
-        best = max(left, right)
+        reach, best = float(points[e, 0]), float(values[e])
+        if left > best:
+            points[e, 0] = 0.0
+            best = left
         intervals = [(1, left, right)]
         for level in range(len(levels)):
             halves = intervals[:0]
             for node, left, right in intervals:
                 if not (best - left) * (best - right) > levels[level, 2]:
                     middle = _midpoint(keys[e], levels, level, node, left, right)
-                    best = max(best, middle)
                     halves.append((2 * node, left, middle))
-                    halves.append((2 * node + 1, middle, right))
+                    at = (node + 0.5) / (1 << level) - 1
+                    if at <= reach:
+                        halves.append((2 * node + 1, middle, right))
+                        if middle > best:
+                            points[e, 0] = at
+                            best = middle
             intervals = halves
-        suprema[e] = best
-    return suprema
+        values[e] = best

@@ -51,15 +51,27 @@ class FourierSeries(ExactSampler):
     def evaluate(self, draws: Floats, rows: Ints, points: Floats) -> Floats:
         return _evaluate(draws, self._periods, rows, points)
 
-    def supremum(self, draws: Floats) -> Floats:
-        scan = draws.reshape(len(draws), *self._sizes)
+    def _scan(self, draws: Floats, reach: Floats) -> Floats:
+        """The values at the nodes. The first at or past a draw's reach is moved onto it."""
+        scan, rows = draws.reshape(len(draws), *self._sizes), np.arange(len(draws))
+        is_cut = bool(reach.min() < 1)
         for nodes, period, size in zip(self._axes, self._periods, self._sizes, strict=True):
-            scan = np.tensordot(scan, _basis_table(nodes / period, size), axes=(1, 1))
+            before, scan = scan, np.tensordot(scan, _basis_table(nodes / period, size), axes=(1, 1))
+            if is_cut:
+                edge = np.einsum("ei...,ei->e...", before, _basis_table(reach / period, size))
+                scan[rows, ..., np.searchsorted(nodes, reach)] = edge
+        for axis, nodes in enumerate(self._axes if is_cut else (), 1):
+            is_past = np.arange(len(nodes)) > np.searchsorted(nodes, reach)[:, None]
+            np.moveaxis(scan, axis, 1)[is_past] = -math.inf
+        return np.ascontiguousarray(scan.reshape(len(draws), -1))
+
+    def peak(self, draws: Floats, reach: Floats) -> tuple[Floats, Floats]:
         dim = len(self._axes)
         return polish(
             lambda rows, points: self.evaluate(draws, rows, points),
-            np.ascontiguousarray(scan.reshape(len(draws), -1)),
+            self._scan(draws, reach),
             lattice(self._axes),
+            reach=reach,
             apart=np.array([1.5 * nodes[1] for nodes in self._axes]),
             unit=np.minimum(self._scales, 0.5),
             starts=8 * dim,

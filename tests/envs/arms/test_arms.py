@@ -13,11 +13,12 @@ from support import BERNOULLI, GAUSSIAN, SUBSET, assert_mean
 
 
 def true_means(env_id, episodes=20_000, **kwargs):
-    return gym.make(env_id, **kwargs).unwrapped._game.start(0, 0, episodes).episodes.means
+    game = gym.make(env_id, **kwargs).unwrapped._game
+    return game.truth.start(game.draw(0, range(episodes))).means
 
 
 def test_normals_are_normal_in_the_body_and_in_the_tail():
-    draws = streams.normals(streams.episode_keys(0, 0, 2000, streams.Role.NOISE), 2000)
+    draws = streams.normals(streams.episode_keys(0, np.arange(2000), streams.Role.NOISE), 2000)
     edges = np.array([-np.inf, -4.2, -3.9, *np.linspace(-3.6, 3.6, 145), 3.9, 4.2, np.inf])
     expected = draws.size * np.diff(stats.norm.cdf(edges))
     assert stats.chisquare(np.histogram(draws, edges)[0], expected).pvalue > 1e-3
@@ -26,7 +27,7 @@ def test_normals_are_normal_in_the_body_and_in_the_tail():
 
 
 def test_agent_seeds_are_distinct_and_fit_any_library():
-    seeds = streams.agent_seeds(7, 0, 1_000_000)
+    seeds = streams.agent_seeds(7, np.arange(1_000_000))
     assert len(np.unique(seeds)) == len(seeds)
     assert seeds.max() < 2**32
     assert agent_seed(7, 123) == seeds[123] != agent_seed(8, 123)

@@ -31,7 +31,7 @@ def draws_at(points, episodes, **kwargs):
     size = max(1, min(episodes, 4_000_000 // game.floats_per_episode))
     batches = []
     for first in range(0, episodes, size):
-        draws = game.draw(0, first, size)
+        draws = game.draw(game.tasks.draw(game.problem, 0, np.arange(first, first + size)))
         batches.append(on_common_points(lambda r, x, d=draws: game.evaluate(d, r, x), size, points))
     return np.concatenate(batches)
 
@@ -84,7 +84,7 @@ def test_the_matern12_lattice_is_true_down_to_its_resolution(lengthscale, episod
 
 
 def test_the_rbf_series_has_the_kernels_covariance_to_rounding():
-    sampler = gym.make(GP, lengthscale=0.07).unwrapped._game.truth._sampler
+    sampler = gym.make(GP, lengthscale=0.07).unwrapped._game.truth._sources.all[0].sampler
     size, points = sampler._weights.size, even_grid(50, 1)
     basis = np.diag(sampler._weights).reshape(size, 1, 1, size)
     values = on_common_points(lambda r, x: sampler.evaluate(basis, r, x), size, points)

@@ -14,6 +14,7 @@ from gp_bandit_agents.benchmark.run.entrants import Entrant
 from gp_bandit_agents.benchmark.run.fingerprint import GLOBAL_GENERATORS, Reading
 from gp_bandit_agents.benchmark.run.planning import Task
 from gp_bandit_agents.benchmark.run.runner import Arena, run_block, start
+from gp_bandit_envs.core.game import Batch
 
 
 @contextlib.contextmanager
@@ -58,15 +59,23 @@ def require_separate_episodes(arena: Arena, entrant: Entrant) -> None:
 
 
 def _scores_agree(arena: Arena, entrant: Entrant, batch: range) -> bool:
-    score = arena.game.start(arena.seed, 0, len(batch))
-    together: Any = start(arena, entrant, batch)
-    alone: list[Any] = [start(arena, entrant, range(e, e + 1)) for e in batch]
-    for _ in range(min(arena.game.problem.horizon, 20)):
+    # All take the first episode's problem, which `vary` would not give them.
+    (_, one), (_, alike) = (
+        next(arena.game.draw(arena.seed, np.zeros(count, np.int64)).groups())
+        for count in (1, len(batch))
+    )
+    alike.numbers = np.array(batch)
+    played = Batch(arena.game, alike)
+    together: Any = start(entrant, alike)
+    alone: list[Any] = [
+        start(entrant, dataclasses.replace(one, numbers=np.array([e]))) for e in batch
+    ]
+    for _ in range(min(alike.problem.horizon, 20)):
         apart = np.hstack([player.scores() for player in alone])
         if not np.allclose(together.scores(), apart, rtol=1e-5, equal_nan=True):
             return False
         actions = together.choose(None)
-        values = score.step(actions)[0]
+        values = played.step(actions)[0]
         together.learn(actions, values)
         for e, player in enumerate(alone):
             player.learn(actions[e : e + 1], values[e : e + 1])

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
-from collections.abc import Callable
-from typing import Any, cast
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol, cast
 
 import numpy as np
 
@@ -12,13 +14,15 @@ from gp_bandit_agents.benchmark.run.entrants import Entrant
 from gp_bandit_agents.benchmark.run.planning import Task, batch_size
 from gp_bandit_agents.core.player import Player
 from gp_bandit_envs.arrays import Actions, Floats, Ints, Keys, Observations
-from gp_bandit_envs.core.game import Game
-from gp_bandit_envs.core.observers import observer_for
+from gp_bandit_envs.core.game import Batch, Game
+from gp_bandit_envs.core.goals import MEASURES
 from gp_bandit_envs.core.problem import Problem
+from gp_bandit_envs.core.tasks import Drawn
 from gp_bandit_envs.numerics.covariance import one_blas_thread
 from gp_bandit_envs.numerics.streams import agent_seeds
 
 _MAX_CHECKPOINTS = 200
+Advance = Callable[[int], None] | None  # it hears of each further number of decisions made
 
 
 class AgentError(RuntimeError):
@@ -76,6 +80,7 @@ class _OneAtATime(Player):
     """Any three-method agent, as a batch of one."""
 
     reads_observations = True
+    _action: Any = None
 
     def __init__(self, agent: Any, problem: Problem, seeds: Keys) -> None:
         super().__init__(agent, problem, seeds)
@@ -87,14 +92,23 @@ class _OneAtATime(Player):
         return np.asarray(self.problem.checked_action(self._action))
 
     def learn(self, actions: Actions, values: Floats, *, uses_round: bool = True) -> None:
+        if self._action is None:  # the environment played this round itself
+            self._action = actions[0].copy() if actions.ndim > 1 else actions.item()
         self.agent.update(self._action, values.item())
+        self._action = None
 
 
-def start(arena: Arena, entrant: Entrant, episodes: range = range(1)) -> Player:
-    problem, seeds = arena.game.problem, agent_seeds(arena.seed, episodes.start, len(episodes))
+def groups(arena: Arena, entrant: Entrant, episodes: range) -> Iterator[tuple[Ints, Drawn]]:
+    """The episodes, split into those that one player can take together."""
+    mixes = entrant.is_batched and entrant.agent._mixes_priors(arena.game.problem)
+    return arena.game.draw(arena.seed, episodes).groups(mixes_priors=mixes)
+
+
+def start(entrant: Entrant, drawn: Drawn) -> Player:
+    seeds = agent_seeds(drawn.seed, drawn.numbers)
     if entrant.is_batched:
-        return cast(Player, entrant.agent._start(problem, seeds))
-    return _OneAtATime(entrant.agent, problem, seeds)
+        return cast(Player, entrant.agent._start(drawn.problem, seeds))
+    return _OneAtATime(entrant.agent, drawn.problem, seeds)
 
 
 def checked_batch_size(arena: Arena, entrant: Entrant) -> int:
@@ -103,9 +117,17 @@ def checked_batch_size(arena: Arena, entrant: Entrant) -> int:
     if not entrant.is_batched:
         return batch_size(min(50, 20_000 // truth.problem.horizon), truth.floats_per_episode)
     with entrant.playing():
-        player = start(arena, entrant)
+        player = entrant.agent._start(truth.problem, np.zeros(1, np.uint64))
     player.check_environment(arena.observation)
     return batch_size(truth.batch_size, truth.floats_per_episode + player.floats_per_episode())
+
+
+class Recorder(Protocol):
+    """Is shown every decision of a batch, by `rollouts`."""
+
+    def decided(self, player: Player, observations: Any, actions: Actions) -> None: ...
+
+    def paid(self, values: Floats, rewards: Floats) -> None: ...
 
 
 def _keep_freed_memory() -> None:
@@ -117,54 +139,88 @@ def _keep_freed_memory() -> None:
     np.empty(32_000_000, np.uint8)
 
 
-def run_block(
-    arena: Arena, entrant: Entrant, task: Task, advance: Callable[[int], None] | None = None
-) -> Block:
-    """`advance` hears of each further number of decisions made."""
+@contextlib.contextmanager
+def in_batches(entrant: Entrant, task: Task) -> Iterator[list[range]]:
+    """A task's batches, and the conditions to play them in."""
     _keep_freed_memory()
     episodes, size = task.episodes, task.batch_size if entrant.is_batched else 1
-    batches = [episodes[at : at + size] for at in range(0, len(episodes), size)]
     with entrant.playing(), one_blas_thread():
+        yield [episodes[at : at + size] for at in range(0, len(episodes), size)]
+
+
+def run_block(arena: Arena, entrant: Entrant, task: Task, advance: Advance = None) -> Block:
+    with in_batches(entrant, task) as batches:
         return Block.join([_run_batch(arena, entrant, batch, advance) for batch in batches])
 
 
-def _run_batch(
-    arena: Arena, entrant: Entrant, batch: range, advance: Callable[[int], None] | None
-) -> Block:
-    first, count, problem = batch.start, len(batch), arena.game.problem
-    score, marks = arena.game.start(arena.seed, first, count), checkpoints(problem.horizon)
+def _run_batch(arena: Arena, entrant: Entrant, episodes: range, advance: Advance) -> Block:
+    marks, count = checkpoints(arena.game.problem.horizon), len(episodes)
+    measures, curve = np.empty((len(MEASURES), count)), np.empty((len(marks), count))
+    for rows, drawn in groups(arena, entrant, episodes):
+        batch, own = play_batch(arena, entrant, drawn, marks, advance)
+        measures[:, rows] = batch.score.measures()
+        if len(rows) == count:
+            curve = own
+        else:
+            curve[:, rows] = own
+    mean = curve.mean(axis=1)
+    curve -= mean[:, None]
+    return Block(episodes.start, measures, mean, np.einsum("ij,ij->i", curve, curve))
+
+
+def play_batch(
+    arena: Arena,
+    entrant: Entrant,
+    drawn: Drawn,
+    marks: Ints,
+    advance: Advance = None,
+    recorder: Recorder | None = None,
+) -> tuple[Batch, Floats]:
+    """The finished batch, and its curve at these rounds. Past its end a curve stays level."""
+    count, horizon = len(drawn.numbers), drawn.problem.horizon
     curve = np.empty((len(marks), count))
     in_agent, step = True, 0
     try:
-        player = start(arena, entrant, batch)
-        reads = player.reads_observations
-        observer = observer_for(problem, arena.observation, count) if reads else None
-        for row, mark in enumerate(marks.tolist()):
-            steps = mark - score.t
-            for _ in range(steps):
-                in_agent, step = True, step + 1
-                actions = player.choose(None if observer is None else observer.read())
-                in_agent = False
-                values = score.step(actions)[0]
-                if observer is not None:
-                    observer.update(actions, values)
+        player = start(entrant, drawn)
+        in_agent, is_observed = False, player.reads_observations or recorder is not None
+        batch = Batch(arena.game, drawn, arena.observation if is_observed else None)
+        observer, marked = batch.observer, {mark: row for row, mark in enumerate(marks.tolist())}
+        rounds = itertools.chain(batch.initial_rounds(), itertools.repeat(None))
+        reported = 0
+        for step, initial in zip(range(1, horizon + 1), rounds):  # noqa: B905
+            if initial is None:
+                observations = None if observer is None else observer.read()
                 in_agent = True
-                player.learn(actions, values)
+                actions = player.choose(observations)
+                if recorder is not None:
+                    recorder.decided(player, observations, actions)
+                in_agent = False
+                values, rewards = batch.step(actions)
+                if recorder is not None:
+                    recorder.paid(values, rewards)
+            else:
+                actions, values = initial
+            in_agent = True
+            player.learn(actions, values)
             in_agent = False
-            curve[row] = score.curve()
-            if advance is not None:
-                advance(steps * count)
+            if step in marked:
+                curve[marked[step]] = batch.score.curve()
+                if advance is not None:
+                    advance((step - reported) * count)
+                    reported = step
     except (Exception, SystemExit) as error:
         if not in_agent:
             raise
-        if count > 1:  # one at a time, the episode at fault names itself
-            for episode in batch:
-                _run_batch(arena, entrant, range(episode, episode + 1), None)
+        for number in drawn.numbers.tolist() if count > 1 else ():
+            # One at a time, the episode at fault names itself.
+            _run_batch(arena, entrant, range(number, number + 1), None)
         when = f"at step {step}" if step else "in reset"
-        raise _agent_error(arena, entrant, first, when, error) from error
-    mean = curve.mean(axis=1)
-    curve -= mean[:, None]
-    return Block(first, score.measures(), mean, np.einsum("ij,ij->i", curve, curve))
+        raise _agent_error(arena, entrant, int(drawn.numbers[0]), when, error) from error
+    if horizon < arena.game.problem.horizon:
+        curve[marks > horizon] = batch.score.curve()
+        if advance is not None:
+            advance((arena.game.problem.horizon - reported) * count)
+    return batch, curve
 
 
 def _agent_error(

@@ -52,9 +52,7 @@ def _title(results: Statistics) -> str:
 
 
 def _measure(results: Statistics) -> str:
-    if results._main_measure != "regret":
-        return "best value"
-    return "regret" + " (estimated supremum)" * results.optimum_is_estimate
+    return results._measure_name + " (estimated supremum)" * results.optimum_is_estimate
 
 
 def _ranked(results: Statistics) -> list[tuple[str, dict[str, Any]]]:
@@ -85,12 +83,14 @@ def draw_curves(
         heights = np.broadcast_to(bound(steps) if callable(bound) else bound, steps.shape)
         handles += axes.plot(steps, heights, color="0.4", dashes=(1 + 3 * number, 2))
         names.append(label)
-    simple_regret = results.record.get("goal") == "best" and results._main_measure == "regret"
+    simple_regret = results.record["goal"] != "total" and results._main_measure == "regret"
     if simple_regret and curves["mean"].min() > 1e-9 * abs(curves["mean"].max()):
         axes.set_yscale("log")
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     shown = _title(results) if title is None else title
-    style.finish(axes, shown, "round", f"mean {_measure(results)}, with 95% band")
+    ends_apart = "horizon" in (results.record["env_arguments"].get("vary") or ())
+    x = "round" + " (an episode that has ended keeps its last value)" * ends_apart
+    style.finish(axes, shown, x, f"mean {_measure(results)}, with 95% band")
     style.legend(axes, handles, names)
 
 

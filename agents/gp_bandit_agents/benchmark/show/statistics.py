@@ -12,13 +12,26 @@ from scipy.special import stdtrit
 
 from gp_bandit_agents.benchmark.run.runner import Block
 from gp_bandit_agents.common.describe import OPAQUE, restored
-from gp_bandit_agents.common.specs import format_settings
+from gp_bandit_agents.common.specs import format_settings, spelt_out
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.core.goals import MEASURES
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+def measure_name(goal: str, tracks_regret: bool) -> str:
+    """What agents are ranked by."""
+    paid = {"best": "best value", "total": "total reward", "choice": "chosen value"}
+    return "regret" if tracks_regret else paid.get(goal, "total reward")
+
+
+def _named(described: Any) -> Any:
+    """With each object in a list as its name."""
+    if isinstance(described, list):
+        return [_named(item) for item in described]
+    return described.get(OPAQUE) if isinstance(described, dict) else described
 
 
 def half_width(squares: Any, count: int) -> Any:
@@ -51,13 +64,12 @@ class Statistics:
     @property
     def title(self) -> str:
         """The environment and the arguments that were set."""
-        settings = [
-            f"{name}={value.get(OPAQUE)}"
-            if isinstance(value, dict)
-            else format_settings({name: value})[0]
-            for name, value in restored(self.record["env_kwargs"]).items()
-        ]
-        shown = [text if len(text) <= 40 else f"{text[:37]}..." for text in settings]
+        shown = []
+        for flag, name, value in spelt_out(restored(self.record["env_kwargs"])):
+            text = format_settings({name: _named(value)})[0]
+            text = f"{name}={value.get(OPAQUE)}" if isinstance(value, dict) else text
+            text = text if len(text) <= 40 else f"{text[:37]}..."
+            shown.append(text if flag == "set" else f"{flag} {text}")
         return str(self.record["env_id"]) + (f" ({', '.join(shown)})" if shown else "")
 
     @property
@@ -68,6 +80,10 @@ class Statistics:
     @property
     def _main_measure(self) -> str:
         return "regret" if self.record["tracks_regret"] else "total_reward"
+
+    @property
+    def _measure_name(self) -> str:
+        return measure_name(self.record["goal"], self.record["tracks_regret"])
 
     def _values(self, measure: str | None = None) -> dict[str, Floats]:
         row = MEASURES.index(checks.one_of("measure", measure or self._main_measure, MEASURES))

@@ -35,7 +35,7 @@ def ranking(results: Statistics, baseline: str | None = None) -> Rows:
     regret = results._main_measure == "regret"
     table = results._summary(baseline).sort_values("mean", ascending=regret, kind="stable")
     ragged, marked = table["episodes"].nunique() > 1, "beaten" in table
-    measure = "mean regret" if regret else "mean best value"
+    measure = f"mean {results._measure_name}"
     header = ["agent", measure + " (estimate)" * results.optimum_is_estimate, "median", "99th pct"]
     rows = [[*header, f"minus {printable(baseline)}"] + ["episodes"] * ragged + ["beaten"] * marked]
     for label, row in table.iterrows():

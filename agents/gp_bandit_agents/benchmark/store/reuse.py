@@ -11,9 +11,11 @@ from gp_bandit_agents.benchmark.run.fingerprint import Reading, fingerprint
 from gp_bandit_agents.benchmark.run.own_code import OURS
 from gp_bandit_agents.benchmark.run.planning import Task
 from gp_bandit_agents.benchmark.run.rehearsal import rehearsed
-from gp_bandit_agents.benchmark.run.runner import Arena, run_block, start
+from gp_bandit_agents.benchmark.run.runner import Arena, groups, run_block, start
 from gp_bandit_agents.benchmark.store.folder import Store
 from gp_bandit_agents.release import SOURCE_HASH
+from gp_bandit_envs.core.distributions import is_scipy
+from gp_bandit_envs.core.game import Batch
 
 Entry = dict[str, Any]
 _FEWEST_REPLAYED = 8
@@ -61,16 +63,22 @@ def assign_blocks(
 
 
 def _is_users_function(argument: Any) -> bool:
-    return callable(argument) and not str(getattr(argument, "__module__", "")).startswith(OURS)
+    """Or a `vary` or `truth` that holds one."""
+    if isinstance(argument, dict | list | tuple):
+        items = argument.values() if isinstance(argument, dict) else argument
+        return any(map(_is_users_function, items))
+    is_ours = str(getattr(argument, "__module__", "")).startswith(OURS)
+    return callable(argument) and not is_ours and not is_scipy(argument)
 
 
 def _sample_values(arena: Arena) -> list[float]:
     """What a few fixed plays are paid, which shows a change in the game whatever its cause."""
-    problem, score = arena.game.problem, arena.game.start(0, 0, 2)
+    drawn = arena.game.draw(0, range(2))
+    problem, score = drawn.problem, Batch(arena.game, drawn).score
     values = list(score.episodes.optimum) if arena.game.truth.tracks_regret else []
     for shares in np.random.RandomState(0).rand(min(problem.horizon, 8), 2, *problem.action_shape):
         actions = shares if problem.n_actions is None else (shares * problem.n_actions).astype(int)
-        values += list(score.step(actions)[0])
+        values += list(score.step(problem.checked_actions(actions, 2))[0])
     return [float(value) for value in values]
 
 
@@ -90,7 +98,7 @@ def _agent_identity(arena: Arena, entrant: Entrant, game: str) -> str:
         if not entrant.is_built_in:
             with contextlib.suppress(Exception, SystemExit):  # the run reports it, with its episode
                 run_block(arena, entrant, Task(0, range(number, number + 1), 1))
-                start(arena, entrant)
+                start(entrant, next(groups(arena, entrant, range(1)))[1])
         snapshots.append(Reading((game, entrant.agent)).snapshot)
     return fingerprint(*snapshots)
 

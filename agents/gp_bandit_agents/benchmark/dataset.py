@@ -1,0 +1,136 @@
+"""What `rollouts` returns, and its files."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import NDArray
+
+from gp_bandit_agents.common import files
+from gp_bandit_agents.common.describe import is_plain, restored
+from gp_bandit_envs import checks
+from gp_bandit_envs.arrays import Actions, Floats, Ints, Observations
+from gp_bandit_envs.core.observers import BOUND
+
+FORMAT, VERSION = "gp-bandit rollouts", 1
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Rollouts:
+    """Arrays with the episodes first. Steps past an episode's length hold zeros.
+
+    Attributes:
+        observations: What the agent could see before each of its `actions`.
+        optimum, best_action, regret: The truth of each episode, and the agent's final regret.
+        initial_actions, initial_values: The rounds that the environment played, by `n_initial`.
+        scores: With `scores=True`, the agent's for every action. A spare arm has −inf.
+        points: What those scores are of, on the cube.
+        record: The environment, the agent, the seed and the library versions.
+    """
+
+    observations: Observations
+    final_observations: Observations
+    actions: Actions
+    values: Floats
+    rewards: Floats
+    lengths: Ints
+    optimum: Floats
+    best_action: Actions
+    regret: Floats
+    initial_actions: Actions
+    initial_values: Floats
+    record: dict[str, Any]
+    scores: Floats | None = None
+    points: Floats | None = None
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {name: item for name, item in vars(self).items() if isinstance(item, np.ndarray)}
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return self.arrays()[name]
+
+    def __repr__(self) -> str:
+        shapes = ", ".join(f"{name}={array.shape}" for name, array in self.arrays().items())
+        return f"Rollouts({shapes})"
+
+    def save(self, path: str | Path) -> Path:
+        """Write an .npz file, which `load_rollouts` and `numpy.load` read."""
+        path = Path(path).expanduser()
+        checks.one_of(f"{path}: extension", path.suffix, [".npz"])
+        record = json.dumps({"format": FORMAT, "version": VERSION} | self.record)
+        arrays: dict[str, Any] = self.arrays() | {"record": np.array(record)}
+        with files.writing(path) as file:
+            np.savez(file, **arrays)
+        return path
+
+    def to_minari(self, dataset_id: str, **metadata: Any) -> Any:
+        """Store a local Minari dataset, such as `"bandits/orkg-v0"`, and return it.
+
+        `metadata`, such as `author=`, goes to `minari.create_dataset_from_buffers`.
+        """
+        if not (find_spec("minari") and find_spec("h5py")):
+            raise ImportError(
+                'to_minari needs Minari. In a clone of gp-bandit-envs, run: pip install ".[minari]"'
+            )
+        import minari
+        from minari.dataset.minari_dataset import parse_dataset_id
+
+        parse_dataset_id(dataset_id)  # Minari would make the folder before it refuses the name
+        record, spec = self.record, self._spec()
+        settings = {
+            "algorithm_name": record["agent"]["spec"] or record["agent"]["label"],
+            "description": f"Episodes of {record['env_id']} with {record['env_kwargs']}.",
+            "env": spec,
+            "eval_env": spec,
+            "observation_space": gym.spaces.Box(-BOUND, BOUND, self.observations.shape[2:]),
+            "action_space": gym.spaces.Box(0, 1, self.actions.shape[2:])
+            if record["n_actions"] is None
+            else gym.spaces.Discrete(record["n_actions"]),
+        }
+        episodes = [self._buffer(e) for e in range(len(self.lengths))]
+        return minari.create_dataset_from_buffers(dataset_id, episodes, **settings | metadata)
+
+    def _spec(self) -> Any:
+        """What lets Minari make the environment again, if its arguments have a text form."""
+        spec = gym.registry.get(self.record["env_id"].rpartition(":")[2])
+        kwargs = restored(self.record["env_kwargs"])
+        if spec is None or not isinstance(spec.entry_point, str) or not is_plain(kwargs):
+            return None
+        return dataclasses.replace(spec, kwargs=spec.kwargs | kwargs)
+
+    def _buffer(self, e: int) -> Any:
+        from minari.data_collector import EpisodeBuffer
+
+        length = int(self.lengths[e])
+        actions = self.actions[e, :length]
+        steps: dict[str, Any] = {
+            "observations": np.vstack([self.observations[e, :length], self.final_observations[e]]),
+            "actions": actions.astype(np.float32) if actions.ndim > 1 else actions,
+            "rewards": self.rewards[e, :length],
+            "terminations": np.arange(length) == length - 1,
+            "truncations": np.zeros(length, np.bool_),
+        }
+        return EpisodeBuffer(
+            seed=self.record["seed"],
+            options={"episode": self.record["first"] + e},
+            infos={"value": np.append(0.0, self.values[e, :length])},  # the reset has an entry too
+            **steps,
+        )
+
+
+def load_rollouts(path: str | Path) -> Rollouts:
+    """Read what `Rollouts.save` wrote. Nothing in it is unpickled or run."""
+    path = Path(path).expanduser()
+    arrays: dict[str, Any] = files.read_arrays(path)
+    record = files.parse_json(str(arrays.pop("record", "null")), path, FORMAT, VERSION)
+    del record["format"], record["version"]
+    try:
+        return Rollouts(**arrays, record=record)
+    except TypeError:
+        raise ValueError(f"{path} is damaged: it does not hold the arrays of rollouts.") from None

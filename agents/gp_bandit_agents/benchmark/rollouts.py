@@ -1,0 +1,152 @@
+"""`rollouts`: an agent's episodes as arrays, for offline and in-context learning."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from gp_bandit_agents.benchmark.compare import Comparison
+from gp_bandit_agents.benchmark.dataset import Rollouts
+from gp_bandit_agents.benchmark.run.entrants import Entrant, entrant_from
+from gp_bandit_agents.benchmark.run.planning import Task
+from gp_bandit_agents.benchmark.run.runner import Arena, groups, in_batches, play_batch
+from gp_bandit_agents.common.describe import library_versions
+from gp_bandit_agents.common.progress import progress_bar
+from gp_bandit_envs import checks
+from gp_bandit_envs.arrays import Actions, Floats
+from gp_bandit_envs.core.game import Batch
+from gp_bandit_envs.core.observers import observation_size
+from gp_bandit_envs.numerics.streams import LAST_EPISODE
+
+MAX_BYTES = 4 * 10**9
+
+
+class _Recorder:
+    """Writes one batch into its rows of the arrays."""
+
+    def __init__(self, arrays: dict[str, Any], rows: Any) -> None:
+        self._arrays, self._rows, self._t = arrays, rows, 0
+
+    def decided(self, player: Any, observations: Any, actions: Actions) -> None:
+        arrays, at = self._arrays, (self._rows, self._t)
+        arrays["observations"][at], arrays["actions"][at] = observations, actions
+        if "scores" in arrays:
+            scores = player.scores().T
+            arrays["scores"][*at, : scores.shape[1]] = scores
+            arrays["scores"][*at, scores.shape[1] :] = -np.inf
+
+    def paid(self, values: Floats, rewards: Floats) -> None:
+        at = (self._rows, self._t)
+        self._arrays["values"][at], self._arrays["rewards"][at] = values, rewards
+        self._t += 1
+
+    def finished(self, batch: Batch) -> None:
+        assert batch.observer is not None
+        found: dict[str, Any] = {"lengths": self._t, "final_observations": batch.observer.read()}
+        if (score := batch.score).truth.tracks_regret:
+            found |= {"optimum": score.episodes.optimum, "regret": score.regret()}
+            found["best_action"] = score.episodes.best_actions()
+        if batch.initial_values is not None:
+            found |= {
+                "initial_actions": batch.initial_actions,
+                "initial_values": batch.initial_values,
+            }
+        for name, values in found.items():
+            self._arrays[name][self._rows] = values
+
+
+def _scored_points(arena: Arena, entrant: Entrant) -> Any:
+    """What the agent's scores are of: the points on the cube, or else a range of the actions."""
+    problem, belief = arena.game.problem, None
+    if entrant.is_batched:
+        with entrant.playing():
+            belief = entrant.agent._start(problem, np.zeros(1, np.uint64)).belief
+    if belief is None:
+        raise ValueError(
+            f"scores=True needs an agent that has scores, such as 'orkg' or a RuleAgent, and "
+            f"{entrant.label!r} has none."
+        )
+    if problem.n_actions is not None:
+        return range(problem.n_actions)
+    if problem._varies:
+        raise ValueError(
+            "scores=True needs candidates= under vary, because the points that an agent scores on "
+            "the cube differ from game to game."
+        )
+    return belief.watched
+
+
+def _empty_arrays(arena: Arena, episodes: int, n_scores: int) -> dict[str, Any]:
+    problem = arena.game.problem
+    initial, action = getattr(problem, "n_initial", 0), problem.action_shape
+    steps, size = problem.horizon - initial, observation_size(problem, arena.observation)
+    kind = np.float64 if action else np.int64
+    layout: dict[str, Any] = {
+        "observations": (np.float32, (steps, size)),
+        "final_observations": (np.float32, (size,)),
+        "actions": (kind, (steps, *action)),
+        "values": (np.float64, (steps,)),
+        "rewards": (np.float64, (steps,)),
+        "lengths": (np.int64, ()),
+        "optimum": (np.float64, ()),
+        "best_action": (kind, action),
+        "regret": (np.float64, ()),
+        "initial_actions": (kind, (initial, *action)),
+        "initial_values": (np.float64, (initial,)),
+    } | ({"scores": (np.float64, (steps, n_scores))} if n_scores else {})
+    each = sum(np.dtype(kind).itemsize * math.prod(shape) for kind, shape in layout.values())
+    if episodes > (fits := MAX_BYTES // each):
+        parts = f"Ask for parts of at most {fits:,}, and begin each at the next with first=."
+        raise ValueError(
+            f"episodes={episodes:,} would take {episodes * each / 1e9:,.1f} GB of memory, and the "
+            f"limit is {MAX_BYTES / 1e9:g} GB. "
+            + (parts if fits else "Choose a shorter game or a smaller observation.")
+        )
+    arrays = {name: np.zeros((episodes, *shape), kind) for name, (kind, shape) in layout.items()}
+    arrays["optimum"][:] = arrays["regret"][:] = np.nan
+    arrays["best_action"][:] = np.nan if action else -1
+    return arrays
+
+
+def rollouts(
+    env_id: str,
+    agent: Any,
+    *,
+    episodes: int,
+    env_kwargs: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    scores: bool = False,
+    first: int = 0,
+    progress: bool | None = None,
+) -> Rollouts:
+    """Play an agent through episodes `first`, `first + 1` and so on, and keep every step.
+
+    They are the episodes that `play` and `compare` have under this seed. The default is not the
+    seed that those score on, so a learner trained on these is scored on others.
+
+    Args:
+        scores: Also keep the agent's score of every action, at every step.
+    """
+    entrant = entrant_from(agent)
+    comparison = Comparison(env_id, [entrant], episodes, seed, env_kwargs)
+    first, arena = checks.integer("first", first, 0, LAST_EPISODE - episodes), comparison.arena
+    points = _scored_points(arena, entrant) if checks.flag("scores", scores) else ()
+    arrays, horizon = _empty_arrays(arena, episodes, len(points)), arena.game.problem.horizon
+    task, ends = Task(0, range(first, first + episodes), comparison.sizes[0]), np.array([horizon])
+    with (
+        in_batches(entrant, task) as batches,
+        progress_bar(comparison.env_id, episodes * horizon, progress) as advance,
+    ):
+        for span in batches:
+            for rows, drawn in groups(arena, entrant, span):
+                at = span.start - first
+                # A slice is faster to write through than a list of rows.
+                own = slice(at, at + len(span)) if len(rows) == len(span) else at + rows
+                recorder = _Recorder(arrays, own)
+                recorder.finished(play_batch(arena, entrant, drawn, ends, advance, recorder)[0])
+    if isinstance(points, np.ndarray):
+        arrays["points"] = points
+    record = comparison.setting() | {"first": first, "agent": entrant.record()}
+    record |= {"n_actions": arena.game.problem.n_actions, "libraries": library_versions()}
+    return Rollouts(**arrays, record=record)
