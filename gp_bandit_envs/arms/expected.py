@@ -66,7 +66,7 @@ def _expected_normal_max(mean: Floats, sd: Floats, real: Ints) -> Floats:
             if mean[arm, e] + _SDS * sd[arm, e] >= low:
                 narrowest = min(narrowest, sd[arm, e])
         unit = max(_SDS * narrowest, 1e-4 * (high - low))
-        step = 0.16 / math.sqrt(1 + math.log(real[e]))  # more arms make the product steeper
+        step = 0.11 / (1 + 0.45 * math.log(real[e]))  # more arms make the product steeper
         total, node, x = 0.0, 0, low
         while x < high:
             below = 1.0

@@ -63,13 +63,20 @@ def as_text(frozen: Any) -> str | None:
     return f"{name}({','.join(words)})"
 
 
+def _literal(node: ast.expr) -> Any:
+    try:
+        return ast.literal_eval(node)
+    except ValueError:
+        raise SyntaxError from None
+
+
 def _from_syntax(node: ast.expr) -> Any:
     if isinstance(node, ast.Name):
         return node.id
     if isinstance(node, ast.List | ast.Tuple):
         return [_from_syntax(item) for item in node.elts]
     if not isinstance(node, ast.Call):
-        return ast.literal_eval(node)
+        return _literal(node)
     from scipy import stats
 
     kinds = (stats.rv_continuous, stats.rv_discrete)
@@ -79,8 +86,8 @@ def _from_syntax(node: ast.expr) -> Any:
         raise ValueError(
             f"scipy.stats has no distribution {name!r}." + checks.nearest(name, families)
         )
-    settings = {str(word.arg): ast.literal_eval(word.value) for word in node.keywords}
-    return families[name](*map(ast.literal_eval, node.args), **settings)
+    settings = {str(word.arg): _literal(word.value) for word in node.keywords}
+    return families[name](*map(_literal, node.args), **settings)
 
 
 def from_text(given: Any) -> Any:

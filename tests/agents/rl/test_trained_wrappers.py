@@ -309,7 +309,9 @@ def test_a_zip_remembers_its_layout_and_sorted_arms(tmp_path):
 
 
 def test_the_shared_policy_refuses_what_it_would_misread_or_ignore(tmp_path):
-    with pytest.raises(ValueError, match="needs observation='posterior' or 'relative', not 'history'"):
+    with pytest.raises(
+        ValueError, match="needs observation='posterior' or 'relative', not 'history'"
+    ):
         PPO(SharedPolicy, gym.make(GAUSSIAN, n_arms=6, horizon=4, observation="history"))
     with pytest.raises(ValueError, match=r"no use for net_arch.*width"):
         PPO(SharedPolicy, gym.make(GAUSSIAN), policy_kwargs={"net_arch": [8]})

@@ -268,7 +268,7 @@ def test_each_name_is_a_public_class_and_a_rule_of_its_own():
         ),
         (lambda: started("orkg", problem_of(BERNOULLI)), "These can: random.*gittins"),
         (lambda: started("ei", problem_of(GAUSSIAN)), "These can: kg"),
-        (lambda: started("okg:noise_sd=1", problem_of(GP)), "Gaussian arms only"),
+        (lambda: started("okg:prior_sd=1", problem_of(GP)), "Gaussian arms only"),
         (lambda: started("okg", gym.make(GAUSSIAN)), "env.unwrapped.problem"),
         (lambda: started("okg", problem_of(GAUSSIAN)).update(-1, 0.0), "action=-1"),
         (lambda: started("okg", problem_of(GAUSSIAN)).update(0, math.nan), "value=nan"),

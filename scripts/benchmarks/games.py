@@ -1,0 +1,93 @@
+"""Drawn games beside fixed ones, and `rollouts` beside `compare`."""
+
+import functools
+import timeit
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from scipy.stats import loguniform, randint
+
+from gp_bandit_agents import compare, rollouts
+
+SLOTS, ROUNDS = 1024, 5
+GP = {"noise_sd": loguniform(0.03, 0.3), "lengthscale": loguniform(0.05, 0.5)}
+ARMS = {"noise_sd": loguniform(0.3, 3), "horizon": randint(50, 151)}
+SHORT = {"horizon": randint(10, 31)}
+MATERN = {"kernel": "matern52", "dim": 3, "track_regret": False}
+# The environment, its stated arguments, those that vary, and the steps to time.
+GAMES: dict[str, tuple[str, dict[str, Any], dict[str, Any], int]] = {
+    "RBF, D = 1": ("GPMaxBandit-v0", {}, GP | SHORT, 600),
+    "RBF, D = 2, goal total": ("GPMaxBandit-v0", {"dim": 2, "goal": "total"}, GP | SHORT, 200),
+    "Matérn 5/2, D = 3, no supremum": ("GPMaxBandit-v0", MATERN, GP | SHORT, 200),
+    "51 candidates, posterior": (
+        "GPMaxBandit-v0", {"candidates": 51, "observation": "posterior"}, GP | SHORT, 200,
+    ),
+    "Gaussian arms": ("GaussianBandit-v0", {}, ARMS, 2000),
+    "Gaussian arms, 2 to 30 of them": (
+        "GaussianBandit-v0", {}, ARMS | {"n_arms": randint(2, 31)}, 2000,
+    ),
+}  # fmt: skip
+
+
+def best_times(*runs: Callable[[], object]) -> list[float]:
+    times = [[timeit.timeit(run, number=1) for run in runs] for _ in range(ROUNDS)]
+    return list(np.min(times, axis=0))
+
+
+def stepping(env_id: str, steps: int, **kwargs: Any) -> Callable[[], None]:
+    envs: Any = gym.make_vec(env_id, SLOTS, **kwargs)
+    envs.reset(seed=0)
+    actions = envs.action_space.sample()
+
+    def run() -> None:
+        for _ in range(steps):
+            envs.step(actions)
+
+    return run
+
+
+def vector_steps() -> None:
+    for name, (env_id, stated, vary, steps) in GAMES.items():
+        middle = {key: each.median().item() for key, each in vary.items()}
+        middle |= {key: int(middle[key]) for key in ("horizon", "n_arms") if key in middle}
+        for mode in (AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP):
+            make = functools.partial(stepping, env_id, steps, autoreset_mode=mode, **stated)
+            fixed, drawn = best_times(make(**middle), make(vary=vary))
+            speed = f"{SLOTS * steps / drawn / 1e6:.2f} million steps a second"
+            print(f"{name}, {mode.value}: {speed}, {fixed / drawn:.2f} of the fixed game's speed")
+
+
+def data_sets() -> None:
+    for env_id, agent in [
+        ("GaussianBandit-v0", "orkg"),
+        ("GaussianBandit-v0", "thompson"),
+        ("GaussianBandit-v0", "random"),
+        ("GPMaxBandit-v0", "grid"),
+    ]:
+        scored, kept = best_times(
+            functools.partial(compare, env_id, [agent], episodes=100_000),
+            functools.partial(rollouts, env_id, agent, episodes=100_000),
+        )
+        print(f"{env_id} {agent}: rollouts take {kept:.2f} s, {kept / scored:.1f} times compare's")
+
+
+def comparisons() -> None:
+    for name, vary in ARMS.items():
+        fixed, drawn = best_times(
+            *(
+                functools.partial(
+                    compare, "GaussianBandit-v0", ["okg"], episodes=10_000, env_kwargs=x
+                )
+                for x in ({}, {"vary": {name: vary}})
+            )
+        )
+        print(f"compare of okg with {name} varied: {drawn / fixed:.1f} times the fixed game's time")
+
+
+if __name__ == "__main__":
+    vector_steps()
+    data_sets()
+    comparisons()

@@ -1,0 +1,100 @@
+"""Stable-Baselines3 on games that differ between episodes."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from sb3_contrib import MaskablePPO
+from stable_baselines3 import PPO
+
+from games import GAMES, SIZES
+from gp_bandit_agents import EVALUATION_SEED, compare, load_policy, play, train
+from gp_bandit_agents.rl import BanditVecEnv
+from support import GAUSSIAN
+
+
+@pytest.mark.parametrize("game", ["arms, all varied", "gp, all varied"])
+def test_each_slot_plays_the_single_environments_episodes(game):
+    env_id, kwargs = GAMES[game]
+    envs, single = BanditVecEnv(env_id, 4, kwargs, seed=5), gym.make(env_id, **kwargs).unwrapped
+    envs.action_space.seed(0)
+    observation, episode, paid = envs.reset()[2], 2, []
+    expected, about = single.reset(seed=5, options={"episode": episode})
+    while episode < 20:
+        np.testing.assert_array_equal(observation, expected)
+        np.testing.assert_equal(envs.reset_infos[2], about)
+        assert repr(envs.get_attr("problem", 2)[0]) == repr(single.problem)
+        actions = np.array([envs.action_space.sample() for _ in range(4)])
+        observation, reward, done, info = (each[2] for each in envs.step(actions))
+        expected, expected_reward, is_over, _, expected_info = single.step(actions[2])
+        assert (reward, done) == (pytest.approx(expected_reward), is_over)
+        assert {name: info[name] for name in expected_info} == pytest.approx(expected_info)
+        paid.append(expected_reward)
+        if done:
+            np.testing.assert_array_equal(info["terminal_observation"], expected)
+            assert (info["episode"]["r"], info["episode"]["l"]) == (
+                pytest.approx(sum(paid)),
+                len(paid),
+            )
+            episode, paid = episode + 4, []
+            expected, about = single.reset(seed=5, options={"episode": episode})
+
+
+@pytest.mark.parametrize("native", [True, False])
+@pytest.mark.parametrize("learner", [MaskablePPO, PPO])
+def test_a_model_is_scored_as_its_own_loop_plays_with_or_without_masks(learner, native):
+    kwargs = {"vary": SIZES}
+    training = BanditVecEnv(GAUSSIAN, 4, kwargs) if native else gym.make(GAUSSIAN, **kwargs)
+    model = learner("MlpPolicy", training, n_steps=16, batch_size=16, seed=0).learn(64)
+    env, regrets = gym.make(GAUSSIAN, **kwargs).unwrapped, []
+    for episode in range(40):
+        observation, done = env.reset(seed=EVALUATION_SEED, options={"episode": episode})[0], False
+        while not done:
+            masks = {"action_masks": env.action_masks()} if learner is MaskablePPO else {}
+            observation, _, done, _, info = env.step(
+                model.predict(observation, deterministic=True, **masks)[0]
+            )
+        regrets.append(info["regret"])
+    np.testing.assert_allclose(
+        compare(GAUSSIAN, {"model": model}, episodes=40, env_kwargs=kwargs).regret["model"], regrets
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("error:.*was not trained")
+@pytest.mark.parametrize(
+    ("algo", "game"),
+    [
+        ("ppo", "arms, relative"), ("ppo", "gp, relative"), ("ppo", "gp, square"), ("ppo-mlp", "arms, all varied"),
+        ("ppo-mlp", "gp, all varied"), ("dqn", "gp, all varied"), ("recurrent-ppo", "coins"), ("ppo", "gp, untracked"),
+    ],
+)  # fmt: skip
+def test_a_policy_trained_on_drawn_games_is_saved_and_plays_them(algo, game, tmp_path):
+    env_id, kwargs = GAMES[game]
+    kwargs = (
+        kwargs if "relative" in game else {k: v for k, v in kwargs.items() if k != "observation"}
+    )
+    trained = train(
+        env_id,
+        algo,
+        steps=64,
+        env_kwargs=kwargs,
+        out=tmp_path,
+        eval_episodes=3,
+        settings={"num_envs": 8},
+    )
+    assert trained.settings["env_kwargs"]["vary"]["horizon"] == "randint(3,9)"
+    results = compare(env_id, {"policy": load_policy(tmp_path)}, episodes=3, env_kwargs=kwargs)
+    assert results._summary()["mean"].item() == pytest.approx(
+        trained.settings["learning_curve"][-1]["mean"]
+    )
+    alone = [
+        play(gym.make(env_id, **kwargs), trained, episode=episode).regret for episode in range(3)
+    ]
+    np.testing.assert_allclose(results.regret["policy"], alone, atol=1e-5)
+    with pytest.warns(UserWarning, match="was not trained on this problem: it had vary"):
+        compare(
+            env_id,
+            [trained],
+            episodes=1,
+            env_kwargs=kwargs | {"vary": kwargs["vary"] | {"horizon": [8]}},
+        )
