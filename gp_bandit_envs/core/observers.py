@@ -44,7 +44,9 @@ class Observer(Rows, ABC):
 
     def update(self, actions: Actions, values: Floats, *, uses_round: bool = True) -> None:
         self._record(actions, values)
-        self._t += uses_round & (self._t < self._horizon)
+        self._t += uses_round
+        if isinstance(self._t, int):  # an agent that is played by hand may go past its horizon
+            self._t = min(self._t, self._horizon)
 
     def read(self) -> Observations:
         rows = self._rows.copy()
@@ -59,7 +61,7 @@ class _History(Observer):
 
     def __init__(self, problem: Problem, count: int) -> None:
         super().__init__(problem, count)
-        self._filled = problem._clock(count)
+        self._filled = np.zeros(count, np.int64)
 
     @staticmethod
     def size(problem: Problem) -> int:
@@ -67,16 +69,21 @@ class _History(Observer):
 
     def _record(self, actions: Actions, values: Floats) -> None:
         room, where = self._frame.horizon, self._frame._coordinates(actions)
-        rounds = self._rows[:, :-1].reshape(len(values), room, -1)
-        if isinstance(self._filled, np.ndarray):  # a slot that has ended is stepped with the rest
-            at = np.arange(len(values)), np.minimum(self._filled, room - 1)
-            rounds[at] = np.column_stack([where, values, np.ones(len(values))])
-        elif self._filled == room:
+        if "horizon" not in self._problem._each and self._filled[0] == room:
             raise ValueError(f"observation='history' has room for {room} values only.")
-        else:
-            slot = rounds[:, self._filled]
-            slot[:, :-2], slot[:, -2], slot[:, -1] = where, values, 1.0
-        self._filled += 1
+        _write_round(self._rows, self._filled, np.array(where, np.float64, order="C"), values)
+
+
+@compiled
+def _write_round(rows: Observations, filled: Ints, where: Floats, values: Floats) -> None:
+    width = where.shape[1] + 2
+    for e in range(len(rows)):
+        at = filled[e] * width
+        if at + width < rows.shape[1]:  # a slot that has ended is stepped with the rest
+            for axis in range(width - 2):
+                rows[e, at + axis] = where[e, axis]
+            rows[e, at + width - 2], rows[e, at + width - 1] = values[e], 1.0
+            filled[e] += 1
 
 
 class _Last(Observer):

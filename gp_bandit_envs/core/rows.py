@@ -23,10 +23,10 @@ class Rows:
             own = getattr(self, name)
             if isinstance(own, np.ndarray):
                 if len(own) > 1:
-                    own[slots] = getattr(other, name)[rows]
+                    own[slots] = getattr(other, name).take(rows, axis=0)
             elif isinstance(own, Rows):
                 own._put(slots, getattr(other, name), rows)
         for name in self._by_column:
             own = getattr(self, name)
             if own.shape[-1] > 1:
-                own[..., slots] = getattr(other, name)[..., rows]
+                own[..., slots] = getattr(other, name).take(rows, axis=-1)

@@ -51,16 +51,16 @@ class Slots:
 
     def restart(self, slots: Ints) -> None:
         """Begin the next episodes of these slots alone."""
-        batch = self.current()
-        upcoming = batch.drawn.numbers + self._count
-        if len(slots) == self._count:
-            self.batch, self._waiting = self._start(upcoming), None
+        batch, count = self.current(), self._count
+        numbers = batch.drawn.numbers
+        if len(slots) == count:
+            self.batch, self._waiting = self._start(numbers + count), None
             return
         if self._waiting is None:
-            self._waiting, self._is_waiting[:] = self._start(upcoming), True
+            self._waiting, self._is_waiting[:] = self._start(numbers + count), True
         elif not self._is_waiting[slots].all():
             empty = np.flatnonzero(~self._is_waiting)
-            self._waiting._put(empty, self._start(upcoming[empty]), np.arange(len(empty)))
+            self._waiting._put(empty, self._start(numbers[empty] + count), np.arange(len(empty)))
             self._is_waiting[:] = True
         batch._put(slots, self._waiting, slots)
         self._is_waiting[slots] = False

@@ -1,7 +1,7 @@
 """Which game episode i plays. A fixed game is the case with nothing to draw."""
 
 import contextlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,7 +15,8 @@ from gp_bandit_envs.core.rows import Rows
 from gp_bandit_envs.numerics.streams import Draws, Role, episode_keys
 
 # Each argument draws from the stream of its place here, so a new one must go last.
-_STREAMS = (*SIZES, "noise_sd", "prior_mean", "prior_sd", "kernel", "lengthscale", "variance")
+PRIORS = ("noise_sd", "prior_mean", "prior_sd", "kernel", "lengthscale", "variance")
+_STREAMS = (*SIZES, *PRIORS)
 
 
 @contextlib.contextmanager
@@ -80,9 +81,9 @@ class Drawn(Rows):
     def draws(self, role: Role) -> Draws:
         return Draws(episode_keys(self.seed, self.numbers, role))
 
-    def groups(self, *, mixes_priors: bool = False) -> Iterator[tuple[Ints, "Drawn"]]:
-        """The rows that were told one problem, or with `mixes_priors` one size of problem."""
-        names = [name for name in self.told if name in SIZES or not mixes_priors]
+    def groups(self, mixed: Collection[str] = ()) -> Iterator[tuple[Ints, "Drawn"]]:
+        """The rows that were told the same, but for any arguments that may be `mixed`."""
+        names = [name for name in self.told if name not in mixed]
         if not names:
             yield np.arange(len(self.numbers)), self
             return

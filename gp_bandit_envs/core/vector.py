@@ -52,7 +52,7 @@ class BanditVectorEnv(VectorEnv[Observations, Any, Any]):
         self.observation_space = batch_space(env.observation_space, num_envs)
         self.action_space = batch_space(env.action_space, num_envs)
         self._slots = Slots(env._game, env._observation, self.num_envs)
-        self._env, self._ended = env, _NONE
+        self._env, self._ended, self._all = env, _NONE, np.ones(self.num_envs, np.bool_)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -64,39 +64,36 @@ class BanditVectorEnv(VectorEnv[Observations, Any, Any]):
         return self._slots.observations(), self._reset_info(np.arange(self.num_envs))
 
     def step(self, actions: Any) -> tuple[Observations, Floats, Bools, Bools, dict[str, Any]]:
-        count, waiting = self.num_envs, self._ended
-        rewards, over, info = np.zeros(count), np.zeros(count, np.bool_), dict[str, Any]()
-        if len(waiting) < count:
-            rewards, over, info = self._play(actions, waiting)
-        self._ended = np.flatnonzero(over)
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and len(self._ended):
-            waiting, self._ended = self._ended, _NONE
-            final = self._each_of(waiting, self._slots.observations()[waiting])
-            info = _within(info, ~over) | {"final_obs": final, "final_info": _within(info, over)}
-            info |= {"_final_obs": over.copy(), "_final_info": over.copy()}
-        if len(waiting):
-            self._slots.restart(waiting)
-            info |= self._reset_info(waiting)
-        return self._slots.observations(), rewards, over, np.zeros(count, np.bool_), info
-
-    def _play(self, actions: Any, waiting: Ints) -> tuple[Floats, Bools, dict[str, Any]]:
-        """Slots that are waiting to restart are stepped with the rest, and nothing comes of it."""
-        if self._slots.batch is None:
+        count, starting, batch = self.num_envs, self._ended, self._slots.batch
+        if batch is None:
             raise gym.error.ResetNeeded("step() was called before reset(): call reset() first.")
-        batch, count = self._slots.batch, self.num_envs
-        if len(waiting) and np.ndim(actions) and len(actions) == count:
-            actions = np.array(actions)
-            actions[waiting] = 0
-        values, rewards = batch.step(batch.problem.checked_actions(actions, count))
-        over, info = np.full(count, batch.score.is_over), {"value": values, **batch.score.info()}
-        info |= {f"_{name}": np.ones(count, np.bool_) for name in info}
-        if len(waiting):
-            playing = np.ones(count, np.bool_)
-            playing[waiting] = False
-            rewards, info = rewards * playing, _within(info, playing)
-        for name, each in batch.score.final_info().items() if over.any() else ():
-            info |= {name: each * over, f"_{name}": over.copy()}
-        return rewards.copy(), over, info
+        over = np.zeros(count, np.bool_)
+        info: dict[str, Any] = {}
+        if len(starting) == count:
+            rewards, self._ended = np.zeros(count), _NONE
+        else:
+            # Slots that wait to start are stepped with the rest, and nothing comes of it.
+            if len(starting) and np.ndim(actions) and len(actions) == count:
+                actions = _without(np.asarray(actions), starting)
+            values, rewards = batch.step(batch.problem.checked_actions(actions, count))
+            rewards, over[:] = _without(rewards, starting), batch.score.is_over
+            ended, entries = over.nonzero()[0], {"value": values, **batch.score.info()}
+            final = batch.score.final_info() if len(ended) else {}
+            if self.autoreset_mode is AutoresetMode.NEXT_STEP:
+                info, self._ended = _only(final, ended, over), ended
+            elif len(starting := ended):
+                last = self._each_of(ended, self._slots.observations()[ended])
+                info = {"final_obs": last, "final_info": _only(entries | final, ended, over)}
+                info |= {"_final_obs": over.copy(), "_final_info": over.copy()}
+            for name, each in entries.items() if len(starting) < count else ():
+                info[name], info[f"_{name}"] = (
+                    _without(each, starting),
+                    _without(self._all, starting),
+                )
+        if len(starting):
+            self._slots.restart(starting)
+            info |= self._reset_info(starting)
+        return self._slots.observations(), rewards, over, np.zeros(count, np.bool_), info
 
     def _each_of(self, slots: Ints, items: Any) -> Any:
         """An object for some of the slots and None for the others, as Gymnasium's infos have it."""
@@ -134,7 +131,18 @@ class BanditVectorEnv(VectorEnv[Observations, Any, Any]):
         return tuple(each(*args, **kwargs) if callable(each) else each for each in found)
 
 
-def _within(info: dict[str, Any], slots: Bools) -> dict[str, Any]:
-    """The info of these slots alone. Entries and their masks are both 0 elsewhere."""
-    names = [name for name in info if name[0] != "_" and (info[f"_{name}"] & slots).any()]
-    return {key: info[key] * slots for name in names for key in (name, f"_{name}")}
+def _without(each: Any, slots: Ints) -> Any:
+    """A copy with 0 at these slots."""
+    each = each.copy()
+    if len(slots):
+        each[slots] = 0
+    return each
+
+
+def _only(entries: dict[str, Any], slots: Ints, mask: Bools) -> dict[str, Any]:
+    """An info for these slots alone. As in Gymnasium's, entries and masks are 0 elsewhere."""
+    info = {}
+    for name, each in entries.items():
+        info[name], info[f"_{name}"] = np.zeros(len(each), each.dtype), mask.copy()
+        info[name][slots] = each[slots]
+    return info

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.arrays import Floats, Ints
 from gp_bandit_envs.core.belief import restore_ties
 from gp_bandit_envs.core.rows import Rows
 from gp_bandit_envs.gp.belief import JITTER
 from gp_bandit_envs.gp.process import Process
 from gp_bandit_envs.gp.search import Functions
+from gp_bandit_envs.numerics.jit import compiled
 
 
 class History(Rows):
@@ -24,9 +25,7 @@ class History(Rows):
         self._plays = np.zeros((count, problem.horizon + 1, problem.dim + 2))
 
     def add(self, points: Floats, values: Floats, true_values: Floats) -> None:
-        plays = np.column_stack([points, values, true_values])
-        self._plays[np.arange(len(values)), self._counts] = plays
-        self._counts += 1
+        _add(self._plays, self._counts, points, values, true_values)
 
     def chosen(self, rows: Any, functions: Functions) -> Floats:
         """The true value of the leader, averaged over candidates that tie.
@@ -65,3 +64,13 @@ class History(Rows):
         prior = problem.mean_at(points.reshape(-1, problem.dim)).reshape(is_played.shape)
         residuals = (plays[..., -2] - prior) * is_played
         return np.asarray(np.linalg.solve(cov, residuals[..., None])[..., 0])
+
+
+@compiled
+def _add(plays: Floats, counts: Ints, points: Floats, values: Floats, true: Floats) -> None:
+    for e in range(len(counts)):
+        play = plays[e, counts[e]]
+        for axis in range(points.shape[1]):
+            play[axis] = points[e, axis]
+        play[-2], play[-1] = values[e], true[e]
+        counts[e] += 1

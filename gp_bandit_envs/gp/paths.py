@@ -2,9 +2,10 @@
 
 A sampler is made for one length scale. A draw at a longer one is that sampler's draw on
 [0, reach]^dim, stretched over the cube, with reach the ratio of the two. That is exact, and so a
-few samplers, each at twice the length scale of the last, serve any distribution.
+short ladder of samplers serves any distribution.
 """
 
+import collections
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -25,19 +26,22 @@ class Source(NamedTuple):
     sampler: Sampler
 
 
-def _rungs(scales: Distribution) -> Floats:
+def _rungs(scales: Distribution, dim: int) -> Floats:
     if scales.choices is not None:
         distinct = np.unique(scales.choices, axis=0)
         if distinct.ndim > 1 or len(distinct) <= _MOST_LISTED:
             return np.asarray(distinct)
-    return np.asarray(scales.low * 2.0 ** np.arange(1 + int(math.log2(scales.high / scales.low))))
+    # Each rung costs a call per step, and a wide gap wastes more of a draw in more dimensions.
+    per_doubling = {1: 0.5, 2: 2}.get(dim, 3)
+    count = 1 + int(per_doubling * math.log2(scales.high / scales.low))
+    return np.asarray(scales.low * 2.0 ** (np.arange(count) / per_doubling))
 
 
 class Sources:
     """The samplers for some kernels and, if it is drawn, for a distribution of length scales."""
 
     def __init__(self, kernels: Sequence[Kernel], scales: Distribution | None, dim: int) -> None:
-        self._rungs = None if scales is None else _rungs(scales)
+        self._rungs = None if scales is None else _rungs(scales, dim)
         self._has_rungs = np.array([isinstance(kernel, Stationary) for kernel in kernels])
         self.all, firsts = list[Source](), []
         for kernel, has_rungs in zip(kernels, self._has_rungs, strict=True):
@@ -76,13 +80,12 @@ class Paths(Rows):
         self, sources: list[Source], keys: Keys, which: Ints, reach: Any, gain: Any
     ) -> None:
         self._sources, self.which, self.reach, self.gain = sources, which, reach, gain
-        self._draws: dict[int, Any] = {}  # for each source, a row for every episode
+        self._draws: dict[int, Any] = {}  # for each source; episode e's is at row `_place[e]`
+        self._place = np.empty(len(keys), np.int64)
+        self._free: dict[int, list[int]] = collections.defaultdict(list)
         for number, rows in self._by_source(which):
-            draws = sources[number].sampler.draw(keys[rows])
-            if len(rows) == len(keys):
-                self._draws[number] = draws
-            else:
-                self._store(number, rows, draws)
+            self._draws[number] = sources[number].sampler.draw(keys[rows])
+            self._place[rows] = np.arange(len(rows))
 
     def _by_source(self, which: Ints) -> Iterator[tuple[int, Ints]]:
         if len(self._sources) == 1:
@@ -91,26 +94,39 @@ class Paths(Rows):
         for number in np.flatnonzero(np.bincount(which)).tolist():
             yield number, (which == number).nonzero()[0]
 
-    def _store(self, number: int, rows: Ints, draws: Any) -> None:
-        if number not in self._draws:
-            self._draws[number] = np.empty((len(self.which), *draws.shape[1:]), draws.dtype)
-        self._draws[number][rows] = draws
+    def _store(self, number: int, draws: Any) -> list[int]:
+        """Keep these in the places of finished episodes, or in new ones."""
+        free, pool = self._free[number], self._draws.get(number, draws[:0])
+        if len(free) < len(draws):
+            more = len(draws) + len(pool) // 4
+            free += range(len(pool), len(pool) + more)
+            pool = np.concatenate([pool, np.empty((more, *pool.shape[1:]), pool.dtype)])
+        places, free[-len(draws) :] = free[-len(draws) :], []
+        pool[places], self._draws[number] = draws, pool
+        return places
 
     def _put(self, slots: Ints, other: Any, rows: Ints) -> None:
+        for number, place in zip(
+            self.which[slots].tolist(), self._place[slots].tolist(), strict=True
+        ):
+            self._free[number].append(place)
         super()._put(slots, other, rows)
+        places = other._place[rows]
         for number, own in self._by_source(other.which[rows]):
-            self._store(number, slots[own], other._draws[number][rows[own]])
+            draws = other._draws[number].take(places[own], axis=0)
+            self._place[slots[own]] = self._store(number, draws)
 
     def evaluate(self, rows: Ints, points: Floats) -> Floats:
+        places = self._place[rows]
         if self.reach is not None:
             points = points * self.reach[rows, None]
         if len(self._sources) == 1:
-            values = self._sources[0].sampler.evaluate(self._draws[0], rows, points)
+            values = self._sources[0].sampler.evaluate(self._draws[0], places, points)
         else:
             values = np.empty(len(rows))
             for number, own in self._by_source(self.which[rows]):
                 sampler = self._sources[number].sampler
-                values[own] = sampler.evaluate(self._draws[number], rows[own], points[own])
+                values[own] = sampler.evaluate(self._draws[number], places[own], points[own])
         return values if self.gain is None else values * self.gain[rows]
 
     def groups(self) -> Iterator[tuple[Source, Ints]]:
@@ -120,7 +136,9 @@ class Paths(Rows):
         """The highest points and values of one group, whose sampler can find them."""
         number = int(self.which[rows[0]])
         sampler: Any = self._sources[number].sampler
-        draws = self._draws[number] if len(rows) == len(self.which) else self._draws[number][rows]
+        draws = self._draws[number]
+        if self._free:  # then episodes have come and gone, and the draws are out of order
+            draws = draws[self._place[rows]]
         if self.reach is None:
             points, values = sampler.peak(draws, np.ones(len(rows)))
         else:

@@ -95,7 +95,7 @@ class DrawnFunctions(GPTruth):
         )
         scanned = problem.n_actions or (4096 if self.optimum_is_estimate else 0)
         self.floats_per_episode += scanned * (problem.dim + 3)
-        self.floats_per_episode += sum(sampler.floats_per_draw for sampler in samplers)
+        self.floats_per_episode += max(sampler.floats_per_draw for sampler in samplers)
         if track_regret:
             self._require_searchable()
 

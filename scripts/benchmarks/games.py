@@ -12,22 +12,22 @@ from scipy.stats import loguniform, randint
 
 from gp_bandit_agents import compare, rollouts
 
-SLOTS, ROUNDS = 1024, 5
+SLOTS, ROUNDS = 1024, 8
 GP = {"noise_sd": loguniform(0.03, 0.3), "lengthscale": loguniform(0.05, 0.5)}
 ARMS = {"noise_sd": loguniform(0.3, 3), "horizon": randint(50, 151)}
 SHORT = {"horizon": randint(10, 31)}
 MATERN = {"kernel": "matern52", "dim": 3, "track_regret": False}
 # The environment, its stated arguments, those that vary, and the steps to time.
 GAMES: dict[str, tuple[str, dict[str, Any], dict[str, Any], int]] = {
-    "RBF, D = 1": ("GPMaxBandit-v0", {}, GP | SHORT, 600),
-    "RBF, D = 2, goal total": ("GPMaxBandit-v0", {"dim": 2, "goal": "total"}, GP | SHORT, 200),
-    "Matérn 5/2, D = 3, no supremum": ("GPMaxBandit-v0", MATERN, GP | SHORT, 200),
+    "RBF, D = 1": ("GPMaxBandit-v0", {}, GP | SHORT, 300),
+    "RBF, D = 2, goal total": ("GPMaxBandit-v0", {"dim": 2, "goal": "total"}, GP | SHORT, 100),
+    "Matérn 5/2, D = 3, no supremum": ("GPMaxBandit-v0", MATERN, GP | SHORT, 100),
     "51 candidates, posterior": (
-        "GPMaxBandit-v0", {"candidates": 51, "observation": "posterior"}, GP | SHORT, 200,
+        "GPMaxBandit-v0", {"candidates": 51, "observation": "posterior"}, GP | SHORT, 100,
     ),
-    "Gaussian arms": ("GaussianBandit-v0", {}, ARMS, 2000),
+    "Gaussian arms": ("GaussianBandit-v0", {}, ARMS, 1000),
     "Gaussian arms, 2 to 30 of them": (
-        "GaussianBandit-v0", {}, ARMS | {"n_arms": randint(2, 31)}, 2000,
+        "GaussianBandit-v0", {}, ARMS | {"n_arms": randint(2, 31)}, 1000,
     ),
 }  # fmt: skip
 
@@ -46,6 +46,7 @@ def stepping(env_id: str, steps: int, **kwargs: Any) -> Callable[[], None]:
         for _ in range(steps):
             envs.step(actions)
 
+    run()  # so that the slots have drifted apart
     return run
 
 

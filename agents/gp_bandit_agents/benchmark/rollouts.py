@@ -20,6 +20,7 @@ from gp_bandit_envs.core.observers import observation_size
 from gp_bandit_envs.numerics.streams import LAST_EPISODE
 
 MAX_BYTES = 4 * 10**9
+_PER_STEP = ("observations", "actions", "values", "rewards", "scores")
 
 
 class _Recorder:
@@ -28,9 +29,9 @@ class _Recorder:
     def __init__(self, arrays: dict[str, Any], rows: Any) -> None:
         self._arrays, self._rows, self._t = arrays, rows, 0
 
-    def decided(self, player: Any, observations: Any, actions: Actions) -> None:
+    def decided(self, batch: Any, player: Any, actions: Actions) -> None:
         arrays, at = self._arrays, (self._rows, self._t)
-        arrays["observations"][at], arrays["actions"][at] = observations, actions
+        arrays["observations"][at], arrays["actions"][at] = batch.observer.read(), actions
         if "scores" in arrays:
             scores = player.scores().T
             arrays["scores"][*at, : scores.shape[1]] = scores
@@ -103,7 +104,13 @@ def _empty_arrays(arena: Arena, episodes: int, n_scores: int) -> dict[str, Any]:
             f"limit is {MAX_BYTES / 1e9:g} GB. "
             + (parts if fits else "Choose a shorter game or a smaller observation.")
         )
-    arrays = {name: np.zeros((episodes, *shape), kind) for name, (kind, shape) in layout.items()}
+    # In memory a step's episodes lie side by side, which is several times faster to write.
+    arrays = {
+        name: np.zeros((steps, episodes, *shape[1:]), kind).swapaxes(0, 1)
+        if name in _PER_STEP
+        else np.zeros((episodes, *shape), kind)
+        for name, (kind, shape) in layout.items()
+    }
     arrays["optimum"][:] = arrays["regret"][:] = np.nan
     arrays["best_action"][:] = np.nan if action else -1
     return arrays

@@ -90,9 +90,9 @@ class BatchAgent:
     def _plays(cls, problem: Problem) -> bool:
         return cls._families is None or problem.family in cls._families
 
-    def _mixes_priors(self, problem: Problem) -> bool:
-        """Whether one player can take episodes that were told different priors or noise."""
-        return False
+    def _mixes(self, problem: Problem) -> tuple[str, ...]:
+        """The arguments in which the episodes of one player may differ."""
+        return ()
 
     def _unplayable(self, problem: Problem) -> str:
         return problem._title or f"{problem.family.capitalize()} arms"

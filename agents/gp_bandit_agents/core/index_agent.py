@@ -15,6 +15,7 @@ from gp_bandit_envs import Belief, Problem, checks
 from gp_bandit_envs.arms.gaussian import RANGES
 from gp_bandit_envs.arms.independent import IndependentGaussian
 from gp_bandit_envs.arrays import Actions, Floats, Keys, Observations
+from gp_bandit_envs.core.tasks import PRIORS
 
 Rule: TypeAlias = Callable[[Any, Round], Floats]
 _ASSUMPTIONS = {
@@ -92,8 +93,8 @@ class IndexAgent(BatchAgent):
     def _opens(self, belief: Any) -> bool:
         return self._opens_at_centre
 
-    def _mixes_priors(self, problem: Problem) -> bool:
-        return problem._belief_mixes
+    def _mixes(self, problem: Problem) -> tuple[str, ...]:
+        return PRIORS if problem._belief_mixes else ()
 
     def _assumed(self) -> dict[str, Any]:
         """The parameters that are set to change the belief."""

@@ -12,6 +12,7 @@ from gp_bandit_agents.core.player import Player
 from gp_bandit_envs import Problem, checks
 from gp_bandit_envs.arrays import Actions, Floats, Keys, Observations
 from gp_bandit_envs.core.observers import OBSERVATIONS, Observer, observation_size, observer_for
+from gp_bandit_envs.core.tasks import PRIORS
 
 
 class ObservingPlayer(Player):
@@ -98,5 +99,5 @@ class PolicyAgent(BatchAgent):
         if self.observation is not None:
             checks.one_of("observation", self.observation, OBSERVATIONS)
 
-    def _mixes_priors(self, problem: Problem) -> bool:
-        return True
+    def _mixes(self, problem: Problem) -> tuple[str, ...]:
+        return (*PRIORS, "n_arms")

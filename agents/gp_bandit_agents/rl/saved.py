@@ -24,6 +24,7 @@ from gp_bandit_envs.arrays import Actions, Floats, Keys, Observations
 from gp_bandit_envs.core.belief import restore_ties
 from gp_bandit_envs.core.observers import BOUND, PER_ACTION, Observer, observer_for
 from gp_bandit_envs.core.problem import Problem
+from gp_bandit_envs.core.tasks import PRIORS
 
 SHIPPED = Path(__file__).parent / "weights"
 
@@ -136,8 +137,8 @@ class _SavedPlayer(ObservingPlayer):
 class _SavedAgent(BatchAgent):
     _player = _SavedPlayer
 
-    def _mixes_priors(self, problem: Problem) -> bool:
-        return problem.n_actions is not None  # on the cube, the kernel sets the points it scores
+    def _mixes(self, problem: Problem) -> tuple[str, ...]:
+        return PRIORS if problem.n_actions else ()  # on the cube, the kernel sets its points
 
     def scores(self) -> Floats:
         """The logit per arm or candidate that the next `act` maximises, for a shared network."""

@@ -17,6 +17,7 @@ from gp_bandit_agents.rl.sb3_player import SB3Player
 from gp_bandit_envs import Problem, checks
 from gp_bandit_envs.arrays import Ints, Observations
 from gp_bandit_envs.core.observers import OBSERVATIONS
+from gp_bandit_envs.core.tasks import PRIORS
 
 
 def is_sb3_model(candidate: object) -> bool:
@@ -136,8 +137,8 @@ class SB3Agent(BatchAgent):
         found = {"model": model, "vec_normalize": is_normalised, "training_seed": self.model.seed}
         return super()._parameters() | found
 
-    def _mixes_priors(self, problem: Problem) -> bool:
-        return True
+    def _mixes(self, problem: Problem) -> tuple[str, ...]:
+        return (*PRIORS, "n_arms")
 
     def _training_seeds(self) -> set[int]:
         return self._seeds

@@ -12,6 +12,7 @@ from gp_bandit_agents.core.player import Player, Round
 from gp_bandit_envs import Belief, Problem, checks
 from gp_bandit_envs.arms.independent import IndependentGaussian
 from gp_bandit_envs.arrays import Actions, Floats, Observations
+from gp_bandit_envs.core.tasks import PRIORS
 
 
 def greedy(belief: Belief, round: Round) -> Floats:
@@ -42,8 +43,8 @@ class Random(BatchAgent):
 
     name, _player = "random", _RandomPlayer
 
-    def _mixes_priors(self, problem: Problem) -> bool:
-        return True
+    def _mixes(self, problem: Problem) -> tuple[str, ...]:
+        return PRIORS
 
 
 @dataclass(eq=False, kw_only=True)

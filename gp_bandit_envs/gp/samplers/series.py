@@ -53,17 +53,23 @@ class FourierSeries(ExactSampler):
 
     def _scan(self, draws: Floats, reach: Floats) -> Floats:
         """The values at the nodes. The first at or past a draw's reach is moved onto it."""
-        scan, rows = draws.reshape(len(draws), *self._sizes), np.arange(len(draws))
-        is_cut = bool(reach.min() < 1)
-        for nodes, period, size in zip(self._axes, self._periods, self._sizes, strict=True):
-            before, scan = scan, np.tensordot(scan, _basis_table(nodes / period, size), axes=(1, 1))
+        count, is_cut = len(draws), bool(reach.min() < 1)
+        scan, lasts = draws, [np.searchsorted(nodes, reach) for nodes in self._axes]
+        for axis in reversed(range(len(self._axes))):
+            size, period = self._sizes[axis], self._periods[axis]
+            table = _basis_table(self._axes[axis] / period, size)
+            before = scan.reshape(count, math.prod(self._sizes[:axis]), size, -1)
+            if before.shape[-1] == 1:
+                scan = (before.reshape(-1, size) @ table.T).reshape(count, -1, len(table), 1)
+            else:
+                scan = table @ before
             if is_cut:
-                edge = np.einsum("ei...,ei->e...", before, _basis_table(reach / period, size))
-                scan[rows, ..., np.searchsorted(nodes, reach)] = edge
-        for axis, nodes in enumerate(self._axes if is_cut else (), 1):
-            is_past = np.arange(len(nodes)) > np.searchsorted(nodes, reach)[:, None]
-            np.moveaxis(scan, axis, 1)[is_past] = -math.inf
-        return np.ascontiguousarray(scan.reshape(len(draws), -1))
+                edge = np.einsum("ei,eaib->eab", _basis_table(reach / period, size), before)
+                scan[np.arange(count), :, lasts[axis]] = edge
+        scan = scan.reshape(count, *map(len, self._axes))
+        for axis, last in enumerate(lasts if is_cut else (), 1):
+            np.moveaxis(scan, axis, 1)[np.arange(scan.shape[axis]) > last[:, None]] = -math.inf
+        return scan.reshape(count, -1)
 
     def peak(self, draws: Floats, reach: Floats) -> tuple[Floats, Floats]:
         dim = len(self._axes)

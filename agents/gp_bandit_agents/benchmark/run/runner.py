@@ -100,8 +100,8 @@ class _OneAtATime(Player):
 
 def groups(arena: Arena, entrant: Entrant, episodes: range) -> Iterator[tuple[Ints, Drawn]]:
     """The episodes, split into those that one player can take together."""
-    mixes = entrant.is_batched and entrant.agent._mixes_priors(arena.game.problem)
-    return arena.game.draw(arena.seed, episodes).groups(mixes_priors=mixes)
+    mixed = entrant.agent._mixes(arena.game.problem) if entrant.is_batched else ()
+    return arena.game.draw(arena.seed, episodes).groups(mixed)
 
 
 def start(entrant: Entrant, drawn: Drawn) -> Player:
@@ -125,7 +125,7 @@ def checked_batch_size(arena: Arena, entrant: Entrant) -> int:
 class Recorder(Protocol):
     """Is shown every decision of a batch, by `rollouts`."""
 
-    def decided(self, player: Player, observations: Any, actions: Actions) -> None: ...
+    def decided(self, batch: Batch, player: Player, actions: Actions) -> None: ...
 
     def paid(self, values: Floats, rewards: Floats) -> None: ...
 
@@ -189,11 +189,11 @@ def play_batch(
         reported = 0
         for step, initial in zip(range(1, horizon + 1), rounds):  # noqa: B905
             if initial is None:
-                observations = None if observer is None else observer.read()
+                observations = observer.read() if observer and player.reads_observations else None
                 in_agent = True
                 actions = player.choose(observations)
                 if recorder is not None:
-                    recorder.decided(player, observations, actions)
+                    recorder.decided(batch, player, actions)
                 in_agent = False
                 values, rewards = batch.step(actions)
                 if recorder is not None:
