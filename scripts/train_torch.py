@@ -33,13 +33,16 @@ class Agent(nn.Module):
             nn.Linear(7, 32), nn.ReLU(), nn.Linear(32, 32), nn.ReLU(), nn.Linear(32, 1)
         )
         self.embed = nn.Sequential(nn.Linear(7, 32), nn.ReLU())
-        self.critic = nn.Sequential(nn.Linear(32, 32), nn.ReLU(), nn.Linear(32, 1))
+        self.critic = nn.Sequential(
+            nn.Linear(65, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 1)
+        )
 
     def forward(self, observations: Tensor) -> tuple[Categorical, Tensor]:
         rows = observations.reshape(len(observations), -1, 7)
         is_real, rounds_left = rows[..., 4:5], rows[..., 0, 5].exp()
         logits = (5 * self.actor(rows)).masked_fill(is_real == 0, -1e9)
-        pooled = (self.embed(rows) * is_real).sum(-2) / is_real.sum(-2)
+        each, count = self.embed(rows) * is_real, is_real.sum(-2)
+        pooled = torch.cat([each.sum(-2) / count, each.amax(-2), count.log()], -1)
         return Categorical(logits=logits[..., 0]), self.critic(pooled)[..., 0] * rounds_left.sqrt()
 
     @torch.no_grad()
@@ -91,7 +94,7 @@ def train(updates: int) -> Agent:
     return agent
 
 
-def main(updates: int = 250, episodes: int = 5000) -> dict[str, Results]:
+def main(updates: int = 200, episodes: int = 5000) -> dict[str, Results]:
     trained = PolicyAgent(train(updates).act, observation="relative")
     agents, found = {"orkg": "orkg", "okg": "okg", "gittins": "gittins", "trained": trained}, {}
     for name, game in TESTS.items():

@@ -60,7 +60,7 @@ class IndependentGaussian(NormalBelief):
         return _unknown_first(scores, self.sd) if self._unknown else scores
 
     def knowledge_gradient(self) -> Floats:
-        return _knowledge_gradient(self.mean, self._step_sds())
+        return expected_rise(self.mean, self._step_sds())
 
     def log_knowledge_gradient(self) -> Floats:
         return _log_knowledge_gradient(self.mean, self._step_sds())
@@ -185,7 +185,7 @@ def _update_steps(arms: Ints, sd: Floats, noise_sd: Floats, steps: Floats) -> No
 
 
 @compiled
-def _knowledge_gradient(mean: Floats, steps: Floats) -> Floats:
+def expected_rise(mean: Floats, steps: Floats) -> Floats:
     """ν = σ̃ f(−gap/σ̃) (Frazier, Powell and Dayanik 2008)."""
     nu = gaps_to_best_other(mean)
     flat, step = nu.ravel(), steps.ravel()

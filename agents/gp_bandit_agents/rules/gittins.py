@@ -12,10 +12,12 @@ from numpy.typing import ArrayLike
 from gp_bandit_agents.core.index_agent import ArmsPosteriorAgent, Rule
 from gp_bandit_agents.core.player import Round
 from gp_bandit_agents.rules.gittins_induction import bernoulli_index, gaussian_bonus
-from gp_bandit_envs import Belief, Problem, checks
+from gp_bandit_envs import Problem, checks
 from gp_bandit_envs.arrays import Floats
 
+RowOf = Callable[[int, float], Floats]
 EXACT_ROUNDS = 1000
+_SLOWEST_DISCOUNT = 0.995  # at which the rounds beyond the tables weigh under 1%
 # The tables hold bonus / σ̃, which is smooth in these logarithms and levels off at both ends.
 _ROUNDS = np.unique(np.rint([*range(1, 10), *np.geomspace(10, EXACT_ROUNDS, 15)])).astype(int)
 _LOG_PRECISIONS = np.linspace(math.log(1e-5), math.log(1e6), 37)
@@ -51,81 +53,95 @@ def gittins_index(rounds_left: int, sd: ArrayLike, noise_sd: ArrayLike = 1.0) ->
         bonus = _approximate_bonus(rounds_left, sds, precision)
     else:
         ratio = np.vectorize(_gaussian_ratio, otypes=[float])(
-            rounds_left, precision.clip(1e-7, 1e9)
+            rounds_left, precision.clip(1e-7, 1e9), 1.0
         )
         bonus = ratio * _step_sd(sds, precision)
     return bonus if bonus.ndim else float(bonus)
 
 
-def _gaussian_ratio(rounds_left: int, precision: float) -> float:
-    return gaussian_bonus(int(rounds_left), precision) * math.sqrt(precision * (precision + 1))
+def _gaussian_ratio(rounds_left: int, precision: float, discount: float) -> float:
+    bonus = gaussian_bonus(int(rounds_left), precision, discount)
+    return bonus * math.sqrt(precision * (precision + 1))
 
 
 @functools.cache
-def _gaussian_row(row: int) -> Floats:
+def _gaussian_row(row: int, discount: float) -> Floats:
     from scipy.interpolate import CubicSpline
 
-    ratios = [_gaussian_ratio(_ROUNDS[row], math.exp(x)) for x in _LOG_PRECISIONS]
+    ratios = [_gaussian_ratio(_ROUNDS[row], math.exp(x), discount) for x in _LOG_PRECISIONS]
     return np.asarray(CubicSpline(_LOG_PRECISIONS, ratios)(_FINE_LOG_PRECISIONS))
 
 
 @functools.cache
-def _bernoulli_row(row: int) -> Floats:
+def _bernoulli_row(row: int, discount: float) -> Floats:
     a, b = np.meshgrid(_COUNTS, _COUNTS, indexing="ij")
     mean, step_sd = a / (a + b), np.sqrt(a * b) / ((a + b) * (a + b + 1))
     if row == 0:
         return np.zeros(mean.shape)
     # The index grows with the rounds left, so the row before is a start from below.
-    start = mean + step_sd * _bernoulli_row(row - 1)
-    index = np.vectorize(bernoulli_index, otypes=[float])(_ROUNDS[row], a, b, start)
+    start = mean + step_sd * _bernoulli_row(row - 1, discount)
+    index = np.vectorize(bernoulli_index, otypes=[float])(_ROUNDS[row], a, b, start, discount)
     return np.asarray((index - mean) / step_sd)
 
 
 @functools.cache
-def _spline(row_of: Callable[[int], Floats], rows: int) -> Callable[[float], Any]:
+def _spline(row_of: RowOf, rows: int, discount: float) -> Callable[[float], Any]:
     from scipy.interpolate import CubicSpline
 
-    return CubicSpline(np.log(_ROUNDS[:rows]), np.array([row_of(row) for row in range(rows)]))
+    table = np.array([row_of(row, discount) for row in range(rows)])
+    return CubicSpline(np.log(_ROUNDS[:rows]), table)
 
 
-def _table(row_of: Callable[[int], Floats], round: Round) -> Floats:
+def _table(row_of: RowOf, round: Round, discount: float) -> Floats:
     rows = min(int(np.searchsorted(_ROUNDS, round.horizon)) + 2, len(_ROUNDS))
-    return np.asarray(_spline(row_of, rows)(math.log(round.left + 1)))
+    rounds = min(round.left + 1, EXACT_ROUNDS)
+    return np.asarray(_spline(row_of, rows, discount)(math.log(rounds)))
 
 
-def _index(belief: Belief, round: Round, precision: Floats, ratio: Callable[[], Floats]) -> Floats:
-    if round.left >= EXACT_ROUNDS:
-        return belief.mean + _approximate_bonus(round.left + 1, belief.sd, precision)
-    return belief.mean + ratio() * _step_sd(belief.sd, precision)
-
-
-def gaussian_gittins(belief: Any, round: Round) -> Floats:
+def _gaussian_bonus(belief: Any, round: Round, discount: float) -> Floats:
     precision = (belief.noise_sd / np.maximum(belief.sd, 1e-100)) ** 2
+    if round.left >= EXACT_ROUNDS and discount == 1:
+        return _approximate_bonus(round.left + 1, belief.sd, precision)
+    table = _table(_gaussian_row, round, discount)
+    ratio = np.interp(np.log(precision), _FINE_LOG_PRECISIONS, table)
+    return np.asarray(ratio * _step_sd(belief.sd, precision))
 
-    def ratio() -> Floats:
-        table = _table(_gaussian_row, round)
-        return np.asarray(np.interp(np.log(precision), _FINE_LOG_PRECISIONS, table))
 
-    return _index(belief, round, precision, ratio)
-
-
-def bernoulli_gittins(belief: Any, round: Round) -> Floats:
+def _bernoulli_bonus(belief: Any, round: Round, discount: float) -> Floats:
     a, b = belief.a, belief.b
-    return _index(belief, round, a + b, lambda: _bilinear(_table(_bernoulli_row, round), a, b))
+    if round.left >= EXACT_ROUNDS and discount == 1:
+        return _approximate_bonus(round.left + 1, belief.sd, a + b)
+    return _bilinear(_table(_bernoulli_row, round, discount), a, b) * _step_sd(belief.sd, a + b)
 
 
 @dataclass(eq=False, kw_only=True)
 class Gittins(ArmsPosteriorAgent):
-    """the finite-horizon Gittins index
+    """the finite-horizon Gittins index, μ + width × its bonus
 
     It is good to 1e-3 up to 1,000 rounds left, and is Lattimore's (2016) approximation before
-    that. On correlated arms it takes each arm's marginal posterior.
+    that. On correlated arms it takes each arm's marginal posterior. A `width` of 1.08 on Gaussian
+    arms, or 1.05 on Bernoulli ones, does a little better in games of about 100 rounds. With
+    `discount` γ, the index values a reward k rounds ahead at γ^k.
     """
 
+    width: float = 1.0
+    discount: float = 1.0
     name, _families = "gittins", ("gaussian", "bernoulli")
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.number("width", self.width, 0)
+        checks.number("discount", self.discount, 0, 1)
+
     def _rule_for(self, problem: Problem) -> Rule:
-        return {"gaussian": gaussian_gittins, "bernoulli": bernoulli_gittins}[problem.family]
+        if problem.horizon > EXACT_ROUNDS and _SLOWEST_DISCOUNT < self.discount < 1:
+            raise ValueError(
+                f"discount={self.discount} is not allowed beyond {EXACT_ROUNDS:,} rounds, where "
+                f"the tables end: choose 1, or at most {_SLOWEST_DISCOUNT}."
+            )
+        bonus = {"gaussian": _gaussian_bonus, "bernoulli": _bernoulli_bonus}[problem.family]
+        width, discount = self.width, float(self.discount)
+        return lambda belief, round: belief.mean + width * bonus(belief, round, discount)
 
 
 def _bilinear(table: Floats, a: Floats, b: Floats) -> Floats:

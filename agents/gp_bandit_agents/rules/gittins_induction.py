@@ -17,9 +17,15 @@ _END_WEIGHTS = (95 / 288, 317 / 240, 23 / 30, 793 / 720, 157 / 160)
 
 @compiled
 def _continue(
-    mu: float, step_sd: float, value: Floats, edge: float, spacing: float, rounds: int
+    mu: float,
+    step_sd: float,
+    value: Floats,
+    edge: float,
+    spacing: float,
+    rounds: float,
+    discount: float,
 ) -> tuple[float, float]:
-    """μ + E V(μ + step_sd Z), and its slope.
+    """μ + discount × E V(μ + step_sd Z), and its slope.
 
     V is 0 below `edge`, then `value` (end corrections included) on a grid, then rounds × μ.
     """
@@ -27,7 +33,7 @@ def _continue(
     last = math.floor((max(mu, edge) + 6.5 * step_sd - edge) / spacing)
     z, dz = (edge + first * spacing - mu) / step_sd, spacing / step_sd
     # Normal densities on an even grid follow from two multiplications each.
-    density = dz * math.exp(-z * z / 2) / math.sqrt(math.tau)
+    density = discount * dz * math.exp(-z * z / 2) / math.sqrt(math.tau)
     ratio, decay = math.exp(-z * dz - dz * dz / 2), math.exp(-dz * dz)
     total, slope = mu, 0.0
     for j in range(first, last + 1):
@@ -39,23 +45,25 @@ def _continue(
 
 
 @compiled
-def gaussian_bonus(rounds_left: int, precision: float) -> float:
+def gaussian_bonus(rounds_left: int, precision: float, discount: float) -> float:
     """The index minus the mean, at unit noise, for a posterior of variance 1/precision.
 
-    V_k(μ) = max(0, μ + E V_{k−1}(μ')) is the value of k rounds at a fee of 0. It is 0 up to an
+    V_k(μ) = max(0, μ + γ E V_{k−1}(μ')) is the value of k rounds at a fee of 0. It is 0 up to an
     edge, and the bonus is how far that edge lies below 0.
     """
     last_precision = precision + rounds_left - 1
     edge, spacing = 0.0, 0.35 / (last_precision + 0.5)
     value: Floats = np.arange(len(_END_WEIGHTS)).astype(np.float64) * spacing
+    later = 0.0  # the rounds after this one, discounted from the next
     for k in range(2, rounds_left + 1):
+        later = 1 + discount * later
         for j in range(len(_END_WEIGHTS)):
             value[j] *= _END_WEIGHTS[j]
         n = precision + (rounds_left - k)
         step_sd = 1 / math.sqrt(n * (n + 1))
         new_edge = edge
         for _ in range(100):
-            height, slope = _continue(new_edge, step_sd, value, edge, spacing, k - 1)
+            height, slope = _continue(new_edge, step_sd, value, edge, spacing, later, discount)
             new_edge -= height / slope
             if abs(height / slope) < 1e-7 * step_sd:
                 break
@@ -66,13 +74,13 @@ def gaussian_bonus(rounds_left: int, precision: float) -> float:
         new_value = np.empty(math.ceil((reach - new_edge) / new_spacing))
         for j in range(len(new_value)):
             mu = new_edge + j * new_spacing
-            new_value[j] = _continue(mu, step_sd, value, edge, spacing, k - 1)[0]
+            new_value[j] = _continue(mu, step_sd, value, edge, spacing, later, discount)[0]
         value, edge, spacing = new_value, new_edge, new_spacing
     return 0.0
 
 
 @compiled
-def bernoulli_index(rounds_left: int, a: float, b: float, fee: float) -> float:
+def bernoulli_index(rounds_left: int, a: float, b: float, fee: float, discount: float) -> float:
     """The index of a Beta(a, b) arm, by Newton's method from a `fee` that is not above it."""
     gain, pulls = np.empty(rounds_left + 1), np.empty(rounds_left + 1)
     for _ in range(100):
@@ -85,7 +93,8 @@ def bernoulli_index(rounds_left: int, a: float, b: float, fee: float) -> float:
                 worth = p - fee + gain[wins] + p * (gain[wins + 1] - gain[wins])
                 expected = 1 + pulls[wins] + p * (pulls[wins + 1] - pulls[wins])
                 goes_on = (worth > 0) | (done == 0)
-                gain[wins], pulls[wins] = worth * goes_on, expected * goes_on
+                weight = goes_on * (discount if done else 1.0)  # as the round before sees it
+                gain[wins], pulls[wins] = worth * weight, expected * weight
         step = gain[0] / pulls[0]
         fee += step
         if step < 1e-5:

@@ -18,7 +18,7 @@ def test_libbandits_values():
     assert gittins_index(100, 3.0, noise_sd=3.0) == pytest.approx(3 * 1.57262, abs=3e-4)
 
 
-def plain_gaussian_bonus(rounds, sd):
+def plain_gaussian_bonus(rounds, sd, discount=1):
     """Value iteration on one fixed, very fine grid of means."""
     grid = np.linspace(-8 * sd, 8 * sd, 60_001)
     spacing, value = grid[1] - grid[0], np.maximum(grid, 0)
@@ -28,7 +28,7 @@ def plain_gaussian_bonus(rounds, sd):
         reach = math.ceil(6 * step / spacing)
         weights = stats.norm.pdf(np.arange(-reach, reach + 1) * spacing / step)
         padded = np.pad(value, reach, "reflect", reflect_type="odd")
-        worth = grid + signal.oaconvolve(padded, weights / weights.sum(), "valid")
+        worth = grid + discount * signal.oaconvolve(padded, weights / weights.sum(), "valid")
         value = np.maximum(worth, 0)
     return -np.interp(0, worth, grid)
 
@@ -68,13 +68,13 @@ def test_beyond_a_thousand_rounds_it_is_lattimores_approximation():
     assert gittins_index(5000, 0.1) == pytest.approx(0.1 * math.sqrt(2 * math.log(beta)))
 
 
-def plain_bernoulli_index(rounds, a, b):
+def plain_bernoulli_index(rounds, a, b, discount=1):
     @functools.cache
     def worth(fee):
         value = np.zeros(rounds + 1)
         for done in reversed(range(rounds)):
             p = (a + np.arange(done + 1)) / (a + b + done)
-            pull = p * (1 + value[1:]) + (1 - p) * value[:-1] - fee
+            pull = p - fee + discount * (p * value[1:] + (1 - p) * value[:-1])
             value = np.maximum(pull, 0)
         return pull[0]
 
@@ -91,3 +91,30 @@ def test_bernoulli_indices(rounds):
     agent = started("gittins", problem_of(BERNOULLI, n_arms=len(states), horizon=rounds), history)
     expected = [plain_bernoulli_index(rounds, *state) for state in states]
     np.testing.assert_allclose(agent.scores(), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize(("rounds", "discount"), [(2, 0.5), (37, 0.9), (100, 0.98), (20, 0)])
+def test_discounted_indices(rounds, discount):
+    name, sds, states = f"gittins:discount={discount}", [0.2, 1.0, 3.0], [(1, 1), (2, 1), (4, 9)]
+    gaussian = started(name, problem_of(GAUSSIAN, n_arms=3, horizon=rounds, prior_sd=sds))
+    expected = [plain_gaussian_bonus(rounds, sd, discount) for sd in sds]
+    np.testing.assert_allclose(gaussian.scores(), expected, atol=1e-3)
+    history = [(arm, y) for arm, (a, b) in enumerate(states) for y in [1] * (a - 1) + [0] * (b - 1)]
+    bernoulli = started(name, problem_of(BERNOULLI, n_arms=3, horizon=rounds), history)
+    expected = [plain_bernoulli_index(rounds, *state, discount) for state in states]
+    np.testing.assert_allclose(bernoulli.scores(), expected, atol=1e-3)
+
+
+@pytest.mark.slow
+def test_in_a_long_game_the_discounted_index_is_the_classical_one():
+    agent = started("gittins:discount=0.9", problem_of(BERNOULLI, n_arms=1, horizon=5000))
+    assert agent.scores().item() == pytest.approx(plain_bernoulli_index(300, 1, 1, 0.9), abs=1e-3)
+    with pytest.raises(ValueError, match=r"at most 0\.995"):
+        started("gittins:discount=0.999", problem_of(GAUSSIAN, horizon=5000))
+
+
+def test_width_scales_the_bonus():
+    problem = problem_of(GAUSSIAN, n_arms=1, prior_mean=2)
+    assert started("gittins:width=1.08", problem).scores().item() == pytest.approx(
+        2 + 1.08 * 1.57262, abs=1e-3
+    )

@@ -195,3 +195,23 @@ def test_the_kg_family_on_the_gp():
 def test_bad_arguments(kwargs, message):
     with pytest.raises(ValueError, match=message):
         knowledge_gradient([0, 1], noise_sd=1, **kwargs)
+
+
+@pytest.mark.parametrize("left", [0, 1, 30, 5000])
+def test_okg_star_values_the_best_number_of_repeats(left):
+    """Its closed form for m does about as well as a search over every m."""
+    mean, sd = np.array([1.0, 0.9, 0.6, -0.5, 0.0]), np.array([0.05, 1.0, 0.2, 0.7, 0.0])
+    problem = problem_of(
+        GAUSSIAN, n_arms=5, prior_mean=mean, prior_sd=sd, noise_sd=2, horizon=left + 1
+    )
+    bonus = started("okg-star:weight=3", problem).scores() - mean
+    repeats = np.geomspace(1, max(left, 1), 300)
+    searched = (
+        3
+        * left
+        * np.max(
+            [knowledge_gradient(mean, sd=sd, noise_sd=2 / m**0.5) / m for m in repeats], axis=0
+        )
+    )
+    np.testing.assert_allclose(bonus, searched, rtol=0.1, atol=1e-15)
+    assert (bonus <= searched * 1.001 + 1e-15).all()
