@@ -10,6 +10,7 @@ from gp_bandit_envs.arms.envs import ArmsEnv, BernoulliBanditEnv, GaussianBandit
 from gp_bandit_envs.arms.gaussian import GaussianProblem
 from gp_bandit_envs.arms.problem import ArmsProblem
 from gp_bandit_envs.arms.truth import ArmsTruth
+from gp_bandit_envs.bounds.floor import Floor, regret_floor
 from gp_bandit_envs.bounds.published import (
     gp_lower_bound,
     gp_upper_bound,
@@ -29,10 +30,10 @@ __version__ = "0.1.0"
 
 __all__ = [
     "ENV_IDS", "RBF", "ArmsEnv", "ArmsProblem", "ArmsTruth", "Belief", "BernoulliBanditEnv",
-    "BernoulliProblem", "Bridge", "Brownian", "Bumps", "GPMaxBanditEnv", "GPProblem",
+    "BernoulliProblem", "Bridge", "Brownian", "Bumps", "Floor", "GPMaxBanditEnv", "GPProblem",
     "GaussianBanditEnv", "GaussianProblem", "Matern12", "Matern32", "Matern52", "Problem",
     "SortedArms", "Stationary", "SubsetBanditEnv", "SymmetricActions", "__version__", "agent_seed",
-    "gp_lower_bound", "gp_upper_bound", "lai_robbins_bound", "orkg_bound",
+    "gp_lower_bound", "gp_upper_bound", "lai_robbins_bound", "orkg_bound", "regret_floor",
 ]  # fmt: skip
 
 _VECTOR_FACTORIES = {

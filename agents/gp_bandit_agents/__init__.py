@@ -34,7 +34,7 @@ from gp_bandit_agents.rules.okg import OKG, OKGStar
 from gp_bandit_agents.rules.orkg import ORKG
 from gp_bandit_agents.rules.simple import EpsilonGreedy, Greedy, Random
 from gp_bandit_agents.rules.ucb import IMED, KLUCB, UCB, BoltzmannGumbel
-from gp_bandit_envs import __version__, agent_seed
+from gp_bandit_envs import __version__, agent_seed, regret_floor
 
 if TYPE_CHECKING:
     from gp_bandit_agents.benchmark.pictures import plot_decision, save_gif
@@ -47,8 +47,8 @@ __all__ = [
     "Exp3PP", "Gittins", "Greedy", "Grid", "Lookahead", "OKGStar", "PolicyAgent", "Random",
     "Results", "Rollouts", "RuleAgent", "SB3Agent", "Thompson", "__version__", "advise",
     "agent_seed", "compare", "gittins_index", "knowledge_gradient", "load_policy", "load_results",
-    "load_rollouts", "load_study", "make_agent", "optimal_value", "play", "plot_decision", "report",
-    "rollouts", "run_study", "save_gif", "train",
+    "load_rollouts", "load_study", "make_agent", "optimal_value", "play", "plot_decision",
+    "regret_floor", "report", "rollouts", "run_study", "save_gif", "train",
 ]  # fmt: skip
 
 _BUILT_IN = (

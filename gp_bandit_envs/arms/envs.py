@@ -215,16 +215,24 @@ class BernoulliBanditEnv(ArmsEnv):
         super().__init__(made, observation, render_mode, reward=reward)
 
 
-def _require_true_prior(truth: ArmsTruth) -> None:
-    problem = truth.problem
+def departure_from_prior(truth: ArmsTruth) -> str | None:
+    """What, if anything, keeps the means or values from following the stated prior and noise."""
     faults = {
-        "goal='choice'": problem.goal != "total",
         "fixed means": truth.fixed_means is not None,
         "a hidden truth": truth.tasks.hidden or truth._hidden_means,
-        "clipped values": getattr(problem, "clip", None),
-        "correlated arms": getattr(problem, "prior_cov", None) is not None,
+        "a truth of your own": type(truth) not in (GaussianTruth, BernoulliTruth),
+        "clipped rewards": getattr(truth.problem, "clip", None),
     }
-    for fault in [name for name, is_there in faults.items() if is_there]:
+    return next((name for name, is_there in faults.items() if is_there), None)
+
+
+def _require_true_prior(truth: ArmsTruth) -> None:
+    fault = departure_from_prior(truth)
+    if getattr(truth.problem, "prior_cov", None) is not None:
+        fault = "correlated arms"
+    if truth.problem.goal != "total":
+        fault = f"goal={truth.problem.goal!r}"
+    if fault:
         raise ValueError(
             f"reward='expected-regret' is not allowed with {fault}: it adds up to the cumulative "
             "regret only where independent arms follow the stated prior and noise."

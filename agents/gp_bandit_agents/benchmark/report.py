@@ -18,6 +18,7 @@ from gp_bandit_agents.benchmark.show.exports import (
     image,
     save_figure,
 )
+from gp_bandit_agents.benchmark.show.floors import floor_for
 from gp_bandit_agents.benchmark.store.folder import STUDY_INDEX
 from gp_bandit_agents.benchmark.study import load_study
 from gp_bandit_agents.common import files
@@ -91,11 +92,12 @@ def _section(results: Results, baseline: str | None, exports: Path | None) -> di
             save_figure(figure, Path(f"{exports}/{kind}.{extension}"))
     for extension in TABLE_FORMATS if exports else ():
         export(results, Path(f"{exports}/summary.{extension}"), baseline)
+    floor = floor_for(results.record, tight=False)
     return {
         "title": results.title,
         "caption": tables.caption(results),
-        "rows": tables.ranking(results, baseline),
-        "notes": tables.notes(results),
+        "rows": tables.ranking(results, baseline, floor),
+        "notes": tables.notes(results, floor),
         "figures": figures,
         "command": repeat_command(results),
         "record": results.record,

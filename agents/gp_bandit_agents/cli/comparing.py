@@ -10,6 +10,7 @@ from gp_bandit_agents.benchmark.compare import Comparison
 from gp_bandit_agents.benchmark.play import EVALUATION_SEED
 from gp_bandit_agents.benchmark.run.entrants import distinct, entrant_from
 from gp_bandit_agents.benchmark.show import tables
+from gp_bandit_agents.benchmark.show.floors import floor_for
 from gp_bandit_agents.benchmark.study import read_study, run_comparisons, shipped_studies
 from gp_bandit_agents.common.environments import checked_id, known_ids, make_env
 from gp_bandit_agents.common.files import require_writable
@@ -97,6 +98,9 @@ def compare(
     trust: Annotated[
         bool, typer.Option("--trust", help="Load SB3 zip files, which can run code.")
     ] = False,
+    floor: Annotated[
+        bool, typer.Option("--floor", help="Show how far from optimal each agent is, at most.")
+    ] = False,
 ) -> None:
     """Play agents through the same episodes, and rank them."""
     if labels and len(labels) != len(agents or []):
@@ -145,7 +149,8 @@ def compare(
         outcomes = run_comparisons(comparisons, workers, out, None, scheduler)
     several = []
     for _, results in outcomes:
-        print(tables.as_text(results, baseline), end="\n\n", flush=True)
+        known = floor_for(results.record, tight=True) if floor else None
+        print(tables.as_text(results, baseline, known), end="\n\n", flush=True)
         several.append(results)
     if plot is not None:
         save_figure(side_by_side(several), plot)

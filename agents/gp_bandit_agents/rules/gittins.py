@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from gp_bandit_agents.core.index_agent import ArmsPosteriorAgent, Rule
 from gp_bandit_agents.core.player import Round
-from gp_bandit_agents.rules.gittins_induction import bernoulli_index, gaussian_bonus
 from gp_bandit_envs import Problem, checks
 from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.numerics.gittins import bernoulli_index, gaussian_bonus
 
 RowOf = Callable[[int, float], Floats]
 EXACT_ROUNDS = 1000

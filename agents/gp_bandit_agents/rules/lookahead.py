@@ -10,8 +10,9 @@ import numpy as np
 from gp_bandit_agents.core.player import Round
 from gp_bandit_agents.rules.ei import EI, ClimbingPlayer
 from gp_bandit_agents.rules.lookahead_induction import Search, Tree
-from gp_bandit_envs import GPProblem, Problem, checks
+from gp_bandit_envs import BernoulliProblem, GPProblem, Problem, checks
 from gp_bandit_envs.arrays import Actions, Floats, Keys, Observations
+from gp_bandit_envs.bounds.optimum import optimal_reward
 from gp_bandit_envs.gp.belief import GPBelief
 from gp_bandit_envs.gp.search import spread
 
@@ -45,9 +46,18 @@ def _opening_gains(problem: GPProblem, points: bytes, tree: Tree, depth: int) ->
 
 
 def optimal_value(problem: Problem) -> float:
-    """The highest expected maximum that any policy reaches, in a small GP game with candidates."""
+    """The optimal policy's expected total reward in a small game.
+
+    It has Bernoulli arms, or is the GP's with candidates, where that reward is the best value.
+    """
+    if isinstance(problem, BernoulliProblem) and problem.goal == "total":
+        problem._require_one_game("optimal_value")
+        return optimal_reward(problem.n_arms, problem.horizon)
     if not isinstance(problem, GPProblem) or problem.candidates is None:
-        raise ValueError("optimal_value needs a GP game with candidates, such as candidates=21.")
+        raise ValueError(
+            "optimal_value needs a GP game with candidates, such as candidates=21, or Bernoulli "
+            "arms with goal='total'."
+        )
     problem._require_one_game("optimal_value")
     if problem._repeats_pay or problem.n_initial:
         raise ValueError("optimal_value is for the best value, without noise or initial rounds.")

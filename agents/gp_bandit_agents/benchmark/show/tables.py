@@ -9,6 +9,7 @@ from rich.cells import cell_len
 
 from gp_bandit_agents.benchmark.show import latex
 from gp_bandit_agents.benchmark.show.statistics import Statistics, never_varies
+from gp_bandit_envs import Floor
 from gp_bandit_envs.checks import printable
 
 Rows = list[list[str]]
@@ -29,7 +30,9 @@ def _with_interval(mean: float, half: float) -> str:
     return shown(mean) if math.isnan(half) else f"{shown(mean)} ± {shown(half)}"
 
 
-def ranking(results: Statistics, baseline: str | None = None) -> Rows:
+def ranking(
+    results: Statistics, baseline: str | None = None, floor: Floor | str | None = None
+) -> Rows:
     """A header, then one row per agent, best first."""
     baseline = results._baseline(baseline)
     regret = results._main_measure == "regret"
@@ -49,16 +52,28 @@ def ranking(results: Statistics, baseline: str | None = None) -> Rows:
             "" if label == baseline else sign + _with_interval(row["diff"], paired),
         ]
         cells += [f"{int(row['episodes']):,}"] * ragged + ([str(row["beaten"])] if marked else [])
+        if isinstance(floor, Floor):
+            cells.append("" if math.isnan(half) else shown(row["ci_high"] - floor.value))
         rows.append(cells)
+    rows[0] += ["from optimal, at most"] * isinstance(floor, Floor)
     return rows
 
 
-def notes(results: Statistics) -> list[str]:
+def notes(results: Statistics, floor: Floor | str | None = None) -> list[str]:
     found = [f"This run is unfinished: {gaps}."] if (gaps := results._unfinished()) else []
     if results.optimum_is_estimate:
         found.append("The supremum is an estimate, so the true regret may be higher.")
     if results._marks_optimum():
         found.append("'beaten' counts episodes in which a player passed the optimum: regret < 0.")
+    if isinstance(floor, Floor):
+        last = math.floor(math.log10(floor.value or 1)) - 3
+        found.append(
+            f"No agent's mean regret is below {math.floor(floor.value / 10**last) * 10**last:.4g}, "
+            f"by {floor.method}. 'from optimal' is the top of an agent's interval minus that "
+            "floor. The floor has slack, so the true distance is usually far smaller."
+        )
+    elif floor is not None:
+        found.append(floor)
     return found + results._interval_notes()
 
 
@@ -79,11 +94,14 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(lines)
 
 
-def as_text(results: Statistics, baseline: str | None = None) -> str:
+def as_text(
+    results: Statistics, baseline: str | None = None, floor: Floor | str | None = None
+) -> str:
     remarks = [
-        textwrap.fill(f"Note: {note}", 100, subsequent_indent="  ") for note in notes(results)
+        textwrap.fill(f"Note: {note}", 100, subsequent_indent="  ")
+        for note in notes(results, floor)
     ]
-    return "\n".join([caption(results), aligned(ranking(results, baseline)), *remarks])
+    return "\n".join([caption(results), aligned(ranking(results, baseline, floor)), *remarks])
 
 
 def markdown_table(rows: Sequence[Sequence[str]]) -> str:

@@ -12,7 +12,7 @@ from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.numerics.jit import compiled
 
 # Gregory's end corrections, which lift the trapezoid rule to sixth order.
-_END_WEIGHTS = (95 / 288, 317 / 240, 23 / 30, 793 / 720, 157 / 160)
+END_WEIGHTS = (95 / 288, 317 / 240, 23 / 30, 793 / 720, 157 / 160)
 
 
 @compiled
@@ -45,20 +45,23 @@ def _continue(
 
 
 @compiled
-def gaussian_bonus(rounds_left: int, precision: float, discount: float) -> float:
-    """The index minus the mean, at unit noise, for a posterior of variance 1/precision.
+def gaussian_stages(
+    rounds_left: int, precision: float, discount: float, fineness: float
+) -> list[tuple[float, float, Floats]]:
+    """For k = 1, 2, ... rounds left, at unit noise: V_k's edge, a spacing, and V_k at that spacing.
 
-    V_k(μ) = max(0, μ + γ E V_{k−1}(μ')) is the value of k rounds at a fee of 0. It is 0 up to an
-    edge, and the bonus is how far that edge lies below 0.
+    V_k(μ) = max(0, μ + γ E V_{k−1}(μ')) is the value of k rounds at a fee of 0, which is 0 up to
+    its edge. The last stage, whose posterior has the variance 1/precision, has only an edge.
     """
     last_precision = precision + rounds_left - 1
-    edge, spacing = 0.0, 0.35 / (last_precision + 0.5)
-    value: Floats = np.arange(len(_END_WEIGHTS)).astype(np.float64) * spacing
+    edge, spacing = 0.0, 0.35 / (last_precision + 0.5) / fineness
+    value: Floats = np.arange(len(END_WEIGHTS)).astype(np.float64) * spacing
+    stages = [(edge, spacing, value.copy())]
     later = 0.0  # the rounds after this one, discounted from the next
     for k in range(2, rounds_left + 1):
         later = 1 + discount * later
-        for j in range(len(_END_WEIGHTS)):
-            value[j] *= _END_WEIGHTS[j]
+        for j in range(len(END_WEIGHTS)):
+            value[j] *= END_WEIGHTS[j]
         n = precision + (rounds_left - k)
         step_sd = 1 / math.sqrt(n * (n + 1))
         new_edge = edge
@@ -68,15 +71,22 @@ def gaussian_bonus(rounds_left: int, precision: float, discount: float) -> float
             if abs(height / slope) < 1e-7 * step_sd:
                 break
         if k == rounds_left:
-            return -new_edge
+            stages.append((new_edge, 0.0, value[:0]))
+            break
         # Four sds of all that can still be learned above 0, stopping is no longer an option.
-        reach, new_spacing = 4 * math.sqrt(1 / n - 1 / last_precision), 0.45 * step_sd
+        reach, new_spacing = 4 * math.sqrt(1 / n - 1 / last_precision), 0.45 * step_sd / fineness
         new_value = np.empty(math.ceil((reach - new_edge) / new_spacing))
         for j in range(len(new_value)):
             mu = new_edge + j * new_spacing
             new_value[j] = _continue(mu, step_sd, value, edge, spacing, later, discount)[0]
         value, edge, spacing = new_value, new_edge, new_spacing
-    return 0.0
+        stages.append((edge, spacing, value.copy()))
+    return stages
+
+
+def gaussian_bonus(rounds_left: int, precision: float, discount: float) -> float:
+    """The index minus the mean, which is how far the edge lies below 0."""
+    return 0.0 - gaussian_stages(rounds_left, precision, discount, 1.0)[-1][0]
 
 
 @compiled

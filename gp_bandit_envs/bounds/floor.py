@@ -1,0 +1,200 @@
+"""Floors that no agent's Bayes regret is below. docs/optimality.md has the argument."""
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gp_bandit_envs import checks
+from gp_bandit_envs.arms.bernoulli import BernoulliProblem
+from gp_bandit_envs.arms.envs import departure_from_prior
+from gp_bandit_envs.arms.gaussian import GaussianProblem
+from gp_bandit_envs.arms.problem import ArmsProblem
+from gp_bandit_envs.arms.truth import ArmsTruth
+from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.bounds.charges import BernoulliArm, ChargedArm, GaussianArm, KnownArm
+from gp_bandit_envs.core.game import Game
+from gp_bandit_envs.core.problem import Problem
+from gp_bandit_envs.numerics.covariance import one_blas_thread
+from gp_bandit_envs.numerics.jit import compiled
+from gp_bandit_envs.numerics.streams import Role, episode_keys
+
+_MAX_HORIZON, _MAX_KINDS = 1000, 20
+_TIGHT_HORIZON, _TIGHT_ARMS = 200, 100
+_PULLS_SIMULATED = 1e8
+_STANDARD_ERRORS = 3.1  # one-sided, at 99.9%
+
+
+@dataclass(frozen=True)
+class Floor:
+    """No agent's mean regret is below `value`. `method` says how that is known."""
+
+    value: float
+    method: str
+
+
+class _Arms(NamedTuple):
+    """Each kind of arm with its number, and a quadrature over the fees from `lowest` up."""
+
+    kinds: list[tuple[ChargedArm, int]]
+    lowest: float
+    fees: Floats
+    weights: Floats
+
+
+def _allows_tight(problem: ArmsProblem) -> bool:
+    return problem.horizon <= _TIGHT_HORIZON and problem.n_arms <= _TIGHT_ARMS
+
+
+def regret_floor(problem: Problem, tight: bool = False) -> Floor:
+    """A regret that no agent is below on average, where independent arms follow the stated prior.
+
+    The problem does not know of fixed `means` or a hidden `truth`, and with those this is no floor.
+    `tight=True` takes up to half a minute to simulate a higher one.
+    """
+    problem = _checked(problem)
+    if checks.flag("tight", tight) and not _allows_tight(problem):
+        raise ValueError(
+            f"tight=True takes at most {_TIGHT_ARMS} arms and {_TIGHT_HORIZON} rounds."
+        )
+    priors = None
+    if isinstance(problem, GaussianProblem):
+        rows, counts = np.unique(np.column_stack(problem._prior()), axis=0, return_counts=True)
+        checks.integer("the number of distinct arms, for a floor", len(rows), 1, _MAX_KINDS)
+        priors = tuple(zip(map(tuple, rows.tolist()), counts.tolist(), strict=True))
+        # Less an allowance for the quadratures, which matters where the floor is the optimum.
+        best = problem._expected_best(1).value().item() - 1e-6 * problem.prior_sd.max()
+    else:
+        best = problem.n_arms / (problem.n_arms + 1)
+    with one_blas_thread():
+        rewards = [
+            _reward_bound(priors, problem.n_arms, problem.horizon, x) for x in {False, tight}
+        ]
+    reward, method = min(rewards)
+    return Floor(max(float(problem.horizon * best - reward), 0.0), method)
+
+
+def floor_of_game(game: Game, tight: bool) -> Floor:
+    """As `regret_floor`, with a check of the truth. It is `tight` only where that is possible."""
+    if game.problem._varies:
+        raise ValueError("No floor is known for a distribution of games.")
+    problem, truth = _checked(game.problem), game.truth
+    assert isinstance(truth, ArmsTruth)
+    if fault := departure_from_prior(truth):
+        raise ValueError(f"No floor is known for {fault}.")
+    return regret_floor(problem, tight and _allows_tight(problem))
+
+
+def _checked(problem: object) -> ArmsProblem:
+    if not isinstance(problem, GaussianProblem | BernoulliProblem):
+        raise ValueError("A floor is known only for Gaussian and Bernoulli arms.")
+    problem._require_one_game("A floor")
+    faults = {
+        f"goal={problem.goal!r}": problem.goal != "total",
+        f"more than {_MAX_HORIZON:,} rounds": problem.horizon > _MAX_HORIZON,
+        "correlated arms": getattr(problem, "prior_cov", None) is not None,
+        "clipped rewards": getattr(problem, "clip", None) is not None,
+        "a flat prior": np.isinf(getattr(problem, "prior_sd", 0)).any(),
+    }
+    for fault in [name for name, is_there in faults.items() if is_there]:
+        raise ValueError(f"No floor is known for {fault}.")
+    return problem
+
+
+Priors = tuple[tuple[tuple[float, ...], int], ...]  # (mean, sd, noise) and how many arms have it
+
+
+def _gaussian_arms(priors: Priors, horizon: int) -> _Arms:
+    arms = [
+        GaussianArm(mean, sd, noise, horizon) if sd else KnownArm(mean, horizon)
+        for (mean, sd, noise), _ in priors
+    ]
+    lowest = max(mean - 6 * sd for (mean, sd, _), _ in priors)
+    # The integrand jumps at each arm's first index, and bends at each arm's own scale below it.
+    ends = {lowest}
+    for arm, ((_, sd, _), _) in zip(arms, priors, strict=True):
+        ends |= set(
+            np.maximum(arm.index - sd * np.array([0, 0.1, 0.3, 0.6, 1, 1.5, 2, 3, 4, 6]), lowest)
+        )
+    edges, (nodes, weights) = np.array(sorted(ends)), np.polynomial.legendre.leggauss(12)
+    halves = np.diff(edges)[:, None] / 2
+    fees = (edges[:-1, None] + halves * (nodes + 1)).ravel()
+    kinds: list[tuple[ChargedArm, int]] = [
+        (arm, n) for arm, (_, n) in zip(arms, priors, strict=True)
+    ]
+    return _Arms(kinds, lowest, fees, (halves * weights).ravel())
+
+
+def _bernoulli_arms(n_arms: int, horizon: int, tight: bool) -> _Arms:
+    """The integrand falls in steps, so each stretch counts at its left end, which is safe."""
+    count = min(1000, 10**7 // horizon**2) if tight else min(20_000, 10**9 // horizon**2)
+    kinds: list[tuple[ChargedArm, int]] = [(BernoulliArm(horizon, count), n_arms)]
+    return _Arms(kinds, 0.0, np.linspace(0, 1, count + 1)[:-1], np.full(count, 1 / count))
+
+
+@functools.lru_cache(maxsize=32)
+def _reward_bound(
+    priors: Priors | None, n_arms: int, horizon: int, tight: bool
+) -> tuple[float, str]:
+    arms = _gaussian_arms(priors, horizon) if priors else _bernoulli_arms(n_arms, horizon, tight)
+    bound = horizon * arms.lowest + float(arms.weights @ _expected_pulls(arms, horizon))
+    if not tight:
+        return bound, "the Whittle integral"
+    savings = _hindsight_savings(arms, n_arms, horizon)
+    saving = savings.mean() - _STANDARD_ERRORS * savings.std(ddof=1) / math.sqrt(len(savings))
+    return bound - float(saving), "penalised hindsight, at 99.9% confidence"
+
+
+def _expected_pulls(arms: _Arms, horizon: int) -> Floats:
+    """For each fee, E min(T, Σ pulls before each arm is given up)."""
+    from scipy.signal import fftconvolve
+
+    total = np.eye(1, horizon).repeat(len(arms.fees), axis=0)  # the law of that sum, below T
+    for arm, count in arms.kinds if len(arms.fees) else ():
+        law = arm.stopping_law(arms.fees)[:, :horizon]
+        while count:
+            if count % 2:
+                total = fftconvolve(total, law, axes=1)[:, :horizon]
+            law, count = fftconvolve(law, law, axes=1)[:, :horizon], count // 2
+    return np.asarray(horizon - total @ np.arange(horizon, 0, -1))
+
+
+def _hindsight_savings(arms: _Arms, n_arms: int, horizon: int) -> Floats:
+    """For each draw, the T highest charges less the best penalised plan.
+
+    The first has the Whittle integral as its mean, and takes nearly all the noise out.
+    """
+    size = min(2000, 2_000_000 // (n_arms * horizon))
+    wanted = min(100_000, int(_PULLS_SIMULATED / (n_arms * horizon)))
+    savings, drawn = [], 0
+    for _ in range(-(-wanted // size)):
+        parts = []
+        for arm, count in arms.kinds:
+            keys = episode_keys(0, drawn + np.arange(size * count), Role.PROBLEM)
+            parts.append(np.reshape(arm.simulate(keys), (2, size, count, horizon)))
+            drawn += size * count
+        charges, worths = np.concatenate(parts, axis=2)
+        highest = np.partition(charges.reshape(size, -1), -horizon, axis=1)[:, -horizon:]
+        savings.append(highest.clip(arms.lowest).sum(axis=1) - _best_plans(worths.cumsum(axis=2)))
+    return np.concatenate(savings)
+
+
+@compiled
+def _best_plans(totals: Floats) -> Floats:
+    """The best way to share T pulls, where totals[e, arm, n − 1] is what n pulls of an arm earn."""
+    count, n_arms, horizon = totals.shape
+    found, best, before = np.empty(count), np.empty(horizon + 1), np.empty(horizon + 1)
+    for e in range(count):
+        best[:] = -math.inf
+        best[0] = 0.0
+        for arm in range(n_arms):
+            before[:] = best
+            for n in range(1, horizon + 1):
+                later, total = best[n:], totals[e, arm, n - 1]
+                for i in range(len(later)):
+                    value = before[i] + total
+                    later[i] = value if value > later[i] else later[i]
+        found[e] = best[horizon]
+    return found
