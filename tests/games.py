@@ -1,6 +1,6 @@
 """Games that use `vary`, `truth`, noise, goals and initial rounds, for the tests that play them all."""
 
-from scipy.stats import beta, loguniform, norm, randint, uniform
+from scipy.stats import beta, halfnorm, loguniform, norm, randint, uniform
 
 from support import BERNOULLI, GAUSSIAN, GP, SUBSET
 
@@ -43,5 +43,6 @@ GAMES = {
     "gp, objective": (GP, {"function": "branin", "n_initial": 2, "goal": "choice", "vary": HORIZON | {"noise_sd": SCALES}}),
     "gp, own function": (GP, {"function": slope, "horizon": 4, "noise_sd": 0.1, "n_initial": 1}),
     "gp, own kernel": (GP, {"kernel": own_kernel, "candidates": [0.2, 0.5, 0.9], "noise_sd": 0.3, "goal": "choice", "vary": HORIZON}),
+    "gp, own and built-in": (GP, {"candidates": [0.2, 0.5, 0.9], "observation": "posterior", "vary": HORIZON | {"kernel": [own_kernel, "rbf"], "noise_sd": halfnorm()}}),
     "gp, untracked": (GP, {"goal": "total", "track_regret": False, "vary": HORIZON | {"lengthscale": SCALES}}),
 }  # fmt: skip

@@ -2,6 +2,7 @@
 
 import ast
 import math
+import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
@@ -12,7 +13,7 @@ from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats
 
 Check = Callable[[Any], Any]
-_RAREST = 2.0**-53  # no uniform of ours comes closer to 0 or 1
+_RAREST = 1e-12  # draws stop at this quantile of either tail, so that their extremes are known
 
 
 class Distribution(ABC):
@@ -39,10 +40,10 @@ class Choice(Distribution):
 class _Quantiles(Distribution):
     def __init__(self, frozen: Any) -> None:
         self._frozen = frozen
-        self.low, self.high = self.draw(np.array([_RAREST, 1 - _RAREST])).tolist()
+        self.low, self.high = self.draw(np.array([0.0, 1.0])).tolist()
 
     def draw(self, uniforms: Floats) -> Any:
-        values = np.asarray(self._frozen.ppf(uniforms))
+        values = np.asarray(self._frozen.ppf(uniforms.clip(_RAREST, 1 - _RAREST)))
         is_whole = hasattr(self._frozen, "pmf") and not (values % 1).any()
         return values.astype(np.int64) if is_whole else values
 
@@ -92,6 +93,8 @@ def _from_syntax(node: ast.expr) -> Any:
 
 def from_text(given: Any) -> Any:
     """What a text stands for, or anything else as it is. Nothing in it is executed."""
+    if isinstance(given, list | tuple):
+        return [from_text(item) for item in given]
     if not isinstance(given, str):
         return given
     try:
@@ -113,6 +116,13 @@ def listed(given: Any) -> list[Any]:
 def distribution(given: Any, check: Check, *, is_size: bool = False) -> Distribution:
     """`check` raises for an illegal value, and returns a legal one in its usual form."""
     if not is_scipy(given):
+        if not isinstance(given, numbers.Number | str | list | tuple | range) and not np.ndim(
+            given
+        ):
+            raise TypeError(
+                f"{checks.brief(given)} is not a number, a list to choose from, or a frozen scipy "
+                "distribution of one number, such as loguniform(0.05, 0.5)."
+            )
         return Choice([check(value) for value in listed(given)])
     try:
         low, high = given.support()
@@ -125,7 +135,7 @@ def distribution(given: Any, check: Check, *, is_size: bool = False) -> Distribu
             "it needs whole numbers from a finite range, such as randint(10, 31) or a list, "
             "because the spaces are those of the largest game."
         )
-    if low == -math.inf:  # its tail may be thinner than any uniform reaches, yet it is there
+    if low == -math.inf:  # its tail may be too thin for a draw to reach, yet it is there
         _require(check, -checks.LARGEST, "any negative number")
     made = _Quantiles(given)
     for value in (made.low, made.high):

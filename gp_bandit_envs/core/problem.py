@@ -80,6 +80,10 @@ class Problem(Rows, ABC):
         """The problem of a batch whose episodes differ in these arguments."""
         return self._changed(_largest=self._frame, _each=self._each | each) if each else self
 
+    def _variants(self) -> list[Self]:
+        """An agent that takes all of these takes any episode's problem."""
+        return [self]
+
     def _episode(self, row: int) -> Self:
         return self._told({k: v[row] for k, v in self._each.items()}) if self._each else self
 

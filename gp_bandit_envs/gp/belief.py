@@ -73,7 +73,8 @@ class GPBelief(NormalBelief):
         self.prior_sd: Floats = self.sd[:, 0].copy()
         # Slots that end apart swap episodes, so their arrays must never need to grow.
         room = problem.horizon + 1 if "horizon" in problem._each else min(problem.horizon, 32)
-        self._points = np.zeros((count, room, problem.dim))
+        # Rounds not yet played hold a watched point, since a user's kernel knows no others.
+        self._points = np.tile(self.watched[0], (count, room, 1))
         self._values = np.zeros((count, room))
         self._factor = np.zeros((count, room, room))
         self._surprises = np.zeros((count, room))  # L⁻¹ (values − prior mean)

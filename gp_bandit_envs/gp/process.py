@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -40,6 +40,9 @@ class Process(Problem):
             "kernel": kernel._with(drawn.get("lengthscale"), drawn.get("variance")),
             "noise_sd": float(drawn.get("noise_sd", self.noise_sd)),
         }
+
+    def _variants(self) -> list[Self]:
+        return [self._told({"kernel": number}) for number in range(len(self._kernels))] or [self]
 
     def _variances(self) -> Any:
         """The kernel's variance: one number, or one per episode."""

@@ -48,6 +48,12 @@ def gp_tasks(
         if "lengthscale" in own:
             with naming(owner, "lengthscale"):
                 require_lengthscale(latest)
+        if owner == "truth" and not all(isinstance(x, str) for x in listed(own.get("kernel", ""))):
+            for name in given["vary"].keys() & {"lengthscale", "variance"} - own.keys():
+                raise ValueError(
+                    f"vary[{name!r}] would replace that of the kernel object in truth: give the "
+                    f"kernel by name, and set truth[{name!r}] if the told one is not to be true."
+                )
         names = given["vary"].keys() | own.keys()
         if "variance" in names and any(isinstance(each, Tabulated) for each in latest):
             raise ValueError("variance cannot be drawn for your own kernel, which has its own.")

@@ -35,8 +35,10 @@ from gp_bandit_agents.common.environments import (
     make_env,
 )
 from gp_bandit_agents.common.progress import progress_bar
+from gp_bandit_agents.common.specs import DRAWN
 from gp_bandit_agents.core.rule_agent import RuleAgent
 from gp_bandit_envs import checks
+from gp_bandit_envs.core.distributions import from_text
 
 MAX_EPISODES = 100_000_000
 
@@ -85,9 +87,12 @@ class Comparison:
         self.entrants = entrants
         self.episodes = checks.integer("episodes", episodes, 1, MAX_EPISODES)
         self.seed = checks.integer("seed", seed, 0)
+        arena, self.sizes = self.arena, list[int]()
+        for name in DRAWN:  # so that a record is the same however a distribution was spelt
+            if isinstance(given := self.env_kwargs.get(name), Mapping):
+                self.env_kwargs[name] = {key: from_text(value) for key, value in given.items()}
         self._arguments = default_arguments(self.env_id) | self.env_kwargs
         self._arguments.pop("render_mode", None)
-        arena, self.sizes = self.arena, list[int]()
         for entrant in entrants:
             try:
                 self.sizes.append(checked_batch_size(arena, entrant))

@@ -33,7 +33,7 @@ def describe(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {str(name): describe(item) for name, item in value.items()}
     if is_scipy(value):
-        return as_text(value) or {OPAQUE: type(getattr(value, "dist", value)).__qualname__}
+        return as_text(value) or {OPAQUE: _by_quantiles(value)}
     if hasattr(value, "__array__"):
         return describe(np.asarray(value))
     if hasattr(type(value), "_described"):
@@ -41,6 +41,14 @@ def describe(value: Any) -> Any:
     if dataclasses.is_dataclass(value) and type(value).__module__.startswith("gp_bandit_envs"):
         return {OPAQUE: repr(value)}
     return {OPAQUE: getattr(value, "__qualname__", type(value).__qualname__)}
+
+
+def _by_quantiles(distribution: Any) -> str:
+    """For a distribution that no name brings back. Six digits leave out a platform's rounding."""
+    tails = np.geomspace(1e-9, 1e-3, 25)
+    levels = np.concatenate([tails, np.linspace(0, 1, 4001)[1:-1] + 1e-7, 1 - tails])
+    text = " ".join(f"{value:.6g}" for value in np.ravel(distribution.ppf(levels)))
+    return f"distribution {hashlib.sha256(text.encode()).hexdigest()[:16]}"
 
 
 def _is_large(value: Any) -> bool:

@@ -24,13 +24,17 @@ class Feed(gym.Env[Any, Any]):
         self.problem, self._truth = problem, truth
         self.observation = np.zeros(like.observation_space.shape, np.float32)
         self.value, self.reward, self.received = 0.0, 0.0, list[Any]()
+        self.initial: list[tuple[Any, float]] = []
 
     @property
     def unwrapped(self) -> Any:
         return self._truth or self
 
     def reset(self, **_: Any) -> tuple[Observations, dict[str, Any]]:
-        return self.observation, {}
+        return self.observation, {"initial": self.initial} if self.initial else {}
+
+    def action_masks(self) -> Bools:
+        return np.asarray(self.problem._masks(1)[0])
 
     def step(self, action: Any) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
         self.received.append(action)
@@ -66,11 +70,13 @@ class _FromFunction:
 class _FromWrappers:
     """Each episode has a copy of the wrappers, which is shown what happens in it."""
 
-    def __init__(self, wrappers: Any, count: int) -> None:
+    def __init__(self, wrappers: Any, problem: Any, count: int) -> None:
         feed = wrappers.unwrapped
         shared = {id(x): x for x in (feed.problem, feed.observation_space, feed.action_space)}
         self._copies = [copy.deepcopy(wrappers, dict(shared)) for _ in range(count)]
-        self._is_new = True
+        for e, env in enumerate(self._copies):
+            env.unwrapped.problem = problem._episode(e)
+        self._is_new, self._initial_rounds = True, getattr(problem, "n_initial", 0)
         self._order: Ints | None = None
         self._unshown: list[tuple[Actions, Floats]] = []
 
@@ -86,6 +92,11 @@ class _FromWrappers:
         return np.array([env.action_masks() for env in self._copies], np.bool_)
 
     def update(self, actions: Actions, values: Floats) -> None:
+        if self._initial_rounds:  # a wrapper hears of those at its reset
+            self._initial_rounds -= 1
+            for env, *pair in zip(self._copies, actions.tolist(), values.tolist(), strict=True):
+                env.unwrapped.initial.append(tuple(pair))
+            return
         if self._order is not None:
             actions = (self._order == actions[:, None]).argmax(axis=1)
         self._unshown.append((actions, values))
@@ -95,7 +106,8 @@ def takes_masks(policy: Any) -> bool:
     return "action_masks" in checks.argument_names(policy.predict)
 
 
-def masks_for(source: Any, count: int, n_actions: Any) -> _FromFunction | _FromWrappers | None:
+def masks_for(source: Any, problem: Any, count: int) -> _FromFunction | _FromWrappers | None:
     if isinstance(source, WrapperMasks):
-        return _FromWrappers(source.wrappers, count)
-    return None if source is None else _FromFunction(source, np.zeros((count, n_actions), np.int64))
+        return _FromWrappers(source.wrappers, problem, count)
+    shape = (count, problem._frame.n_actions)
+    return None if source is None else _FromFunction(source, np.zeros(shape, np.int64))

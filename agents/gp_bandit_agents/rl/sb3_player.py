@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from gp_bandit_agents.core.policy_agent import ObservingPlayer
-from gp_bandit_agents.rl.masks import masks_for, takes_masks
+from gp_bandit_agents.rl.masks import WrapperMasks, masks_for, takes_masks
 from gp_bandit_agents.rules.ucb import gumbels
 from gp_bandit_envs import Problem
 from gp_bandit_envs.arrays import Actions, Bools, Ints, Keys, Observations
@@ -56,12 +56,15 @@ class SB3Player(ObservingPlayer):
             raise ValueError(
                 "The model was trained with action masks, or may have been, and they cannot be "
                 "taken from its environment. Supply them, as in SB3Agent(model, "
-                "action_masks=lambda observations, counts: counts == 0), which allows no repeats."
+                "action_masks=lambda observations, counts: counts == 0), which allows no repeats. "
+                "If they were the environment's own, which hide only spare arms, use counts >= 0."
             )
         self._order: Ints | None = None
-        self._masks = masks_for(self.agent.action_masks, self.count, problem._frame.n_actions)
-        is_padded = "n_arms" in problem._varies and takes_masks(self.agent.model.policy)
-        self._real = problem._masks(self.count) if is_padded else None
+        self._masks = masks_for(self.agent.action_masks, problem, self.count)
+        # Masks from the model's own wrappers stand as they are, with or without spare arms.
+        hides_spare = "n_arms" in problem._varies and takes_masks(self.agent.model.policy)
+        hides_spare &= not isinstance(self.agent.action_masks, WrapperMasks)
+        self._real = problem._masks(self.count) if hides_spare else None
         if self.agent.observation is not None:
             self._check_layout(self.agent.observation)
 

@@ -130,6 +130,9 @@ class BanditVecEnv(VecEnv):
             return [getattr(self, attr_name) for _ in slots]
         return [getattr(self._env._slot(slot), attr_name) for slot in slots]
 
+    def has_attr(self, attr_name: str) -> bool:
+        return hasattr(self, attr_name) or attr_name in dir(self._env._env)
+
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         raise AttributeError(f"{attr_name} cannot be set: the slots share one frozen game.")
 

@@ -214,3 +214,30 @@ def test_a_gif_has_a_frame_for_each_of_the_agents_rounds(game, tmp_path):
     env = gym.make(GAMES[game][0], **GAMES[game][1])
     with Image.open(save_gif(env, make_agent("okg"), tmp_path / "a.gif")) as gif:
         assert gif.n_frames == len(play(env, "okg").actions) + 1
+
+
+def test_a_distribution_without_a_name_is_known_by_its_quantiles(tmp_path):
+    def run(rare):
+        game = {"truth": {"prior_sd": stats.rv_discrete(values=([1, rare], [0.999, 0.001]))}}
+        compare(GAUSSIAN, ["okg"], episodes=5, env_kwargs=game, out=tmp_path)
+
+    run(5)
+    run(5)
+    with pytest.raises(ValueError, match="different study"):
+        run(100)
+
+
+def test_a_record_reads_back_and_does_not_depend_on_spelling():
+    first = compare(
+        GAUSSIAN,
+        ["okg"],
+        episodes=5,
+        env_kwargs={"n_arms": 2, "truth": {"means": [stats.norm(0, 1), stats.cauchy()]}},
+    )
+    for kwargs in (
+        first.record["env_kwargs"],
+        {"n_arms": 2, "truth": {"means": "[norm(0, 1), cauchy()]"}},
+    ):
+        again = compare(GAUSSIAN, ["okg"], episodes=5, env_kwargs=kwargs)
+        assert again.record == first.record
+        np.testing.assert_array_equal(again.regret["okg"], first.regret["okg"])

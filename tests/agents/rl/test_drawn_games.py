@@ -4,12 +4,13 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from sb3_contrib import MaskablePPO
+from sb3_contrib.common.wrappers import ActionMasker
 from stable_baselines3 import PPO
 
 from games import GAMES, SIZES
-from gp_bandit_agents import EVALUATION_SEED, compare, load_policy, play, train
+from gp_bandit_agents import EVALUATION_SEED, compare, load_policy, play, rollouts, train
 from gp_bandit_agents.rl import BanditVecEnv
-from support import GAUSSIAN
+from support import GAUSSIAN, GP
 
 
 @pytest.mark.parametrize("game", ["arms, all varied", "gp, all varied"])
@@ -98,3 +99,45 @@ def test_a_policy_trained_on_drawn_games_is_saved_and_plays_them(algo, game, tmp
             episodes=1,
             env_kwargs=kwargs | {"vary": kwargs["vary"] | {"horizon": [8]}},
         )
+
+
+class Unplayed(gym.Wrapper):
+    def reset(self, **kwargs):
+        observation, info = self.env.reset(**kwargs)
+        self.allowed = np.ones(self.action_space.n, bool)
+        self.allowed[[action for action, _ in info.get("initial", [])[:1]]] = False
+        return observation, info
+
+    def step(self, action):
+        self.allowed[action] = False
+        return self.env.step(action)
+
+    def action_masks(self):
+        return self.allowed
+
+
+@pytest.mark.parametrize(
+    ("env_id", "kwargs", "wrap"),
+    [
+        (GAUSSIAN, {"vary": SIZES}, lambda env: ActionMasker(env, lambda e: np.arange(6) >= e.unwrapped.problem.n_arms - 1)),
+        (GAUSSIAN, {"vary": SIZES}, lambda env: ActionMasker(env, lambda e: e.unwrapped.action_masks())),
+        (GP, {"candidates": 6, "horizon": 6, "n_initial": 3}, Unplayed),
+    ],
+    ids=["the problem", "our masks", "initial rounds"],
+)  # fmt: skip
+def test_a_mask_wrapper_sees_each_episode_as_it_would_in_its_own_loop(env_id, kwargs, wrap):
+    model = MaskablePPO(
+        "MlpPolicy", wrap(gym.make(env_id, **kwargs)), n_steps=8, batch_size=8, seed=0
+    ).learn(8)
+    env, data = (
+        wrap(gym.make(env_id, **kwargs)),
+        rollouts(env_id, model, episodes=30, env_kwargs=kwargs, seed=9),
+    )
+    for episode, length in enumerate(data.lengths):
+        observation, _ = env.reset(seed=9, options={"episode": episode})
+        for played in data.actions[episode, :length]:
+            action = model.predict(
+                observation, deterministic=True, action_masks=env.action_masks()
+            )[0]
+            assert played == action % env.unwrapped.problem.n_actions
+            observation = env.step(action)[0]

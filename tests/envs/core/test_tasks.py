@@ -194,6 +194,8 @@ def test_the_largest_game_is_not_mistaken_for_an_episodes():
         (GP, {"vary": {"variance": 2}, "kernel": own_kernel, "candidates": 3}, "your own kernel"),
         (GP, {"truth": {"kernel": "matern12"}, "dim": 3}, "too rough"),
         (GP, {"truth": {"kernel": "rbf"}, "function": "branin"}, "which is the truth"),
+        (GP, {"vary": {"variance": 2}, "truth": {"kernel": Matern32()}}, "would replace"),
+        (GP, {"vary": {"noise_sd": {1, 2}}}, "a list to choose from"),
         (GP, {"n_initial": 10}, "below 10"),
         (GP, {"n_initial": 3, "vary": {"horizon": [3, 20]}}, "below 3"),
         (GP, {"n_initial": 3, "candidates": 2}, "with candidates"),

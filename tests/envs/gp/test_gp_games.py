@@ -186,6 +186,7 @@ def test_an_agent_believes_what_it_is_given_as_if_it_had_been_told(agent, candid
     [
         (GAUSSIAN, {}, "okg:lengthscale=0.2", "the GP game only"),
         (GP, {"kernel": "brownian"}, "ei:lengthscale=0.2", "has none"),
+        (GP, {"vary": {"kernel": ["rbf", "brownian"]}}, "ei:lengthscale=0.2", "has none"),
         (GP, {}, "ei:kernel=matern", "choose from"),
         (GP, {}, "ei:lengthscale=[1,2]", "one per axis"),
         (GP, {}, "lookahead:noise_sd=0.1", "exact values"),

@@ -117,7 +117,8 @@ def checked_batch_size(arena: Arena, entrant: Entrant) -> int:
     if not entrant.is_batched:
         return batch_size(min(50, 20_000 // truth.problem.horizon), truth.floats_per_episode)
     with entrant.playing():
-        player = entrant.agent._start(truth.problem, np.zeros(1, np.uint64))
+        for problem in truth.problem._variants():
+            player = entrant.agent._start(problem, np.zeros(1, np.uint64))
     player.check_environment(arena.observation)
     return batch_size(truth.batch_size, truth.floats_per_episode + player.floats_per_episode())
 
