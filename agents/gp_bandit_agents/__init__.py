@@ -28,6 +28,7 @@ from gp_bandit_agents.rules.ei import EI, GPUCB
 from gp_bandit_agents.rules.exp3pp import Exp3PP
 from gp_bandit_agents.rules.gittins import Gittins, gittins_index
 from gp_bandit_agents.rules.grid import Grid
+from gp_bandit_agents.rules.horizon_ei import HorizonEI
 from gp_bandit_agents.rules.kg import KG, knowledge_gradient
 from gp_bandit_agents.rules.lookahead import Lookahead, optimal_value
 from gp_bandit_agents.rules.okg import OKG, OKGStar
@@ -44,8 +45,8 @@ if TYPE_CHECKING:
 __all__ = [
     "AGENT_NAMES", "EI", "EVALUATION_SEED", "GPUCB", "IMED", "KG", "KLUCB", "OKG", "ORKG", "UCB",
     "Advice", "Agent", "AgentError", "BayesUCB", "BoltzmannGumbel", "Episode", "EpsilonGreedy",
-    "Exp3PP", "Gittins", "Greedy", "Grid", "Lookahead", "OKGStar", "PolicyAgent", "Random",
-    "Results", "Rollouts", "RuleAgent", "SB3Agent", "Thompson", "__version__", "advise",
+    "Exp3PP", "Gittins", "Greedy", "Grid", "HorizonEI", "Lookahead", "OKGStar", "PolicyAgent",
+    "Random", "Results", "Rollouts", "RuleAgent", "SB3Agent", "Thompson", "__version__", "advise",
     "agent_seed", "compare", "gittins_index", "knowledge_gradient", "load_policy", "load_results",
     "load_rollouts", "load_study", "make_agent", "optimal_value", "play", "plot_decision",
     "regret_floor", "report", "rollouts", "run_study", "save_gif", "train",
@@ -54,7 +55,7 @@ __all__ = [
 _BUILT_IN = (
     KG, OKG, ORKG, Random, Greedy, Thompson,
     EpsilonGreedy, UCB, KLUCB, BayesUCB, IMED, BoltzmannGumbel, Exp3PP, Gittins,
-    Grid, EI, GPUCB, Lookahead, _saved.ShippedPPO, OKGStar,
+    Grid, EI, GPUCB, Lookahead, _saved.ShippedPPO, OKGStar, HorizonEI,
 )  # fmt: skip
 _catalog.CATALOG.update({agent.name: agent for agent in _BUILT_IN})
 _catalog.LOADERS.append(_saved.as_agent)

@@ -30,6 +30,12 @@ class _JointPrior:
         self.cov = kernel(points, points)
 
     @functools.cached_property
+    def squared_correlation(self) -> Floats:
+        variances = np.outer(np.diag(self.cov), np.diag(self.cov))
+        squares = np.divide(self.cov**2, variances, out=np.eye(len(self.cov)), where=variances > 0)
+        return np.where(squares > 1e-30, squares, 0.0)  # subnormal numbers would be slow
+
+    @functools.cached_property
     def spectrum(self) -> tuple[Floats, Floats]:
         with one_blas_thread():
             values, vectors = np.linalg.eigh(self.cov)
