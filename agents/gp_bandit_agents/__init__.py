@@ -24,6 +24,7 @@ from gp_bandit_agents.rl.saved import load_policy
 from gp_bandit_agents.rl.sb3_agent import SB3Agent
 from gp_bandit_agents.rl.training import train
 from gp_bandit_agents.rules.bayesian import BayesUCB, Thompson
+from gp_bandit_agents.rules.best_arm import IDS, TopTwo
 from gp_bandit_agents.rules.ei import EI, GPUCB
 from gp_bandit_agents.rules.exp3pp import Exp3PP
 from gp_bandit_agents.rules.gittins import Gittins, gittins_index
@@ -43,19 +44,19 @@ if TYPE_CHECKING:
     from gp_bandit_agents.experiments.advise import Advice, advise
 
 __all__ = [
-    "AGENT_NAMES", "EI", "EVALUATION_SEED", "GPUCB", "IMED", "KG", "KLUCB", "OKG", "ORKG", "UCB",
-    "Advice", "Agent", "AgentError", "BayesUCB", "BoltzmannGumbel", "Episode", "EpsilonGreedy",
-    "Exp3PP", "Gittins", "Greedy", "Grid", "HorizonEI", "Lookahead", "OKGStar", "PolicyAgent",
-    "Random", "Results", "Rollouts", "RuleAgent", "SB3Agent", "Thompson", "__version__", "advise",
-    "agent_seed", "compare", "gittins_index", "knowledge_gradient", "load_policy", "load_results",
-    "load_rollouts", "load_study", "make_agent", "optimal_value", "play", "plot_decision",
-    "regret_floor", "report", "rollouts", "run_study", "save_gif", "train",
+    "AGENT_NAMES", "EI", "EVALUATION_SEED", "GPUCB", "IDS", "IMED", "KG", "KLUCB", "OKG", "ORKG",
+    "UCB", "Advice", "Agent", "AgentError", "BayesUCB", "BoltzmannGumbel", "Episode",
+    "EpsilonGreedy", "Exp3PP", "Gittins", "Greedy", "Grid", "HorizonEI", "Lookahead", "OKGStar",
+    "PolicyAgent", "Random", "Results", "Rollouts", "RuleAgent", "SB3Agent", "Thompson", "TopTwo",
+    "__version__", "advise", "agent_seed", "compare", "gittins_index", "knowledge_gradient",
+    "load_policy", "load_results", "load_rollouts", "load_study", "make_agent", "optimal_value",
+    "play", "plot_decision", "regret_floor", "report", "rollouts", "run_study", "save_gif", "train",
 ]  # fmt: skip
 
 _BUILT_IN = (
     KG, OKG, ORKG, Random, Greedy, Thompson,
     EpsilonGreedy, UCB, KLUCB, BayesUCB, IMED, BoltzmannGumbel, Exp3PP, Gittins,
-    Grid, EI, GPUCB, Lookahead, _saved.ShippedPPO, OKGStar, HorizonEI,
+    Grid, EI, GPUCB, Lookahead, _saved.ShippedPPO, OKGStar, HorizonEI, IDS, TopTwo,
 )  # fmt: skip
 _catalog.CATALOG.update({agent.name: agent for agent in _BUILT_IN})
 _catalog.LOADERS.append(_saved.as_agent)

@@ -81,7 +81,7 @@ def _expected_normal_max(mean: Floats, sd: Floats, real: Ints) -> Floats:
 
 
 @functools.lru_cache(maxsize=8)
-def _legendre(count: int) -> tuple[Floats, Floats]:
+def legendre(count: int) -> tuple[Floats, Floats]:
     nodes, weights = roots_legendre(count)
     return (nodes + 1) / 2, weights / 2
 
@@ -94,7 +94,7 @@ class BetaBest(NormalBest):
     def __init__(self, problem: Any, count: int) -> None:
         super().__init__(problem, count)
         degree = problem._frame.n_arms + problem._frame.horizon  # of the product, a polynomial
-        nodes, self._weights = _legendre(math.ceil(5 * math.sqrt(degree)))
+        nodes, self._weights = legendre(math.ceil(5 * math.sqrt(degree)))
         self._logs = np.log([nodes, 1 - nodes])
         is_real = np.arange(problem.n_arms) < self._real[:, None]
         self._cdf = np.where(is_real[:, :, None], nodes, 1.0)

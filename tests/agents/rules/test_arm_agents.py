@@ -15,6 +15,9 @@ from support import BERNOULLI, GAUSSIAN, GP, SUBSET, assert_mean, problem_of, st
 pytestmark = pytest.mark.filterwarnings("ignore:ppo was not trained", "ignore:exp3pp cannot tell")
 
 RULES = [name for name in names_that_play(problem_of(GAUSSIAN)) if name != "ppo"]
+BY_PRIOR = [(name, False) for name in RULES] + [
+    (name, True) for name in names_that_play(problem_of(SUBSET))
+]
 PULLS = [(0, 1.0), (1, 0.0), (2, 1.0), (0, 0.0), (0, 1.0), (2, 1.0), (1, 0.0), (0, 1.0)]
 N, M, T = np.array([4, 2, 2]), np.array([0.75, 0, 1]), 8
 BUDGET = math.log(T) + 3 * math.log(math.log(T))
@@ -149,10 +152,9 @@ def test_exp3pp_against_a_plain_version():
     assert_choices(batch, batch.chances[:, 0])
 
 
-@pytest.mark.parametrize("env_id", [GAUSSIAN, SUBSET])
-@pytest.mark.parametrize("name", RULES)
-def test_ties_are_broken_uniformly(name, env_id):
-    problem = problem_of(env_id)
+@pytest.mark.parametrize(("name", "correlated"), BY_PRIOR)
+def test_ties_are_broken_uniformly(name, correlated):
+    problem = problem_of(SUBSET if correlated else GAUSSIAN)
     assert_choices(many(name, problem, count=2000), np.full(problem.n_arms, 1 / problem.n_arms))
 
 
@@ -162,8 +164,7 @@ def test_unpulled_arms_go_first_under_a_flat_prior(name):
     assert sorted(actions) == [0, 1, 2, 3]
 
 
-@pytest.mark.parametrize("correlated", [False, True])
-@pytest.mark.parametrize("name", RULES)
+@pytest.mark.parametrize(("name", "correlated"), BY_PRIOR)
 def test_shifting_and_scaling_changes_no_choice(name, correlated):
     def actions(shift, scale, episode):
         subset_cov = problem_of(SUBSET, n_items=5, subset_size=2).prior_cov

@@ -237,3 +237,35 @@ def test_hopeless_requests_are_refused_with_what_fits():
     for problem in (problem_of(GP), problem_of(GAUSSIAN)):
         with pytest.raises(ValueError, match="with candidates"):
             optimal_value(problem)
+
+
+@pytest.mark.parametrize(("left", "noise_sd"), [(1, 0), (9, 0), (9, 0.2)])
+def test_horizon_ei_scores_by_its_recipe(left, noise_sd):
+    problem = problem_of(GP, candidates=41, horizon=left + 1, noise_sd=noise_sd)
+    x, played, values = problem.candidates, [4, 20, 31], np.array([0.3, -0.4, 0.9])
+    cov = problem.kernel(x, x)
+    gain = np.linalg.solve(cov[np.ix_(played, played)] + noise_sd**2 * np.eye(3), cov[played])
+    mean, sd = values @ gain, np.sqrt(np.maximum(1 - (gain * cov[played]).sum(axis=0), 1e-20))
+
+    def improvement(level):
+        return (mean - level) * stats.norm.cdf(mean, level, sd) + sd**2 * stats.norm.pdf(
+            mean, level, sd
+        )
+
+    best = mean[played].max()
+    q = improvement(best + np.sqrt(left) * improvement(best).max())
+    expected = np.where(q >= q.max() / 4, q * (cov**2 @ q) ** (3 * left / (left + 3)), 0)
+    scores = started("horizon-ei", problem, zip(played, values, strict=True)).scores()
+    np.testing.assert_allclose(np.exp(scores - scores.max()), expected / expected.max(), atol=1e-6)
+
+
+def test_horizon_ei_ends_as_ei_and_beats_it_where_there_is_much_to_search():
+    history = [([0.2], 0.3), ([0.7], 0.9)]
+    last = [
+        started(name, problem_of(GP, horizon=3), history).act() for name in ("ei", "horizon-ei")
+    ]
+    np.testing.assert_array_equal(*last)
+    game = {"candidates": 201, "lengthscale": 0.03, "horizon": 15}
+    results = compare(GP, ["ei", "horizon-ei"], episodes=5000, env_kwargs=game)
+    assert_mean(results.regret["horizon-ei"] - results.regret["ei"], -0.020, 0.003)
+    assert results._summary("ei")["diff_high"]["horizon-ei"] < 0
