@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from gp_bandit_envs import checks
 from gp_bandit_envs.arms.bernoulli import BernoulliProblem, BernoulliTruth
-from gp_bandit_envs.arms.expected import ExpectedRegret
+from gp_bandit_envs.arms.expected import ExpectedRegret, MeasuringExpectedRegret
 from gp_bandit_envs.arms.gaussian import RANGES, GaussianProblem, GaussianTruth, subsets_of
 from gp_bandit_envs.arms.tasks import ArmsTasks
 from gp_bandit_envs.arms.truth import MAX_ARMS, MAX_HORIZON, ArmsEpisodes, ArmsTruth
@@ -41,8 +41,7 @@ class ArmsEnv(BanditEnv):
             raise ValueError("goal='best' is for the GP only: on arms, choose 'total' or 'choice'.")
         goal = _GOALS[checks.one_of("goal", problem.goal, _GOALS)]
         if checks.one_of("reward", reward, ("value", "expected-regret")) != "value":
-            _require_true_prior(truth)
-            truth.floats_per_episode += problem._expected_best(1).floats_per_episode
+            _prepare_expected_regret(truth, "reward='expected-regret'")
             goal = ExpectedRegret
         super().__init__(Game(problem, truth, goal), observation, render_mode)
 
@@ -226,7 +225,17 @@ def departure_from_prior(truth: ArmsTruth) -> str | None:
     return next((name for name, is_there in faults.items() if is_there), None)
 
 
-def _require_true_prior(truth: ArmsTruth) -> None:
+def with_expected_regret(game: Game) -> Game:
+    """The same game, with the measure `expected_regret`."""
+    if not isinstance(game.truth, ArmsTruth):
+        raise ValueError("expected_regret is measured on independent arms, and not on the GP.")
+    if game.goal is ExpectedRegret:
+        return game
+    _prepare_expected_regret(game.truth, "expected_regret")
+    return Game(game.problem, game.truth, MeasuringExpectedRegret)
+
+
+def _prepare_expected_regret(truth: ArmsTruth, what: str) -> None:
     fault = departure_from_prior(truth)
     if getattr(truth.problem, "prior_cov", None) is not None:
         fault = "correlated arms"
@@ -234,9 +243,11 @@ def _require_true_prior(truth: ArmsTruth) -> None:
         fault = f"goal={truth.problem.goal!r}"
     if fault:
         raise ValueError(
-            f"reward='expected-regret' is not allowed with {fault}: it adds up to the cumulative "
-            "regret only where independent arms follow the stated prior and noise."
+            f"{what} is not allowed with {fault}: it has the mean of the cumulative regret only "
+            "where independent arms follow the stated prior and noise."
         )
+    truth.floats_per_episode += truth.problem._expected_best(1).floats_per_episode
+    truth.batch_size = min(truth.batch_size, 500)  # so that the tables of CDFs stay in the cache
 
 
 def _sizes(n_arms: int, horizon: int, means: Floats | None, tasks: ArmsTasks) -> tuple[int, int]:

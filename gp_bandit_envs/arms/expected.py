@@ -6,7 +6,7 @@ add up, on average, to minus its regret. E max is an integral of 1 − the produ
 
 import functools
 import math
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from scipy.special import roots_legendre
@@ -16,68 +16,139 @@ from gp_bandit_envs.core.goals import Total
 from gp_bandit_envs.core.rows import Rows
 from gp_bandit_envs.core.tasks import Drawn
 from gp_bandit_envs.core.truth import Truth
-from gp_bandit_envs.numerics.jit import compiled
+from gp_bandit_envs.numerics.jit import compiled, inlined
+from gp_bandit_envs.numerics.normal import normal_cdf
 
 _SDS = 6.0  # a normal is taken to end this far from its mean
+_MOST_CACHED = 4000  # CDF values of one episode
 
 
-class ExpectedRegret(Total):
-    _by_row = (*Total._by_row, "_best")
+class MeasuringExpectedRegret(Total):
+    """Pays the values, and has the expected regret as a further measure."""
+
+    _by_row = (*Total._by_row, "_best", "_expected")
+    _pays_values = True
 
     def __init__(self, truth: Truth, drawn: Drawn) -> None:
         super().__init__(truth, drawn)
         problem: Any = drawn.problem
+        self._episodes = np.arange(len(drawn.numbers))
         self._best = problem._expected_best(len(drawn.numbers))
+        self._expected = np.zeros(len(drawn.numbers))
 
     def _reward(self, actions: Actions, values: Floats, true_values: Floats) -> Floats:
-        rewards = self._best.belief.mean[actions, np.arange(len(actions))] - self._best.value()
+        rewards = self._best.belief.mean[actions, self._episodes] - self._best.value()
         self._best.update(actions, values)
-        return self._pay(rewards, true_values)
+        self._expected -= rewards
+        return self._pay(values if self._pays_values else rewards, true_values)
+
+    def measures(self) -> Floats:
+        return np.vstack([super().measures(), self._expected])
+
+
+class ExpectedRegret(MeasuringExpectedRegret):
+    _pays_values = False
 
 
 class NormalBest(Rows):
-    _by_row: ClassVar[tuple[str, ...]] = ("belief", "_real")
+    """Keeps each arm's CDF on an even grid that resolves its narrowest possible posterior.
+
+    A pull then changes one row. Where such a grid would be too long, nothing is kept.
+    """
+
+    _by_row = ("belief", "_real", "_grids", "_spans", "_cdf")
 
     def __init__(self, problem: Any, count: int) -> None:
         self.belief, self._real = problem.belief(count), np.full(count, problem._of("n_arms"))
-        self.floats_per_episode = 4 * problem.n_arms
+        sd, noise = self.belief.sd, self.belief.noise_sd
+        with np.errstate(divide="ignore", invalid="ignore"):
+            narrowest = np.fmin(sd, noise / np.sqrt((noise / sd) ** 2 + problem._of("horizon")))
+            steps = np.minimum(0.8 * narrowest, sd / (1.2 + 0.6 * np.log(self._real))).min(axis=0)
+            lengths = 2 * _SDS * sd.max(axis=0) / steps + 2
+        most = _MOST_CACHED // problem._frame.n_arms
+        is_kept = lengths <= most
+        self._grids = np.column_stack([self.belief.mean[0], np.where(is_kept, steps, 0.0)])
+        # Batches that swap episodes need one shape.
+        length = most if "horizon" in problem._each else int(lengths.max(where=is_kept, initial=0))
+        self._spans = np.zeros((count, len(sd), 2), np.int64)
+        self._cdf = np.empty((count, len(sd), length), np.float32)  # time goes on reading it
+        self.floats_per_episode = 6 * len(sd) + _MOST_CACHED
+        for arm in range(len(sd) if length else 0):
+            self._tabulate(np.full(count, arm))
+
+    def _tabulate(self, arms: Ints) -> None:
+        _tabulate(arms, self.belief.mean, self.belief.sd, self._grids, self._spans, self._cdf)
 
     def update(self, actions: Actions, values: Floats) -> None:
         self.belief.update(actions, values)
+        self._tabulate(actions)
 
     def value(self) -> Floats:
-        return _expected_normal_max(self.belief.mean, self.belief.sd, self._real)
+        belief = self.belief
+        return _normal_best(belief.mean, belief.sd, self._real, self._grids, self._spans, self._cdf)
 
 
 @compiled
-def _expected_normal_max(mean: Floats, sd: Floats, real: Ints) -> Floats:
+def _tabulate(arms: Ints, mean: Floats, sd: Floats, grids: Floats, spans: Ints, cdf: Any) -> None:
+    """Node i is at origin + i × step. An arm's CDF is 0 before its span of nodes, and 1 after."""
+    for e in range(len(arms)):
+        arm, origin, step = arms[e], grids[e, 0], grids[e, 1]
+        if step > 0:
+            centre, width = (mean[arm, e] - origin) / step, sd[arm, e] / step
+            first, stop = math.ceil(centre - _SDS * width), math.ceil(centre + _SDS * width)
+            spans[e, arm, 0], spans[e, arm, 1] = first, stop
+            row, per_node = cdf[e, arm, : stop - first], 1 / width
+            for i in range(len(row)):
+                row[i] = normal_cdf((first + i - centre) * per_node)
+
+
+@compiled
+def _normal_best(
+    mean: Floats, sd: Floats, real: Ints, grids: Floats, spans: Ints, cdf: Any
+) -> Floats:
+    best, product = np.empty(len(real)), np.empty(cdf.shape[2])
+    for e in range(len(real)):
+        if grids[e, 1] == 0:
+            best[e] = _without_a_grid(mean[: real[e], e], sd[: real[e], e])
+            continue
+        first, stop = spans[e, 0, 0], spans[e, 0, 1]
+        for arm in range(1, real[e]):
+            first, stop = max(first, spans[e, arm, 0]), max(stop, spans[e, arm, 1])
+        product[: stop - first] = 1.0
+        for arm in range(real[e]):
+            start = spans[e, arm, 0]
+            row = cdf[e, arm, first - start : spans[e, arm, 1] - start]
+            for i in range(len(row)):
+                product[i] *= row[i]
+        best[e] = grids[e, 0] + grids[e, 1] * (stop - 0.5 - product[: stop - first].sum())
+    return best
+
+
+@inlined
+def _without_a_grid(mean: Floats, sd: Floats) -> float:
     """Below `low`, the highest of the arms' lower ends, the product of the CDFs is 0.
 
     An arm that reaches above `low` rises within 12 of its sds of it. So the nodes are evenly spaced
     in u, where x = low + unit × sinh u, which is fine near `low` and coarse far from it.
     """
-    best = np.empty(len(real))
-    for e in range(len(real)):
-        low, high, narrowest = -math.inf, -math.inf, math.inf
-        for arm in range(real[e]):
-            low = max(low, mean[arm, e] - _SDS * sd[arm, e])
-            high = max(high, mean[arm, e] + _SDS * sd[arm, e])
-        for arm in range(real[e]):
-            if mean[arm, e] + _SDS * sd[arm, e] >= low:
-                narrowest = min(narrowest, sd[arm, e])
-        unit = max(_SDS * narrowest, 1e-4 * (high - low))
-        step = 0.11 / (1 + 0.45 * math.log(real[e]))  # more arms make the product steeper
-        total, node, x = 0.0, 0, low
-        while x < high:
-            below = 1.0
-            for arm in range(real[e]):
-                if x - mean[arm, e] < _SDS * sd[arm, e]:
-                    below *= 0.5 * math.erfc((mean[arm, e] - x) / (sd[arm, e] * math.sqrt(2)))
-            total += (1 - below) * math.hypot(unit, x - low) * (1.0 if node else 0.5)
-            node += 1
-            x = low + unit * math.sinh(node * step)
-        best[e] = low + step * total
-    return best
+    low, high, narrowest = -math.inf, -math.inf, math.inf
+    for arm in range(len(mean)):
+        low, high = max(low, mean[arm] - _SDS * sd[arm]), max(high, mean[arm] + _SDS * sd[arm])
+    for arm in range(len(mean)):
+        if mean[arm] + _SDS * sd[arm] >= low:
+            narrowest = min(narrowest, sd[arm])
+    unit = max(_SDS * narrowest, 1e-4 * (high - low))
+    step = 0.11 / (1 + 0.45 * math.log(len(mean)))  # more arms make the product steeper
+    total, node, x = 0.0, 0, low
+    while x < high:
+        below = 1.0
+        for arm in range(len(mean)):
+            if x - mean[arm] < _SDS * sd[arm]:
+                below *= normal_cdf((x - mean[arm]) / sd[arm])
+        total += (1 - below) * math.hypot(unit, x - low) * (1.0 if node else 0.5)
+        node += 1
+        x = low + unit * math.sinh(node * step)
+    return low + step * total
 
 
 @functools.lru_cache(maxsize=8)
@@ -86,23 +157,23 @@ def legendre(count: int) -> tuple[Floats, Floats]:
     return (nodes + 1) / 2, weights / 2
 
 
-class BetaBest(NormalBest):
+class BetaBest(Rows):
     """Keeps each arm's CDF at Gauss–Legendre nodes, which crowd where a Beta can be narrow."""
 
     _by_row = ("belief", "_cdf")
 
     def __init__(self, problem: Any, count: int) -> None:
-        super().__init__(problem, count)
+        self.belief, real = problem.belief(count), np.full(count, problem._of("n_arms"))
         degree = problem._frame.n_arms + problem._frame.horizon  # of the product, a polynomial
         nodes, self._weights = legendre(math.ceil(5 * math.sqrt(degree)))
         self._logs = np.log([nodes, 1 - nodes])
-        is_real = np.arange(problem.n_arms) < self._real[:, None]
+        is_real = np.arange(problem.n_arms) < real[:, None]
         self._cdf = np.where(is_real[:, :, None], nodes, 1.0)
-        self.floats_per_episode += self._cdf[0].size
+        self.floats_per_episode = 4 * problem.n_arms + self._cdf[0].size
 
     def update(self, actions: Actions, values: Floats) -> None:
         _update_cdf(actions, values, self.belief.a, self.belief.b, self._logs, self._cdf)
-        super().update(actions, values)
+        self.belief.update(actions, values)
 
     def value(self) -> Floats:
         return np.asarray(1 - (self._cdf.prod(axis=1) * self._weights).sum(axis=1))

@@ -13,6 +13,7 @@ from gp_bandit_envs.core.truth import Truth
 from gp_bandit_envs.numerics.jit import compiled
 
 MEASURES = ("regret", "total_reward", "optimum", "opportunity_cost")
+ALL_MEASURES = (*MEASURES, "expected_regret")  # the last is measured only on request
 
 
 class Goal(Rows, ABC):

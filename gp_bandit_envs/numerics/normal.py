@@ -17,6 +17,13 @@ _P = (
     -0.0007487372279338843, -0.002235846752231227, 0.0015226862363502036, 0.021230238571501338,
     0.06172960821230545, 0.10756111101063932, 0.12437925533926504, 0.08519886077420756,
 )  # fmt: skip
+# Φ(−z) = exp(−z²/2) u Q(2u − 1), with Q fitted likewise on [−0.4, 1], which reaches z = 9.
+_Q = (
+    -1.4467642988116563e-06, -1.1168056636094712e-05, 6.177864223726426e-05,
+    3.58912482966459e-05, -0.0004098296836153478, -0.0008699279972228511,
+    0.0018853452213807153, 0.015099113580114839, 0.04663044875579002,
+    0.09678435170660056, 0.15197416073804315, 0.18882128259503986,
+)  # fmt: skip
 _EXP = tuple(1 / math.factorial(power) for power in range(15, -1, -1))
 # Beyond this the loss is below 1e-300, where subnormal arithmetic would be slow.
 _UNDERFLOW = 37.0
@@ -44,13 +51,27 @@ def _tail_factor(z: float) -> float:
 
 
 @inlined
+def _gaussian(z: float) -> float:
+    """exp(−z²/2)"""
+    gaussian = polynomial(_EXP, -z * z / 2048)
+    for _ in range(10):
+        gaussian *= gaussian
+    return gaussian
+
+
+@inlined
+def normal_cdf(z: float) -> float:
+    """Φ(z) to about 1e-10, for |z| below 37."""
+    u = 4 / (4 + abs(z))
+    tail = _gaussian(z) * u * polynomial(_Q, 2 * u - 1)
+    return tail if z < 0 else 1 - tail
+
+
+@inlined
 def loss(z: float) -> float:
     """f(−z) for z ≥ 0. It is 0 where that underflows, and for NaN, which is 0/0 at a known arm."""
     capped = z if z < _UNDERFLOW else 0.0
-    gaussian = polynomial(_EXP, -capped * capped / 2048)
-    for _ in range(10):
-        gaussian *= gaussian
-    return gaussian * _tail_factor(capped) if z < _UNDERFLOW else 0.0
+    return _gaussian(capped) * _tail_factor(capped) if z < _UNDERFLOW else 0.0
 
 
 @inlined

@@ -38,7 +38,9 @@ from gp_bandit_agents.common.progress import progress_bar
 from gp_bandit_agents.common.specs import DRAWN
 from gp_bandit_agents.core.rule_agent import RuleAgent
 from gp_bandit_envs import checks
+from gp_bandit_envs.arms.envs import with_expected_regret
 from gp_bandit_envs.core.distributions import from_text
+from gp_bandit_envs.core.goals import ALL_MEASURES
 
 MAX_EPISODES = 100_000_000
 
@@ -55,6 +57,7 @@ def compare(
     progress: bool | None = None,
     scheduler: str | None = None,
     batch_size: int | None = None,
+    expected_regret: bool = False,
 ) -> Results:
     """Play each agent through the same episodes.
 
@@ -67,8 +70,11 @@ def compare(
         progress: Show a bar on standard error. By default, only on a terminal.
         scheduler: The address of a Dask scheduler, to use in place of `workers`.
         batch_size: Episodes played at once, in place of the automatic choice.
+        expected_regret: Add that measure, which has the mean of `regret` and far less variance.
     """
-    comparison = Comparison(env_id, entrants_from(agents), episodes, seed, env_kwargs)
+    comparison = Comparison(
+        env_id, entrants_from(agents), episodes, seed, env_kwargs, expected_regret
+    )
     return comparison.run(workers, out, progress, scheduler, batch_size)
 
 
@@ -82,7 +88,9 @@ class Comparison:
         episodes: int,
         seed: int = EVALUATION_SEED,
         env_kwargs: Mapping[str, Any] | None = None,
+        expected_regret: bool = False,
     ) -> None:
+        self._expected = checks.flag("expected_regret", expected_regret)
         self.env_id, self.env_kwargs = checked_id(env_id), checked_kwargs(env_kwargs)
         self.entrants = entrants
         self.episodes = checks.integer("episodes", episodes, 1, MAX_EPISODES)
@@ -117,7 +125,8 @@ class Comparison:
             for name, value in restored(describe(self.env_kwargs)).items()
         ]
         env_call = f"gym.make({', '.join([repr(self.env_id), *typed])})"
-        return Arena(env._game, env._observation, self.seed, env_call)
+        game = with_expected_regret(env._game) if self._expected else env._game
+        return Arena(game, env._observation, self.seed, env_call)
 
     def free(self) -> None:
         """Drop the game, which can be large, until it is next needed."""
@@ -191,8 +200,10 @@ class Comparison:
         for span in cover(stored, self.episodes, size):
             if store is not None and span in on_disk:
                 try:
-                    found.append(store.read(name, span))
-                    continue
+                    block = store.read(name, span)
+                    if len(block.measures) == len(ALL_MEASURES) or not self._expected:
+                        found.append(block)
+                        continue
                 except ValueError as error:
                     warnings.warn(f"{error} It is computed again.", stacklevel=4)
             missing.append(span)

@@ -31,20 +31,27 @@ class Results(Statistics):
         *,
         bounds: Mapping[str, Any] | None = None,
         baseline: str | None = None,
+        measure: str | None = None,
     ) -> Figure:
         """A matplotlib figure: `"curves"`, `"paired"`, `"distribution"` or `"tail"`.
 
         `bounds` maps a label to a number, or to a function of the step, to draw beside the curves.
+        `measure` is one of `summary`'s, for any kind but the curves.
         """
         from gp_bandit_agents.benchmark.show import plots
 
-        return plots.figure(self, kind, bounds or {}, baseline)
+        return plots.figure(self._showing(measure), kind, bounds or {}, baseline)
 
-    def export(self, path: str | Path, baseline: str | None = None) -> None:
-        """Write the summary as .csv, .md or .tex, or the curves as .png, .svg or .pdf."""
+    def export(
+        self, path: str | Path, baseline: str | None = None, measure: str | None = None
+    ) -> None:
+        """Write the summary as .csv, .md or .tex, or the curves as .png, .svg or .pdf.
+
+        With another `measure`, which has no curves, the figure is of the paired differences.
+        """
         from gp_bandit_agents.benchmark.show.exports import export
 
-        export(self, Path(path), baseline)
+        export(self._showing(measure), Path(path), baseline)
 
     def __repr__(self) -> str:
         from gp_bandit_agents.benchmark.show.tables import as_text

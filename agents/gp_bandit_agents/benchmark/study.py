@@ -174,7 +174,11 @@ def _entrants(listed: Any, beside: Path, trust: bool) -> list[Entrant]:
 
 
 def read_study(
-    study: str | Path, episodes: int | None = None, seed: int | None = None, trust: bool = False
+    study: str | Path,
+    episodes: int | None = None,
+    seed: int | None = None,
+    trust: bool = False,
+    expected_regret: bool = False,
 ) -> dict[str, Comparison]:
     """Every comparison in the file, each checked. Any fault is one error that says where."""
     path = SHIPPED / f"{study}.toml" if study in shipped_studies() else Path(study)
@@ -204,6 +208,7 @@ def read_study(
                     entry["episodes"] if episodes is None else episodes,
                     entry.get("seed", EVALUATION_SEED) if seed is None else seed,
                     kwargs,
+                    expected_regret,
                 )
                 comparison.free()
                 name = _folder_name(comparison.env_id, kwargs)

@@ -101,6 +101,10 @@ def compare(
     floor: Annotated[
         bool, typer.Option("--floor", help="Show how far from optimal each agent is, at most.")
     ] = False,
+    expected_regret: Annotated[
+        bool,
+        typer.Option("--expected-regret", help="Rank by a measure with narrower intervals."),
+    ] = False,
 ) -> None:
     """Play agents through the same episodes, and rank them."""
     if labels and len(labels) != len(agents or []):
@@ -113,7 +117,7 @@ def compare(
             raise ValueError(
                 "--agent, --set, --vary and --truth do not apply to a study: edit its file."
             )
-        comparisons = read_study(what, episodes, seed, trust)
+        comparisons = read_study(what, episodes, seed, trust, expected_regret)
     else:
         if what is not None and ":" not in what and what not in gym.registry:
             checks.one_of("environment or study", what, [*known_ids(), *shipped_studies()])
@@ -128,6 +132,7 @@ def compare(
                 _EPISODES if episodes is None else episodes,
                 EVALUATION_SEED if seed is None else seed,
                 kwargs,
+                expected_regret,
             )
     if what is None and plot is None:
         plot = Path("comparison.png")
@@ -150,7 +155,8 @@ def compare(
     several = []
     for _, results in outcomes:
         known = floor_for(results.record, tight=True) if floor else None
-        print(tables.as_text(results, baseline, known), end="\n\n", flush=True)
+        shown = results._showing("expected_regret" if expected_regret else None)
+        print(tables.as_text(shown, baseline, known), end="\n\n", flush=True)
         several.append(results)
     if plot is not None:
         save_figure(side_by_side(several), plot)

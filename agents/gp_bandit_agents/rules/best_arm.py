@@ -34,7 +34,7 @@ def ids(belief: Any, round: Round, law: Law) -> Floats:
     ratio = np.fmin((b_regret + q * more_regret) ** 2 / (b_information + q * more), math.inf)
     ratio[more_regret < 0] = math.inf  # each pair comes twice, and rounding must not pick the order
     a, b = np.divmod(ratio.reshape(len(mean), -1).argmin(axis=1), len(belief.mean))
-    drawn = np.where(round.draws.uniform(1)[:, 0] < q[episodes, a, b], a, b)
+    drawn: Any = np.where(round.draws.uniform(1)[:, 0] < q[episodes, a, b], a, b)
     has_nothing_to_learn = ~(information.max(axis=1) > 0) | (regret.min(axis=1) == 0)
     drawn = np.where(has_nothing_to_learn, mean.argmax(axis=1), drawn)
     is_alike = (belief.mean == belief.mean[drawn, episodes]) & (

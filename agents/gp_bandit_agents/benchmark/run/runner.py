@@ -15,7 +15,7 @@ from gp_bandit_agents.benchmark.run.planning import Task, batch_size
 from gp_bandit_agents.core.player import Player
 from gp_bandit_envs.arrays import Actions, Floats, Ints, Keys, Observations
 from gp_bandit_envs.core.game import Batch, Game
-from gp_bandit_envs.core.goals import MEASURES
+from gp_bandit_envs.core.goals import ALL_MEASURES
 from gp_bandit_envs.core.problem import Problem
 from gp_bandit_envs.core.tasks import Drawn
 from gp_bandit_envs.numerics.covariance import one_blas_thread
@@ -43,8 +43,9 @@ class Arena:
 class Block:
     """The outcome of consecutive episodes.
 
-    `measures` is (len(MEASURES), episodes). The regret curve is kept only as its mean and its sum
-    of squared deviations at each checkpoint, so memory does not grow with episodes × steps.
+    `measures` has a row for each of ALL_MEASURES, with or without the last. The regret curve is
+    kept only as its mean and its sum of squared deviations at each checkpoint, so memory does not
+    grow with episodes × steps.
     """
 
     first: int
@@ -63,7 +64,8 @@ class Block:
         mean = (counts * means).sum(axis=0) / counts.sum()
         within = np.sum([block.curve_squares for block in blocks], axis=0)
         between = (counts * (means - mean) ** 2).sum(axis=0)
-        measures = np.concatenate([block.measures for block in blocks], axis=1)
+        shared = min(len(block.measures) for block in blocks)
+        measures = np.concatenate([block.measures[:shared] for block in blocks], axis=1)
         return cls(blocks[0].first, measures, mean, within + between)
 
 
@@ -156,10 +158,12 @@ def run_block(arena: Arena, entrant: Entrant, task: Task, advance: Advance = Non
 
 def _run_batch(arena: Arena, entrant: Entrant, episodes: range, advance: Advance) -> Block:
     marks, count = checkpoints(arena.game.problem.horizon), len(episodes)
-    measures, curve = np.empty((len(MEASURES), count)), np.empty((len(marks), count))
+    measures, curve = np.empty((len(ALL_MEASURES), count)), np.empty((len(marks), count))
     for rows, drawn in groups(arena, entrant, episodes):
         batch, own = play_batch(arena, entrant, drawn, marks, advance)
-        measures[:, rows] = batch.score.measures()
+        found = batch.score.measures()
+        measures = measures[: len(found)]
+        measures[:, rows] = found
         if len(rows) == count:
             curve = own
         else:

@@ -33,4 +33,6 @@ def export(results: Statistics, path: Path, baseline: str | None) -> None:
     if extension in TABLE_FORMATS:
         files.write_atomically(path, TABLE_FORMATS[extension](results, baseline).encode())
     else:
-        save_figure(plots.figure(results, "curves", {}, None), path)
+        save_figure(
+            plots.figure(results, "paired" if results._shown else "curves", {}, baseline), path
+        )

@@ -20,6 +20,12 @@ def figure(
     results: Statistics, kind: str, bounds: Mapping[str, Any], baseline: str | None
 ) -> Figure:
     by_agent = checks.one_of("kind", kind, KINDS) in ("paired", "distribution")
+    if kind == "curves" and results._shown:
+        raise ValueError(f"measure={results._shown!r} has no curves: choose kind='paired'.")
+    if kind != "paired" and results._shown == "expected_regret":
+        raise ValueError(
+            "expected_regret has the regret's mean but not its spread: use kind='paired'."
+        )
     agents = len(results.regret)
     made = style.new_figure(
         height=1.4 + 0.32 * agents if by_agent else max(4.2, 0.8 + 0.21 * agents)

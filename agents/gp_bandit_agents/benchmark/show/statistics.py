@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import math
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.special import stdtrit
@@ -15,7 +16,7 @@ from gp_bandit_agents.common.describe import OPAQUE, restored
 from gp_bandit_agents.common.specs import format_settings, spelt_out
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats
-from gp_bandit_envs.core.goals import MEASURES
+from gp_bandit_envs.core.goals import ALL_MEASURES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -56,6 +57,8 @@ def _interval(values: Floats, *sources: Floats) -> tuple[float, float, float]:
 class Statistics:
     """`Results` without its tables and figures, which are built on this."""
 
+    _shown: str | None = None
+
     def __init__(self, record: dict[str, Any], blocks: dict[str, Block]) -> None:
         self.record = record
         self._blocks = blocks
@@ -79,15 +82,29 @@ class Statistics:
 
     @property
     def _main_measure(self) -> str:
-        return "regret" if self.record["tracks_regret"] else "total_reward"
+        return self._shown or ("regret" if self.record["tracks_regret"] else "total_reward")
+
+    def _showing(self, measure: str | None) -> Self:
+        """These results, with tables and figures of another measure."""
+        if measure is None or measure == self._main_measure:
+            return self
+        self._values(measure)
+        shown = copy.copy(self)
+        shown._shown = measure
+        return shown
 
     @property
     def _measure_name(self) -> str:
+        if self._shown:
+            return self._shown.replace("_", " ")
         return measure_name(self.record["goal"], self.record["tracks_regret"])
 
     def _values(self, measure: str | None = None) -> dict[str, Floats]:
-        row = MEASURES.index(checks.one_of("measure", measure or self._main_measure, MEASURES))
-        if not self.record["tracks_regret"] and MEASURES[row] != "total_reward":
+        name = checks.one_of("measure", measure or self._main_measure, ALL_MEASURES)
+        row = ALL_MEASURES.index(name)
+        for label in [label for label, block in self._blocks.items() if len(block.measures) <= row]:
+            raise ValueError(f"{name} was not measured for {label!r}: compare with {name}=True.")
+        if not self.record["tracks_regret"] and name != "total_reward":
             raise ValueError(f"measure={measure!r} was not measured, because track_regret=False.")
         return {label: block.measures[row] for label, block in self._blocks.items()}
 
@@ -114,11 +131,11 @@ class Statistics:
         import pandas as pd
 
         counts = [block.count for block in self._blocks.values()]
-        measures = np.concatenate([block.measures for block in self._blocks.values()], axis=1)
+        measures = Block.join(list(self._blocks.values())).measures
         columns: dict[str, Any] = {
             "agent": np.repeat(np.array(list(self._blocks), object), counts),
             "episode": np.concatenate([np.arange(count) for count in counts]),
-            **dict(zip(MEASURES, measures, strict=True)),
+            **dict(zip(ALL_MEASURES, measures, strict=False)),
         }
         if self._marks_optimum():
             columns["optimum_is_estimate"] = self.optimum_is_estimate
@@ -148,9 +165,9 @@ class Statistics:
         """Per agent: the mean with its 95% interval, the median and the 99th percentile.
 
         `diff` is the mean of (agent − baseline) over the same episodes, with its own interval. The
-        baseline is the first agent by default. `measure` is `"regret"`, `"opportunity_cost"` or
-        `"total_reward"`. It warns when a few episodes carry most of an agent's mean, and when all
-        have the same result, which makes the interval NaN.
+        baseline is the first agent by default. `measure` is `"regret"`, `"opportunity_cost"`,
+        `"total_reward"` or `"expected_regret"`. It warns when a few episodes carry most of an
+        agent's mean, and when all have the same result, which makes the interval NaN.
         """
         table = self._summary(baseline, measure)
         for note in self._interval_notes(measure):
@@ -172,6 +189,8 @@ class Statistics:
         if self._marks_optimum():
             table["optimum"] = "estimate" if self.optimum_is_estimate else "given"
             table["beaten"] = [int((regret < 0).sum()) for regret in self.regret.values()]
+        if (measure or self._main_measure) == "expected_regret":
+            table[["median", "p99"]] = math.nan  # it has the regret's mean, but not its quantiles
         return table.rename_axis("agent")
 
     def _interval_notes(self, measure: str | None = None) -> list[str]:

@@ -35,7 +35,7 @@ def ranking(
 ) -> Rows:
     """A header, then one row per agent, best first."""
     baseline = results._baseline(baseline)
-    regret = results._main_measure == "regret"
+    regret = results._main_measure != "total_reward"
     table = results._summary(baseline).sort_values("mean", ascending=regret, kind="stable")
     ragged, marked = table["episodes"].nunique() > 1, "beaten" in table
     measure = f"mean {results._measure_name}"
@@ -47,8 +47,7 @@ def ranking(
         cells = [
             printable(str(label)),
             _with_interval(row["mean"], half),
-            shown(row["median"]),
-            shown(row["p99"]),
+            *("" if math.isnan(row[name]) else shown(row[name]) for name in ("median", "p99")),
             "" if label == baseline else sign + _with_interval(row["diff"], paired),
         ]
         cells += [f"{int(row['episodes']):,}"] * ragged + ([str(row["beaten"])] if marked else [])

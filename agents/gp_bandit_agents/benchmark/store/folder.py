@@ -18,7 +18,7 @@ from gp_bandit_agents.common import files
 from gp_bandit_agents.common.describe import describe
 from gp_bandit_agents.common.environments import default_arguments
 from gp_bandit_envs import checks
-from gp_bandit_envs.core.goals import MEASURES
+from gp_bandit_envs.core.goals import ALL_MEASURES, MEASURES
 
 FORMAT, VERSION = "gp-bandit results", 1
 MANIFEST, STUDY_INDEX, _LOCK = "study.json", "settings.json", ".lock"
@@ -129,7 +129,7 @@ class Store:
 
     def write(self, fingerprint: str, block: Block) -> None:
         span = range(block.first, block.first + block.count)
-        arrays: dict[str, Any] = dict(zip(MEASURES, block.measures, strict=True))
+        arrays: dict[str, Any] = dict(zip(ALL_MEASURES, block.measures, strict=False))
         arrays |= {"curve_mean": block.curve_mean, "curve_squares": block.curve_squares}
         arrays |= {"first_episode": np.array(span.start), "fingerprint": np.array(fingerprint)}
         files.write_atomically(self._path(fingerprint, span), files.pack_arrays(arrays))
@@ -138,9 +138,10 @@ class Store:
         path = self._path(fingerprint, span)
         arrays = files.read_arrays(path)
         with contextlib.suppress(KeyError, ValueError):
-            measures = np.array([arrays[name] for name in MEASURES])
+            names = ALL_MEASURES if ALL_MEASURES[-1] in arrays else MEASURES
+            measures = np.array([arrays[name] for name in names])
             found = (arrays["fingerprint"].item(), arrays["first_episode"].item(), measures.shape)
-            if found == (fingerprint, span.start, (len(MEASURES), len(span))):
+            if found == (fingerprint, span.start, (len(names), len(span))):
                 return Block(span.start, measures, arrays["curve_mean"], arrays["curve_squares"])
         raise ValueError(f"{path} is damaged (it does not hold the block that its name says).")
 

@@ -16,6 +16,7 @@ from gp_bandit_agents.benchmark.store.folder import Store
 from gp_bandit_agents.release import SOURCE_HASH
 from gp_bandit_envs.core.distributions import is_scipy
 from gp_bandit_envs.core.game import Batch
+from gp_bandit_envs.core.goals import MEASURES
 
 Entry = dict[str, Any]
 _FEWEST_REPLAYED = 8
@@ -122,14 +123,14 @@ def _replays(
         spans.reverse()
         span = spans.pop()
         try:
-            stored = store.read(name, span).measures
+            stored = store.read(name, span).measures[: len(MEASURES)]
         except ValueError:  # a damaged block is computed again anyway
             continue
         sample = span[: min(left, half) if spans else left]
         left -= len(sample)
         # A network rounds differently in a smaller batch, so the whole block has the last word.
         for episodes in dict.fromkeys([sample, span]):
-            again = run_block(arena, entrant, Task(0, episodes, size)).measures
+            again = run_block(arena, entrant, Task(0, episodes, size)).measures[: len(MEASURES)]
             if _alike(again, stored[:, : len(episodes)], stored):
                 break
         else:
