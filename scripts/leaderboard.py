@@ -5,13 +5,14 @@
 Policies and results are kept in runs/leaderboard, so an interrupted run resumes.
 """
 
+import math
 import sys
 from pathlib import Path
 
 import numpy as np
 from joblib import Parallel, delayed
 
-from gp_bandit_agents import compare, load_policy, train
+from gp_bandit_agents import compare, load_policy, regret_floor, train
 from gp_bandit_agents.benchmark.show.tables import markdown_table
 from gp_bandit_agents.common.environments import make_env
 from gp_bandit_agents.rl.recipes import algorithms
@@ -23,9 +24,21 @@ SEEDS, EPISODES = (0, 1, 2), 20_000
 ON_ARMS = [algo for algo in algorithms() if algo != "sac"]
 # Each game's algorithms, its classical agents with the paired baseline first, and its decimals.
 GAMES = {
-    "GaussianBandit-v0": (ON_ARMS, "okg gittins bayes-ucb thompson ucb greedy orkg kg random", 2),
-    "GPMaxBandit-v0": (algorithms(), "ei lookahead orkg gp-ucb thompson kg okg grid random", 4),
-    "BernoulliBandit-v0": (["ppo"], "gittins bayes-ucb greedy thompson kl-ucb random", 2),
+    "GaussianBandit-v0": (
+        ON_ARMS,
+        "okg okg-star gittins gittins:width=1.08 ids bayes-ucb thompson ucb greedy orkg kg random",
+        2,
+    ),
+    "GPMaxBandit-v0": (
+        algorithms(),
+        "ei horizon-ei lookahead orkg gp-ucb thompson kg okg grid random",
+        4,
+    ),
+    "BernoulliBandit-v0": (
+        ["ppo"],
+        "gittins gittins:width=1.05 ids bayes-ucb greedy thompson kl-ucb random",
+        2,
+    ),
 }
 INTRODUCTION = f"""# Leaderboard
 
@@ -36,8 +49,8 @@ Policies play their most likely action. None sees a true mean, or a KG or EI val
 
 ORKG is built for a guarantee at long horizons and is easy to beat in 100 rounds. The rivals that
 matter are `okg` and `gittins` on arms, and `ei` on the GP. The stock networks had only light tuning
-and short runs, so their rows are a floor for those algorithms, and some learn nothing useful.
-[The guide](rl.md) has the recipes.
+and short runs, so their rows are the least that those algorithms can do, and some learn nothing
+useful. [The guide](rl.md) has the recipes.
 """
 
 
@@ -83,7 +96,20 @@ def section(env_id: str, workers: int) -> str:
         ]
         rows.append((regret.mean(), cells))
     header = ["agent", "regret", f"minus {baseline}", "total reward", "training steps", "by seed"]
-    return f"## {env_id}\n\n" + markdown_table([header, *(cells for _, cells in sorted(rows))])
+    return with_floor(env_id, header, [cells for _, cells in sorted(rows)])
+
+
+def with_floor(env_id: str, header: list[str], rows: list[list[str]]) -> str:
+    """A game's section. The distances follow from the figures as they are printed."""
+    try:
+        floor = math.floor(100 * regret_floor(make_env(env_id).problem, tight=True).value) / 100
+    except ValueError as error:
+        return f"## {env_id}\n\n{error}\n\n" + markdown_table([header, *rows])
+    tops = [sum(map(float, row[1].split(" ± "))) for row in rows]
+    rows = [[*row, f"{top - floor:.2f}"] for row, top in zip(rows, tops, strict=True)]
+    table = markdown_table([[*header, "from optimal, at most"], *rows])
+    note = f"No agent's mean regret is below {floor:.2f}, by [the tight floor](optimality.md)."
+    return f"## {env_id}\n\n{note}\n\n{table}"
 
 
 if __name__ == "__main__":

@@ -27,12 +27,13 @@ class Process(Problem):
     n_initial: int = 0
     goal: str = "best"
     _usual_goal = "best"
+    _repeats: ClassVar[bool | None] = None  # the game's own answer, in a problem that is fitted
     _kernels: ClassVar[tuple[Kernel, ...]] = ()  # those that `vary` draws from, by their number
 
     @property
     def _repeats_pay(self) -> bool:
         """Whether a point can be worth playing twice."""
-        return self.noise_sd > 0 or self.goal == "total"
+        return self.noise_sd > 0 or self.goal == "total" if self._repeats is None else self._repeats
 
     def _fields_for(self, drawn: dict[str, Any]) -> dict[str, Any]:
         kernel = self._kernels[drawn["kernel"]] if "kernel" in drawn else self.kernel

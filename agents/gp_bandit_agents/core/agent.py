@@ -83,12 +83,16 @@ class BatchAgent:
         value = int(value) if isinstance(value, bool) else value
         values = np.array([checks.number("value", value, *problem._value_range)])
         actions = problem.checked_action(action)
-        problem._warn_if_implausible(actions, values)
+        if self._trusts_the_prior():
+            problem._warn_if_implausible(actions, values)
         self._playing.learn(actions, values, uses_round=uses_round)
 
     @classmethod
     def _plays(cls, problem: Problem) -> bool:
         return cls._families is None or problem.family in cls._families
+
+    def _trusts_the_prior(self) -> bool:
+        return True
 
     def _mixes(self, problem: Problem) -> tuple[str, ...]:
         """The arguments in which the episodes of one player may differ."""
@@ -108,6 +112,9 @@ class BatchAgent:
                 f"{self.name} cannot play {self._unplayable(problem)}. "
                 f"These can: {', '.join(names_that_play(problem))}."
             )
+        return self._new_player(problem, seeds)
+
+    def _new_player(self, problem: Problem, seeds: Keys) -> Player:
         player: Player = self._player(self, problem, seeds)
         return player
 

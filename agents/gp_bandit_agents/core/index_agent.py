@@ -9,7 +9,8 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gp_bandit_agents.core.agent import BatchAgent
+from gp_bandit_agents.core.agent import BatchAgent, parameters_of
+from gp_bandit_agents.core.fitting_player import FittingPlayer
 from gp_bandit_agents.core.player import Player, Round
 from gp_bandit_envs import Belief, Problem, checks
 from gp_bandit_envs.arms.gaussian import RANGES
@@ -90,6 +91,20 @@ class IndexAgent(BatchAgent):
         names = inspect.getfullargspec(type(self)._rule).kwonlyargs
         return functools.partial(type(self)._rule, **{name: getattr(self, name) for name in names})
 
+    def _trusts_the_prior(self) -> bool:
+        return getattr(self, "fit", False) is not True
+
+    def _new_player(self, problem: Any, seeds: Keys) -> Player:
+        if self._trusts_the_prior():
+            return super()._new_player(problem, seeds)
+        if problem._has_arms:
+            raise ValueError(f"{self.name}'s fit applies to the GP game only.")
+        for name in self._assumed().keys() - {"kernel", "candidates"}:
+            raise ValueError(
+                f"{self.name}'s {name} cannot be given with fit=true, which learns it."
+            )
+        return FittingPlayer(self, problem, seeds)
+
     def _opens(self, belief: Any) -> bool:
         return self._opens_at_centre
 
@@ -102,6 +117,8 @@ class IndexAgent(BatchAgent):
         return {name: value for name, value in given.items() if value is not None}
 
     def __post_init__(self) -> None:
+        if "fit" in parameters_of(self):
+            vars(self)["fit"] = checks.flag("fit", vars(self)["fit"])
         checks.flag("correlated", getattr(self, "correlated", True))
         for name in RANGES.keys() & self._assumed().keys():
             checks.floats(name, getattr(self, name), *RANGES[name])
@@ -147,8 +164,10 @@ class PosteriorAgent(ArmsPosteriorAgent):
     """Rules that play the GP too. On the cube, `candidates` sets the points that they score.
 
     `kernel`, `lengthscale` and `noise_sd` are what they believe in place of what they are told.
+    With `fit`, they learn all but the kind of kernel from the values.
     """
 
     candidates: ArrayLike | None = None
     kernel: Any = None
     lengthscale: ArrayLike | None = None
+    fit: bool = False

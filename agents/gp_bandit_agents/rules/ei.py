@@ -93,6 +93,7 @@ class _ClimbingAgent(IndexAgent):
     kernel: Any = None
     lengthscale: ArrayLike | None = None
     noise_sd: float | None = None
+    fit: bool = False
     _player: ClassVar[Any] = ClimbingPlayer
     _families = ("gp",)
 

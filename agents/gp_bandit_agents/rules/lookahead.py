@@ -170,8 +170,8 @@ class Lookahead(EI):
 
     def __post_init__(self) -> None:
         checks.integer("depth", self.depth, 1)
-        if self.noise_sd:
-            raise ValueError("lookahead plans for exact values, and cannot believe in noise.")
+        if self.noise_sd or self.fit:
+            raise ValueError("lookahead plans for exact values, and takes no noise_sd and no fit.")
 
     @classmethod
     def _plays(cls, problem: Any) -> bool:
