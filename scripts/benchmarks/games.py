@@ -1,4 +1,4 @@
-"""Drawn games beside fixed ones, and `rollouts` beside `compare`."""
+"""Drawn games beside fixed ones, and `rollouts` and `expected_regret` beside a plain `compare`."""
 
 import functools
 import timeit
@@ -88,7 +88,15 @@ def comparisons() -> None:
         print(f"compare of okg with {name} varied: {drawn / fixed:.1f} times the fixed game's time")
 
 
+def expected_regret() -> None:
+    for agents in (["gittins", "okg"], ["okg"]):
+        run = functools.partial(compare, "GaussianBandit-v0", agents, episodes=10_000)
+        plain, sharp = best_times(run, functools.partial(run, expected_regret=True))
+        print(f"expected_regret with {agents}: {sharp / plain:.1f} times a plain run's time")
+
+
 if __name__ == "__main__":
     vector_steps()
     data_sets()
     comparisons()
+    expected_regret()
