@@ -65,8 +65,11 @@ class NormalBest(Rows):
             narrowest = np.fmin(sd, noise / np.sqrt((noise / sd) ** 2 + problem._of("horizon")))
             steps = np.minimum(0.8 * narrowest, sd / (1.2 + 0.6 * np.log(self._real))).min(axis=0)
             lengths = 2 * _SDS * sd.max(axis=0) / steps + 2
+            is_near = (
+                np.ptp(self.belief.mean, axis=0) / steps < 1e9
+            )  # nodes are counted in integers
         most = _MOST_CACHED // problem._frame.n_arms
-        is_kept = lengths <= most
+        is_kept = (lengths <= most) & is_near
         self._grids = np.column_stack([self.belief.mean[0], np.where(is_kept, steps, 0.0)])
         # Batches that swap episodes need one shape.
         length = most if "horizon" in problem._each else int(lengths.max(where=is_kept, initial=0))

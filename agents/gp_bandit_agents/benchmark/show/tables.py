@@ -52,7 +52,8 @@ def ranking(
         ]
         cells += [f"{int(row['episodes']):,}"] * ragged + ([str(row["beaten"])] if marked else [])
         if isinstance(floor, Floor):
-            cells.append("" if math.isnan(half) else shown(row["ci_high"] - floor.value))
+            distance = row["ci_high"] - floor.value  # below 0, the sample is a lucky one
+            cells.append(shown(distance) if distance >= 0 else "")
         rows.append(cells)
     rows[0] += ["from optimal, at most"] * isinstance(floor, Floor)
     return rows
@@ -66,8 +67,9 @@ def notes(results: Statistics, floor: Floor | str | None = None) -> list[str]:
         found.append("'beaten' counts episodes in which a player passed the optimum: regret < 0.")
     if isinstance(floor, Floor):
         last = math.floor(math.log10(floor.value or 1)) - 3
+        value = math.floor(floor.value / 10**last) * 10**last
         found.append(
-            f"No agent's mean regret is below {math.floor(floor.value / 10**last) * 10**last:.4g}, "
+            f"In the long run, no agent's mean regret is below {value:.4g}, "
             f"by {floor.method}. 'from optimal' is the top of an agent's interval minus that "
             "floor. The floor has slack, so the true distance is usually far smaller."
         )
