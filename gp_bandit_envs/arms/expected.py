@@ -137,10 +137,13 @@ def _without_a_grid(mean: Floats, sd: Floats) -> float:
     low, high, narrowest = -math.inf, -math.inf, math.inf
     for arm in range(len(mean)):
         low, high = max(low, mean[arm] - _SDS * sd[arm]), max(high, mean[arm] + _SDS * sd[arm])
+    finer = 1.0
     for arm in range(len(mean)):
-        if mean[arm] + _SDS * sd[arm] >= low:
+        if sd[arm] == 0 and mean[arm] == low:
+            finer = 1e-3  # a known arm makes the product jump at `low`
+        elif mean[arm] + _SDS * sd[arm] > low:
             narrowest = min(narrowest, sd[arm])
-    unit = max(_SDS * narrowest, 1e-4 * (high - low))
+    unit = max(finer * _SDS * narrowest, 1e-10 * (high - low))
     step = 0.11 / (1 + 0.45 * math.log(len(mean)))  # more arms make the product steeper
     total, node, x = 0.0, 0, low
     while x < high:

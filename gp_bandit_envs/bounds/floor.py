@@ -61,6 +61,8 @@ def regret_floor(problem: Problem, tight: bool = False) -> Floor:
         )
     priors = None
     if isinstance(problem, GaussianProblem):
+        # A shift changes no regret, and large means would cancel its digits.
+        problem = problem._changed(prior_mean=problem.prior_mean - problem.prior_mean.max())
         rows, counts = np.unique(np.column_stack(problem._prior()), axis=0, return_counts=True)
         checks.integer("the number of distinct arms, for a floor", len(rows), 1, _MAX_KINDS)
         priors = tuple(zip(map(tuple, rows.tolist()), counts.tolist(), strict=True))
@@ -88,6 +90,10 @@ def floor_of_game(game: Game, tight: bool) -> Floor:
 
 
 def _checked(problem: object) -> ArmsProblem:
+    if not isinstance(problem, Problem):
+        raise TypeError(
+            f"problem={checks.brief(problem)} is not allowed: pass env.unwrapped.problem."
+        )
     if not isinstance(problem, GaussianProblem | BernoulliProblem):
         raise ValueError("A floor is known only for Gaussian and Bernoulli arms.")
     problem._require_one_game("A floor")

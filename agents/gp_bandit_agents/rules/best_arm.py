@@ -1,6 +1,5 @@
 """Rules built on the chance that each arm is the best."""
 
-import functools
 import math
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -62,11 +61,12 @@ def top_two(belief: Any, round: Round, law: Law, *, beta: float) -> Floats:
     return np.asarray(np.log(played.T) + gumbels(round, len(belief.mean)))
 
 
-def _n_nodes(problem: Any) -> int:
+def _n_nodes(problem: Any, seen: int = 0) -> int:
     """A normal's nodes follow it. A Beta's are fixed, and must resolve its narrowest state."""
     if problem.family == "gaussian":
         return math.ceil(40 * (1 + 0.45 * math.log(problem.n_arms)))
-    return math.ceil(5 * math.sqrt(problem.n_arms + problem.horizon)) + 10
+    pulls = problem.horizon if seen < problem.horizon else 1 << seen.bit_length()  # with a history
+    return math.ceil(5 * math.sqrt(problem.n_arms + pulls)) + 10
 
 
 class _Player(RulePlayer):
@@ -91,12 +91,13 @@ class _BestArmAgent(ArmsPosteriorAgent):
 
     def _rule_for(self, problem: Problem) -> Rule:
         rule: Any = super()._rule_for(problem)
-        densities = {
+        densities: Any = {
             "gaussian": lambda belief, n: normal_densities(belief.mean, belief.sd, n),
             "bernoulli": lambda belief, n: beta_densities(belief.a, belief.b, n),
         }[problem.family]
-        at_nodes = functools.partial(densities, n=_n_nodes(problem))
-        return lambda belief, round: rule(belief, round, best_arm_law(at_nodes(belief)))
+        return lambda belief, round: rule(
+            belief, round, best_arm_law(densities(belief, _n_nodes(problem, round.seen)))
+        )
 
 
 @dataclass(eq=False, kw_only=True)

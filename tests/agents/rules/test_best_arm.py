@@ -22,6 +22,10 @@ STATES = {
         (BERNOULLI, {"n_arms": 3}, [(0, 1)] * 29 + [(0, 0)] * 9 + [(1, 0), (2, 1), (2, 0)]),
         [stats.beta(30, 10), stats.beta(1, 2), stats.beta(2, 2)],
     ),
+    "a long history": (
+        (BERNOULLI, {"n_arms": 2, "horizon": 3}, [(arm, i < wins) for arm, wins in enumerate([505, 495]) for i in range(1000)]),
+        [stats.beta(506, 496), stats.beta(496, 506)],
+    ),
 }  # fmt: skip
 
 

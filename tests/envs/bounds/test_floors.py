@@ -157,3 +157,12 @@ def test_what_is_too_much_work_is_refused():
         optimal_value(problem_of(BERNOULLI))
     with pytest.raises(ValueError, match="at most 100 arms and 200 rounds"):
         regret_floor(problem_of(GAUSSIAN, horizon=500), tight=True)
+
+
+@pytest.mark.parametrize("narrow", [[1e-9], [1e-6], [1e-5, 0], [0]])
+@pytest.mark.parametrize("shift", [0, 1e13])
+def test_extreme_priors_leave_the_floor_a_bound(narrow, shift):
+    """One exact value of the wide arm costs E max(Z, 0), and nearly nothing is lost after it."""
+    game = {"n_arms": len(narrow) + 1, "prior_sd": [*narrow, 1], "prior_mean": shift, "noise_sd": 0}
+    reachable = stats.norm.pdf(0) + 100 * max(narrow) * (len(narrow) > 1)
+    assert stats.norm.pdf(0) - 1e-3 < regret_floor(problem_of(GAUSSIAN, **game)).value <= reachable

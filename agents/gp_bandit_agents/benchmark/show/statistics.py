@@ -103,7 +103,10 @@ class Statistics:
         name = checks.one_of("measure", measure or self._main_measure, ALL_MEASURES)
         row = ALL_MEASURES.index(name)
         for label in [label for label, block in self._blocks.items() if len(block.measures) <= row]:
-            raise ValueError(f"{name} was not measured for {label!r}: compare with {name}=True.")
+            raise ValueError(
+                f"{name} was not measured for {label!r}, or not in all of its episodes: "
+                f"compare them all with {name}=True."
+            )
         if not self.record["tracks_regret"] and name != "total_reward":
             raise ValueError(f"measure={measure!r} was not measured, because track_regret=False.")
         return {label: block.measures[row] for label, block in self._blocks.items()}
