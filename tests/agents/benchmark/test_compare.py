@@ -34,6 +34,7 @@ ARMS = [
 
 
 @pytest.mark.parametrize(("env_id", "kwargs"), ARMS, ids=str)
+@pytest.mark.slow
 def test_play_equals_compare_exactly_at_any_batch_size(env_id, kwargs):
     env = gym.make(env_id, **kwargs)
     agents = [*names_that_play(env.unwrapped.problem), RoundRobin()]

@@ -59,6 +59,7 @@ def users_agents(space):
 
 
 @pytest.mark.parametrize("game", GAMES)
+@pytest.mark.slow
 def test_every_agent_plays_the_same_episode_alone_and_in_any_batch_or_names_those_that_can(game):
     env_id, kwargs = GAMES[game]
     env, agents, refusals = gym.make(env_id, **kwargs), {}, []

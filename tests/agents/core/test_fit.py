@@ -31,6 +31,7 @@ def test_the_evidence_and_its_gradient(family):
     assert evidence > max(plain(logs, mean - 0.01), plain(logs, mean + 0.01))
 
 
+@pytest.mark.slow
 def test_many_values_give_back_the_length_scales_and_the_noise():
     rng, kernel = np.random.default_rng(0), Matern52(lengthscale=(0.1, 0.5), variance=9)
     errors = []

@@ -315,6 +315,7 @@ def test_a_short_run_learns_and_saves_its_curve(tmp_path, capsys):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_every_algorithm_trains_saves_loads_and_is_compared(
     tmp_path, algo, env_id, kwargs, recwarn
 ):

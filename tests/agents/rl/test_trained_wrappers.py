@@ -88,6 +88,7 @@ def test_a_live_model_brings_its_masks(wrap):
     assert regrets(model, SHORT, batch_size=5) == in_its_own_vec_env(model, action_masks=True)
 
 
+@pytest.mark.slow
 def test_a_loaded_model_needs_its_masks_supplied(tmp_path):
     model = scrambled(MaskablePPO("MlpPolicy", vectorised(SHORT, OncePerArm), seed=0))
     expected = in_its_own_vec_env(model, action_masks=True)

@@ -44,6 +44,7 @@ def samples(laws, count):
 
 
 @pytest.mark.parametrize("state", STATES)
+@pytest.mark.slow
 def test_ids_plays_the_mixture_that_sampling_and_a_search_find(state):
     game, laws = STATES[state]
     means = samples(laws, 2_000_000)
