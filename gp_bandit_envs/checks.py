@@ -152,3 +152,10 @@ def one_or_each(
             f"it must be one number, or one per {per} ({count})."
         )
     return np.full(count, array)
+
+
+def number_or_each(name: str, value: Any, count: int, per: str, low: float, high: float) -> Any:
+    """As `one_or_each`, but one number stays one."""
+    if np.ndim(value):
+        return one_or_each(name, value, count, per, low, high)
+    return number(name, value, low, high)

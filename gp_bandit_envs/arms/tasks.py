@@ -69,13 +69,11 @@ class ArmsTasks:
         high = min(high, checks.LARGEST) if draws_means else high
 
         def check(value: Any) -> Any:
-            if not np.ndim(value):
-                return checks.number(name, value, low, high)
-            if "n_arms" in self.vary:
+            if np.ndim(value) and "n_arms" in self.vary:
                 raise ValueError(
                     "each choice must be one number for all arms, since n_arms varies."
                 )
-            return checks.one_or_each(name, value, n_arms, "arm", low, high)
+            return checks.number_or_each(name, value, n_arms, "arm", low, high)
 
         return check
 
@@ -117,9 +115,7 @@ def _means(given: Any, problem: Any) -> Callable[[Draws], Floats]:
         return function
 
     def check(value: Any) -> Any:
-        if np.ndim(value):
-            return checks.one_or_each("means", value, n_arms, "arm", *bounds)
-        return checks.number("means", value, *bounds)
+        return checks.number_or_each("means", value, n_arms, "arm", *bounds)
 
     each = [given]
     if not is_scipy(given) and any(map(is_scipy, listed(given))):

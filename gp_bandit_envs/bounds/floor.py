@@ -10,6 +10,7 @@ import numpy as np
 from gp_bandit_envs import checks
 from gp_bandit_envs.arms.bernoulli import BernoulliProblem
 from gp_bandit_envs.arms.envs import departure_from_prior
+from gp_bandit_envs.arms.expected import legendre
 from gp_bandit_envs.arms.gaussian import GaussianProblem
 from gp_bandit_envs.arms.problem import ArmsProblem
 from gp_bandit_envs.arms.truth import ArmsTruth
@@ -124,13 +125,13 @@ def _gaussian_arms(priors: Priors, horizon: int) -> _Arms:
         ends |= set(
             np.maximum(arm.index - sd * np.array([0, 0.1, 0.3, 0.6, 1, 1.5, 2, 3, 4, 6]), lowest)
         )
-    edges, (nodes, weights) = np.array(sorted(ends)), np.polynomial.legendre.leggauss(12)
-    halves = np.diff(edges)[:, None] / 2
-    fees = (edges[:-1, None] + halves * (nodes + 1)).ravel()
+    edges, (nodes, weights) = np.array(sorted(ends)), legendre(12)
+    widths = np.diff(edges)[:, None]
+    fees = (edges[:-1, None] + widths * nodes).ravel()
     kinds: list[tuple[ChargedArm, int]] = [
         (arm, n) for arm, (_, n) in zip(arms, priors, strict=True)
     ]
-    return _Arms(kinds, lowest, fees, (halves * weights).ravel())
+    return _Arms(kinds, lowest, fees, (widths * weights).ravel())
 
 
 def _bernoulli_arms(n_arms: int, horizon: int, tight: bool) -> _Arms:

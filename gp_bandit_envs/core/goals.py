@@ -97,7 +97,7 @@ class Total(Goal):
         return self._regret.copy()
 
     def info(self) -> dict[str, Any]:
-        return {"regret": self._regret.copy()} if self.truth.tracks_regret else {}
+        return {"regret": self.regret()} if self.truth.tracks_regret else {}
 
     def final_info(self) -> dict[str, Any]:
         if not (self.truth.tracks_regret and self.truth.optimum_is_estimate):

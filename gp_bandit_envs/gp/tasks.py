@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from gp_bandit_envs import checks
 from gp_bandit_envs.core.distributions import Choice, is_scipy, listed
 from gp_bandit_envs.core.tasks import Tasks, distributions, entries, naming
@@ -23,9 +21,7 @@ def gp_tasks(
     """The largest game's problem, what is drawn, and the kernels that really generate episodes."""
 
     def scales(value: Any) -> Any:
-        if np.ndim(value):
-            return checks.one_or_each("lengthscale", value, stated.dim, "axis", SHORTEST, LONGEST)
-        return checks.number("lengthscale", value, SHORTEST, LONGEST)
+        return checks.number_or_each("lengthscale", value, stated.dim, "axis", SHORTEST, LONGEST)
 
     rules = {
         "horizon": lambda value: checks.integer("horizon", value, 1, MAX_HORIZON),

@@ -42,7 +42,8 @@ class RulePlayer(Player):
         super().learn(actions, values, uses_round=uses_round)
 
     def opening(self) -> int | None:
-        return self.belief._opening() if self.agent._opens(self.belief) else None
+        row = self.belief._opening()
+        return row if row is not None and self.agent._opens(self.belief) else None
 
     def scores(self) -> Floats:
         # Formulas meet inf and 0/0 at unpulled and fully known arms, which the belief overrules.

@@ -19,7 +19,11 @@ from gp_bandit_envs.numerics.normal import log_improvement
 def ei(belief: Any, round: Round) -> Floats:
     if not round.seen and not round.left:
         return np.array(belief.mean)  # the only play of a game is worth its mean
-    leads = belief.mean - belief.incumbent
+    return log_ei_over(belief.incumbent, belief)
+
+
+def log_ei_over(level: Floats, belief: Any) -> Floats:
+    leads = belief.mean - level
     return log_improvements(leads.ravel(), belief.sd.ravel()).reshape(leads.shape)
 
 

@@ -8,21 +8,16 @@ import numpy as np
 
 from gp_bandit_agents.core.index_agent import RulePlayer
 from gp_bandit_agents.core.player import Round
-from gp_bandit_agents.rules.ei import EI, ClimbingPlayer, ei, log_improvements
+from gp_bandit_agents.rules.ei import EI, ClimbingPlayer, ei, log_ei_over
 from gp_bandit_envs import GPProblem
 from gp_bandit_envs.arrays import Actions, Floats, Keys, Observations
 
 
 def horizon_ei(belief: Any, round: Round, *, neighbours: Floats) -> Floats:
     """log q + 3r/(r + 3) log Q. `neighbours` is the square of the prior correlation."""
-
-    def log_ei(level: Floats) -> Floats:
-        leads = belief.mean - level
-        return log_improvements(leads.ravel(), belief.sd.ravel()).reshape(leads.shape)
-
     r, best = round.left, belief.incumbent
     # A gain counts only above what the later rounds will find.
-    log_q = log_ei(best + math.sqrt(r) * np.exp(log_ei(best).max(axis=0)))
+    log_q = log_ei_over(best + math.sqrt(r) * np.exp(log_ei_over(best, belief).max(axis=0)), belief)
     q = np.exp(log_q - log_q.max(axis=0))
     # A point is worth more where it also informs promising neighbours.
     scores = log_q + 3 * r / (r + 3) * np.log(neighbours @ q)

@@ -27,7 +27,7 @@ class KnowledgeGradientAgent(PosteriorAgent):
 
     def _opens(self, belief: Any) -> bool:
         """Where repeats pay, the GP is a correlated bandit, and ν itself chooses the first play."""
-        return belief._opening() is not None and not belief.problem._repeats_pay
+        return not belief.problem._repeats_pay
 
 
 @dataclass(eq=False, kw_only=True)
