@@ -1,57 +1,89 @@
-"""Train every algorithm on each default game, score them all, and write docs/leaderboard.md.
+"""Score every agent on both suites, train every algorithm, and write docs/leaderboard.md.
 
     python scripts/leaderboard.py [WORKERS]
 
 Policies and results are kept in runs/leaderboard, so an interrupted run resumes.
 """
 
-import math
 import sys
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 from joblib import Parallel, delayed
 
-from gp_bandit_agents import compare, load_policy, regret_floor, train
-from gp_bandit_agents.benchmark.show.tables import markdown_table
-from gp_bandit_agents.common.environments import make_env
+from gp_bandit_agents import SuiteResults, compare, load_policy, run_suite, train
+from gp_bandit_agents.benchmark.show.exports import save_figure
+from gp_bandit_agents.benchmark.show.tables import markdown_table, with_interval
+from gp_bandit_agents.benchmark.suites import tables
+from gp_bandit_agents.benchmark.suites.profile import draw_profile
 from gp_bandit_agents.rl.recipes import algorithms
-from gp_bandit_agents.rl.saved import SHIPPED
+from gp_bandit_envs.rendering import style
 
 ROOT = Path(__file__).parent.parent
 RUNS = ROOT / "runs" / "leaderboard"
-SEEDS, EPISODES = (0, 1, 2), 20_000
-ON_ARMS = [algo for algo in algorithms() if algo != "sac"]
-# Each game's algorithms, its classical agents with the paired baseline first, and its decimals.
-GAMES = {
-    "GaussianBandit-v0": (
-        ON_ARMS,
-        "okg okg-star gittins gittins:width=1.08 ids bayes-ucb thompson ucb greedy orkg kg random",
-        2,
-    ),
-    "GPMaxBandit-v0": (
-        algorithms(),
-        "ei horizon-ei lookahead orkg gp-ucb thompson kg okg grid random",
-        4,
-    ),
-    "BernoulliBandit-v0": (
-        ["ppo"],
-        "gittins gittins:width=1.05 ids bayes-ucb greedy thompson kl-ucb random",
-        2,
-    ),
+# The first five of each are in the figure and in the table of regrets.
+FIELDS = {
+    "arms-v1": "orkg okg gittins ppo-general thompson gittins:width=1.08 okg-star kg ids "
+    "bayes-ucb ucb kl-ucb imed boltzmann-gumbel epsilon-greedy greedy random",
+    "gp-v1": "orkg ei horizon-ei ppo-general gp-ucb lookahead ei:fit=true okg kg thompson grid "
+    "random",
 }
-INTRODUCTION = f"""# Leaderboard
+FEATURED = 5
+SEEDS, EPISODES = (0, 1, 2), 20_000
+# Each default game's rivals, and the algorithm that cannot play it.
+TRAINED_ON = {
+    "GaussianBandit-v0": ("gittins okg ppo-general ppo thompson greedy orkg random", "sac"),
+    "GPMaxBandit-v0": ("ei horizon-ei ppo-general ppo orkg grid random", "recurrent-imitation"),
+}
+INTRODUCTION = """# Leaderboard
 
-`python scripts/leaderboard.py` writes this page. Each game has its default arguments. Each agent
-plays the same {EPISODES:,} held-out episodes, and ± is a 95% interval over episodes. A trained
-row is the mean of training seeds 0, 1 and 2 with the default recipe, and also gives each seed.
-Policies play their most likely action. None sees a true mean, or a KG or EI value.
+`python scripts/leaderboard.py` writes this page. A score of 100 is the best established rule for
+each task, and more is better. Brackets hold a 95% interval, and "none" means that the agent cannot
+play one of the tasks. [The suites](suites.md) explains the tasks and the score, and how to add your
+own agent.
 
-ORKG is built for a guarantee at long horizons and is easy to beat in 100 rounds. The rivals that
-matter are `okg` and `gittins` on arms, and `ei` on the GP. The stock networks had only light tuning
-and short runs, so their rows are the least that those algorithms can do, and some learn nothing
-useful. [The guide](rl.md) has the recipes.
+`horizon-ei` and `gittins:width=1.08` are our own variants, and `ppo-general` is
+[our trained policy](rl.md#the-shipped-policies), from one training seed. None of them serves as a
+reference. The knowledge-gradient rules need Gaussian values, so on arms compare them in the column
+`gaussian`.
+
+![Scores overall and by tag, on both suites](images/leaderboard.png)
 """
+TRAINING = f"""## Training from scratch
+
+These are the algorithms of `train` with their default recipes, on the two default games. Each has
+the training seeds 0, 1 and 2, and every agent plays the same {EPISODES:,} held-out episodes.
+Intervals cover both. The stock networks had only light tuning and short runs, so their rows are the
+least that those algorithms can do. [The guide](rl.md#training-a-baseline) has the recipes.
+"""
+
+
+def field(name: str) -> dict[str, Any]:
+    agents: dict[str, Any] = {agent: agent for agent in FIELDS[name].split()}
+    # It is slow, and is made for this goal alone.
+    return agents | ({"top-two": {"final-choice": "top-two"}} if name == "arms-v1" else {})
+
+
+def suite_section(suite: SuiteResults) -> str:
+    header, *rows = tables.regret_rows(suite)
+    shown = ["task", "rule", "floor", "reference", *FIELDS[suite.name].split()[:FEATURED]]
+    regrets = [
+        [x for x, name in zip(row, header, strict=True) if name in shown] for row in [header, *rows]
+    ]
+    return (
+        f"## {suite.name}\n\n{markdown_table(tables.score_rows(suite))}\n"
+        f"These are the mean regrets of the agents in the figure.\n\n{markdown_table(regrets)}"
+    )
+
+
+def draw(suites: list[SuiteResults]) -> None:
+    figure = style.new_figure(12, 4.8)
+    colours = list(
+        dict.fromkeys(x for agents in FIELDS.values() for x in agents.split()[:FEATURED])
+    )
+    for axes, suite in zip(figure.subplots(1, 2), suites, strict=True):
+        draw_profile(axes, suite, FIELDS[suite.name].split()[:FEATURED], colours)
+    save_figure(figure, ROOT / "docs/images/leaderboard.png")
 
 
 def policy(env_id: str, algo: str, seed: int) -> Path:
@@ -61,57 +93,37 @@ def policy(env_id: str, algo: str, seed: int) -> Path:
     return folder
 
 
-def section(env_id: str, workers: int) -> str:
-    algos, classical, decimals = GAMES[env_id]
-    runs = [(algo, seed) for algo in algos for seed in SEEDS]
-    folders = Parallel(workers)(delayed(policy)(env_id, *run) for run in runs)
-    agents = {name: name for name in [*classical.split(), "ppo"]} | {f.name: f for f in folders}
+def training_section(env_id: str, workers: int) -> str:
+    rivals, unable = TRAINED_ON[env_id]
+    trained = {
+        algo: Parallel(workers)(delayed(policy)(env_id, algo, seed) for seed in SEEDS)
+        for algo in algorithms()
+        if algo != unable
+    }
+    agents = {name + ", shipped" * ("ppo" in name): name for name in rivals.split()} | trained
     results = compare(
         env_id, agents, episodes=EPISODES, workers=workers, out=RUNS / env_id / "results"
     )
-    rewards = results.episodes.groupby("agent")["total_reward"].mean()
-    baseline, shipped = classical.split()[0], SHIPPED / make_env(env_id).problem.family
-    groups: dict[str, tuple[list[str], Path | None]] = {
-        name: ([name], None) for name in classical.split()
-    }
-    groups["ppo, shipped"] = (["ppo"], shipped)
-    for algo in algos:
-        groups[algo] = ([f"{algo}-{seed}" for seed in SEEDS], RUNS / env_id / f"{algo}-0")
-
-    def interval(values: "np.ndarray", sign: str = "") -> str:
-        half = 1.96 * values.std(ddof=1) / np.sqrt(len(values))
-        return f"{values.mean():{sign}.{decimals}f} ± {half:.{decimals}f}"
-
-    rows = []
-    for name, (labels, folder) in groups.items():
-        regret = np.mean([results.regret[label] for label in labels], axis=0)
-        each = ", ".join(f"{results.regret[label].mean():.{decimals}f}" for label in labels)
-        cells = [
-            name,
-            interval(regret),
-            "" if name == baseline else interval(regret - results.regret[baseline], "+"),
-            f"{rewards[labels].mean():.{decimals}f}",
-            "" if folder is None else f"{load_policy(folder).settings['steps']:,}",
-            each if len(labels) > 1 else "",
-        ]
-        rows.append((regret.mean(), cells))
-    header = ["agent", "regret", f"minus {baseline}", "total reward", "training steps", "by seed"]
-    return with_floor(env_id, header, [cells for _, cells in sorted(rows)])
-
-
-def with_floor(env_id: str, header: list[str], rows: list[list[str]]) -> str:
-    """A game's section. The distances follow from the figures as they are printed."""
-    try:
-        floor = math.floor(100 * regret_floor(make_env(env_id).problem, tight=True).value) / 100
-    except ValueError as error:
-        return f"## {env_id}\n\n{error}\n\n" + markdown_table([header, *rows])
-    tops = [sum(map(float, row[1].split(" ± "))) for row in rows]
-    rows = [[*row, f"{top - floor:.2f}"] for row, top in zip(rows, tops, strict=True)]
-    table = markdown_table([[*header, "from optimal, at most"], *rows])
-    note = f"No agent's mean regret is below {floor:.2f}, by [the tight floor](optimality.md)."
-    return f"## {env_id}\n\n{note}\n\n{table}"
+    rows = [["agent", "regret", "minus random", "training steps", "by seed"]]
+    for label, row in results._summary("random").sort_values("mean").to_dict("index").items():
+        name = str(label)
+        rows.append([name, with_interval(row["mean"], row["ci_high"] - row["mean"])])
+        rows[-1].append(
+            with_interval(row["diff"], row["diff_high"] - row["diff"]) * (name != "random")
+        )
+        if name in trained:
+            means = results.by_seed()[name].mean(axis=1)
+            steps = load_policy(trained[name][0]).settings["steps"]
+            rows[-1] += [f"{steps:,}", ", ".join(f"{mean:.3g}" for mean in means)]
+        else:
+            rows[-1] += ["", ""]
+    return f"### {env_id}\n\n{markdown_table(rows)}"
 
 
 if __name__ == "__main__":
-    sections = [section(env_id, int(sys.argv[1]) if sys.argv[1:] else 1) for env_id in GAMES]
-    (ROOT / "docs" / "leaderboard.md").write_text("\n".join([INTRODUCTION, *sections]), "utf-8")
+    count = int(sys.argv[1]) if sys.argv[1:] else 1
+    found = [run_suite(name, field(name), workers=count, out=RUNS / name) for name in FIELDS]
+    draw(found)
+    parts = [INTRODUCTION, *map(suite_section, found), TRAINING]
+    parts += [training_section(env_id, count) for env_id in TRAINED_ON]
+    (ROOT / "docs" / "leaderboard.md").write_text("\n".join(parts), "utf-8")

@@ -14,12 +14,16 @@ from gp_bandit_agents.benchmark.results import Results, load_results
 from gp_bandit_agents.benchmark.rollouts import rollouts
 from gp_bandit_agents.benchmark.run.runner import AgentError
 from gp_bandit_agents.benchmark.study import load_study, run_study
+from gp_bandit_agents.benchmark.suites.results import SuiteResults, load_suite
+from gp_bandit_agents.benchmark.suites.running import run_suite
+from gp_bandit_agents.benchmark.suites.tasks import SUITE_NAMES, SuiteTask, suite_tasks
 from gp_bandit_agents.core import catalog as _catalog
 from gp_bandit_agents.core.agent import Agent
 from gp_bandit_agents.core.catalog import make_agent
 from gp_bandit_agents.core.policy_agent import PolicyAgent
 from gp_bandit_agents.core.rule_agent import RuleAgent
 from gp_bandit_agents.rl import saved as _saved
+from gp_bandit_agents.rl.general import GeneralPPO as _GeneralPPO
 from gp_bandit_agents.rl.saved import load_policy
 from gp_bandit_agents.rl.sb3_agent import SB3Agent
 from gp_bandit_agents.rl.training import train
@@ -44,19 +48,71 @@ if TYPE_CHECKING:
     from gp_bandit_agents.experiments.advise import Advice, advise
 
 __all__ = [
-    "AGENT_NAMES", "EI", "EVALUATION_SEED", "GPUCB", "IDS", "IMED", "KG", "KLUCB", "OKG", "ORKG",
-    "UCB", "Advice", "Agent", "AgentError", "BayesUCB", "BoltzmannGumbel", "Episode",
-    "EpsilonGreedy", "Exp3PP", "Gittins", "Greedy", "Grid", "HorizonEI", "Lookahead", "OKGStar",
-    "PolicyAgent", "Random", "Results", "Rollouts", "RuleAgent", "SB3Agent", "Thompson", "TopTwo",
-    "__version__", "advise", "agent_seed", "compare", "gittins_index", "knowledge_gradient",
-    "load_policy", "load_results", "load_rollouts", "load_study", "make_agent", "optimal_value",
-    "play", "plot_decision", "regret_floor", "report", "rollouts", "run_study", "save_gif", "train",
+    "AGENT_NAMES",
+    "EI",
+    "EVALUATION_SEED",
+    "GPUCB",
+    "IDS",
+    "IMED",
+    "KG",
+    "KLUCB",
+    "OKG",
+    "ORKG",
+    "SUITE_NAMES",
+    "UCB",
+    "Advice",
+    "Agent",
+    "AgentError",
+    "BayesUCB",
+    "BoltzmannGumbel",
+    "Episode",
+    "EpsilonGreedy",
+    "Exp3PP",
+    "Gittins",
+    "Greedy",
+    "Grid",
+    "HorizonEI",
+    "Lookahead",
+    "OKGStar",
+    "PolicyAgent",
+    "Random",
+    "Results",
+    "Rollouts",
+    "RuleAgent",
+    "SB3Agent",
+    "SuiteResults",
+    "SuiteTask",
+    "Thompson",
+    "TopTwo",
+    "__version__",
+    "advise",
+    "agent_seed",
+    "compare",
+    "gittins_index",
+    "knowledge_gradient",
+    "load_policy",
+    "load_results",
+    "load_rollouts",
+    "load_study",
+    "load_suite",
+    "make_agent",
+    "optimal_value",
+    "play",
+    "plot_decision",
+    "regret_floor",
+    "report",
+    "rollouts",
+    "run_study",
+    "run_suite",
+    "save_gif",
+    "suite_tasks",
+    "train",
 ]  # fmt: skip
 
 _BUILT_IN = (
     KG, OKG, ORKG, Random, Greedy, Thompson,
     EpsilonGreedy, UCB, KLUCB, BayesUCB, IMED, BoltzmannGumbel, Exp3PP, Gittins,
-    Grid, EI, GPUCB, Lookahead, _saved.ShippedPPO, OKGStar, HorizonEI, IDS, TopTwo,
+    Grid, EI, GPUCB, Lookahead, _saved.ShippedPPO, OKGStar, HorizonEI, IDS, TopTwo, _GeneralPPO,
 )  # fmt: skip
 _catalog.CATALOG.update({agent.name: agent for agent in _BUILT_IN})
 _catalog.LOADERS.append(_saved.as_agent)

@@ -35,6 +35,28 @@ class Posterior(Observer):
         write_posterior(self.belief, self._rows, self._real, self._width, changed)
 
 
+def relative_unit(problem: Any, prior: Belief) -> Floats:
+    """The noise's sd, or where there is none the prior's."""
+    noise, sd = problem._noise_units().T, prior.sd
+    return np.where(noise > 0, noise, np.where((sd > 0) & (sd < np.inf), sd, 1.0))
+
+
+def relative_columns(mean: Floats, sd: Floats, unit: Floats) -> list[Floats]:
+    """Two measures of each arm's lead and two of its sd. A spare arm has the mean −∞."""
+    is_unknown = np.isinf(sd)
+    mean = np.where(is_unknown, -np.inf, mean)
+    behind = np.where(is_unknown, 0.0, mean - mean.max(axis=0))
+    lead = np.where(behind < 0, behind, gaps_to_best_other(mean))
+    # Of arms that tie for the lead, the best known counts, so that their order does not.
+    leader_sd = np.where(behind == 0, sd, np.inf).min(axis=0)
+    return [
+        np.arcsinh(lead / sd),
+        np.arcsinh(3 * behind / unit),
+        np.log(sd / unit),
+        np.log(sd / leader_sd),
+    ]
+
+
 class RelativeArms(Relative):
     """Per arm: two measures of its lead, two of its sd, and 1 unless it is a spare."""
 
@@ -43,9 +65,7 @@ class RelativeArms(Relative):
 
     def __init__(self, problem: Any, count: int) -> None:
         super().__init__(problem, count)
-        noise, prior = problem._noise_units().T, self.belief.sd
-        prior = np.where((prior > 0) & (prior < np.inf), prior, 1.0)
-        self._unit = np.where(noise > 0, noise, prior)
+        self._unit = relative_unit(problem, self.belief)
 
     @staticmethod
     def size(problem: Problem) -> int:
@@ -53,18 +73,9 @@ class RelativeArms(Relative):
 
     def _columns(self) -> list[Any]:
         sd, episodes, real = self.belief.sd, np.arange(len(self._rows)), self._problem._of("n_arms")
-        places, is_unknown = np.arange(self._frame.n_actions or 0)[:, None], np.isinf(sd)
-        mean = np.where(is_unknown | (places[: len(sd)] >= real), -np.inf, self.belief.mean)
-        behind = np.where(is_unknown, 0.0, mean - mean.max(axis=0))
-        lead = np.where(behind < 0, behind, gaps_to_best_other(mean))
-        # Of arms that tie for the lead, the best known counts, so that their order does not.
-        leader_sd = np.where(behind == 0, sd, np.inf).min(axis=0)
-        columns = [
-            np.arcsinh(lead / sd),
-            np.arcsinh(3 * behind / self._unit),
-            np.log(sd / self._unit),
-            np.log(sd / leader_sd),
-        ]
+        places = np.arange(self._frame.n_actions or 0)[:, None]
+        mean = np.where(places[: len(sd)] >= real, -np.inf, self.belief.mean)
+        columns = relative_columns(mean, sd, self._unit)
         if "n_arms" in self._problem._varies:
             columns = [column[places % real, episodes] for column in columns]
         return [*columns, places < real]

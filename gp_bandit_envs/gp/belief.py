@@ -77,6 +77,7 @@ class GPBelief(NormalBelief):
         self.mean = np.repeat(problem.mean_at(self.watched)[:, None], count, axis=1)
         self.sd = np.sqrt(np.maximum(self._variance, 0))
         self.prior_sd: Floats = self.sd[:, 0].copy()
+        self.prior_level = float(self.mean[:, 0].mean())
         # Slots that end apart swap episodes, so their arrays must never need to grow.
         room = problem.horizon + 1 if "horizon" in problem._each else min(problem.horizon, 32)
         # Rounds not yet played hold a watched point, since a user's kernel knows no others.

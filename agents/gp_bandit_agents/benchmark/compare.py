@@ -6,7 +6,7 @@ import contextlib
 import functools
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +64,7 @@ def compare(
     Args:
         agents: A list, or a dict from label to agent. An agent is a name such as
             `"orkg:delta=0.05"`, an object with `reset`, `act` and `update`, an SB3 model, or a
-            folder written by `train`.
+            folder written by `train`. A list of those is one agent's training seeds.
         workers: Processes to use, or −1 for one per core. Results do not depend on it.
         out: A folder to store results in. Running again computes only what is missing.
         progress: Show a bar on standard error. By default, only on a terminal.
@@ -92,30 +92,41 @@ class Comparison:
     ) -> None:
         self._expected = checks.flag("expected_regret", expected_regret)
         self.env_id, self.env_kwargs = checked_id(env_id), checked_kwargs(env_kwargs)
-        self.entrants = entrants
+        self.entrants, self.sizes = list[Entrant](), list[int]()
         self.episodes = checks.integer("episodes", episodes, 1, MAX_EPISODES)
         self.seed = checks.integer("seed", seed, 0)
-        arena, self.sizes = self.arena, list[int]()
+        self.arena  # noqa: B018  # which checks the arguments
         for name in DRAWN:  # so that a record is the same however a distribution was spelt
             if isinstance(given := self.env_kwargs.get(name), Mapping):
                 self.env_kwargs[name] = {key: from_text(value) for key, value in given.items()}
         self._arguments = default_arguments(self.env_id) | self.env_kwargs
         self._arguments.pop("render_mode", None)
+        self.admit(entrants)
+
+    def admit(
+        self, entrants: list[Entrant], trial: Callable[[Arena, Entrant], None] | None = None
+    ) -> None:
+        """Add all of these, or raise and add none. `trial` is a further check of each."""
+        sizes = []
         for entrant in entrants:
             try:
-                self.sizes.append(checked_batch_size(arena, entrant))
+                sizes.append(checked_batch_size(self.arena, entrant))
                 if isinstance(entrant.agent, RuleAgent) and entrant.is_batched:
-                    require_separate_episodes(arena, entrant)
+                    require_separate_episodes(self.arena, entrant)
+                if trial is not None:
+                    trial(self.arena, entrant)
             except ValueError as error:
                 if entrant.label in str(error):
                     raise
                 raise ValueError(f"Agent {entrant.label!r}: {error}") from None
-            if seed in entrant.training_seeds:
+            if self.seed in entrant.training_seeds:
                 warnings.warn(
-                    f"Agent {entrant.label!r} was trained with seed {seed}, so it is scored on its "
-                    "own training episodes. Leave seed at its default.",
-                    stacklevel=3,
+                    f"Agent {entrant.label!r} was trained with seed {self.seed}, so it is scored "
+                    "on its own training episodes. Leave seed at its default.",
+                    stacklevel=4,
                 )
+        self.entrants += entrants
+        self.sizes += sizes
 
     @functools.cached_property
     def arena(self) -> Arena:

@@ -9,8 +9,10 @@ from typing import Any
 import jinja2
 
 from gp_bandit_agents.benchmark.results import Results, load_results
+from gp_bandit_agents.benchmark.run.entrants import by_shown_label
 from gp_bandit_agents.benchmark.show import plots, tables
 from gp_bandit_agents.benchmark.show.exports import (
+    ALL_FORMATS,
     FIGURE_FORMATS,
     TABLE_FORMATS,
     checked_extension,
@@ -21,6 +23,8 @@ from gp_bandit_agents.benchmark.show.exports import (
 from gp_bandit_agents.benchmark.show.floors import floor_for
 from gp_bandit_agents.benchmark.store.folder import STUDY_INDEX
 from gp_bandit_agents.benchmark.study import load_study
+from gp_bandit_agents.benchmark.suites import tables as suite_tables
+from gp_bandit_agents.benchmark.suites.results import SUITE_INDEX, SuiteResults, load_suite
 from gp_bandit_agents.common import files
 from gp_bandit_agents.common.describe import as_python, is_plain, restored
 from gp_bandit_agents.common.specs import format_settings, spelt_out
@@ -35,13 +39,24 @@ _FIGURE_TITLES = {
 }
 
 
+def _as_given(results: Results) -> list[Record]:
+    """The agents that have results, with each list of training seeds as one."""
+    agents = []
+    for label, seeds in by_shown_label(results.record["agents"]).items():
+        agent, specs = seeds[0] | {"label": label}, [seed["spec"] for seed in seeds]
+        if len(seeds) > 1:
+            agent |= {"spec": repr(specs) if all(specs) else None, "class": "training seeds"}
+        agents += [agent] * (label in results.regret)
+    return agents
+
+
 def repeat_command(results: Results) -> str:
     """The command that gives these results again, or Python where an object has no text form.
 
     Agents with different numbers of episodes take one command each, into one folder.
     """
     record, kwargs = results.record, restored(results.record["env_kwargs"])
-    agents = [agent for agent in record["agents"] if agent["label"] in results.regret]
+    agents = _as_given(results)
     typable = all(agent["spec"] for agent in agents) and all(map(is_plain, kwargs.values()))
     groups: dict[int, list[Record]] = {}
     for agent in agents:
@@ -58,7 +73,7 @@ def _shell_command(
     labelled = any(agent["label"] != agent["spec"] for agent in agents)
     for agent in agents:
         words += ["--agent", agent["spec"]] + ["--label", agent["label"]] * labelled
-    words += ["--trust"] * any(agent["spec"].endswith(".zip") for agent in agents)
+    words += ["--trust"] * any(agent["spec"].rstrip("']\"").endswith(".zip") for agent in agents)
     for flag, name, value in spelt_out(kwargs):
         words += [f"--{flag}", *format_settings({name: value})]
     words += ["--episodes", str(episodes), "--seed", str(record["seed"])]
@@ -104,6 +119,25 @@ def _section(results: Results, baseline: str | None, exports: Path | None) -> di
     }
 
 
+def export_suite(suite: SuiteResults, folder: Path) -> None:
+    for extension in ALL_FORMATS:
+        suite.export(folder / f"suite.{extension}")
+
+
+def _overview(suite: SuiteResults, exports: Path | None) -> dict[str, Any]:
+    if exports is not None:
+        export_suite(suite, exports)
+    return {
+        "name": suite.name,
+        "about": {task.name: task.about for task in suite.tasks},
+        "caption": suite_tables.CAPTION,
+        "scores": suite_tables.score_rows(suite),
+        "regrets": suite_tables.regret_rows(suite),
+        "notes": suite_tables.notes(suite),
+        "png": base64.b64encode(image(suite.plot(), "png")).decode(),
+    }
+
+
 def _shown(value: object) -> str:
     return "\n".join(map(checks.printable, str(value).split("\n")))
 
@@ -115,23 +149,32 @@ def report(
     baseline: str | None = None,
     exports: bool = False,
 ) -> Path:
-    """Write one HTML page for a results or study folder, by default `report.html` inside it.
+    """Write one HTML page for a results, study or suite folder, by default `report.html` inside it.
 
     With `exports`, each table and figure also goes, in every format, into `exports/` beside it.
     """
     folder = Path(folder).expanduser()
     page = folder / "report.html" if out is None else Path(out).expanduser()
     checked_extension(page, ("html", "htm"))
-    several = load_study(folder) if (folder / STUDY_INDEX).exists() else {"": load_results(folder)}
-    sections = [
-        _section(results, baseline, page.parent / "exports" / name if exports else None)
-        for name, results in several.items()
-    ]
+    target, suite = page.parent / "exports" if exports else None, None
+    if (folder / SUITE_INDEX).exists():
+        several = (suite := load_suite(folder)).results
+    elif (folder / STUDY_INDEX).exists():
+        several = load_study(folder)
+    else:
+        several = {"": load_results(folder)}
+    if suite is not None and baseline is not None:
+        checks.one_of("baseline", baseline, suite.scores().index)
+    sections = []
+    for name, results in several.items():
+        # In a suite, the baseline may be unable to play a task.
+        own = baseline if suite is None or baseline in results.regret else None
+        sections.append(_section(results, own, target and target / name) | {"name": name})
     source = resources.files(__package__).joinpath("report.html.jinja").read_text("utf-8")
     html = (
         jinja2.Environment(autoescape=True, finalize=_shown)
         .from_string(source)
-        .render(sections=sections)
+        .render(sections=sections, suite=suite and _overview(suite, target))
     )
     files.write_atomically(page, html.encode())
     return page

@@ -19,7 +19,7 @@ class Results(Statistics):
     """What `compare` and `load_results` return.
 
     Attributes:
-        regret: For each label, one final regret per episode.
+        regret: For each label, one final regret per episode, averaged over any training seeds.
         record: The environment, agents, parameters, seed and library versions, as JSON values.
     """
 

@@ -11,7 +11,7 @@ import os
 import re
 import tomllib
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,8 @@ from gp_bandit_agents.benchmark.results import Results, load_results
 from gp_bandit_agents.benchmark.run.entrants import (
     Entrant,
     distinct,
-    entrant_from,
+    entrants_from,
+    seeds_from,
     source_of,
     with_settings,
 )
@@ -41,8 +42,9 @@ def shipped_studies() -> list[str]:
 
 
 def run_study(
-    study: str | Path,
+    study: str | Path | Mapping[str, Any],
     *,
+    agents: Mapping[str, Any] | Iterable[Any] | None = None,
     episodes: int | None = None,
     seed: int | None = None,
     workers: int = 1,
@@ -51,12 +53,14 @@ def run_study(
     scheduler: str | None = None,
     trust: bool = False,
 ) -> dict[str, Results]:
-    """Run a study file, or a shipped study by name, and return each setting's results.
+    """Run a study, and return each setting's results.
 
+    `study` is a file, a shipped study's name, or a dict of what a file would hold. `agents` are as
+    in `compare`, and play every setting after the study's own.
     `episodes` and `seed` override the file's. With `out`, each setting gets a results folder.
     `trust` allows SB3 zip files as agents.
     """
-    comparisons = read_study(study, episodes, seed, trust)
+    comparisons = read_study(study, episodes, seed, trust, agents=agents)
     return dict(run_comparisons(comparisons, workers, out, progress, scheduler))
 
 
@@ -66,9 +70,13 @@ def run_comparisons(
     out: str | Path | None,
     progress: bool | None,
     scheduler: str | None,
+    on_opening: Callable[[Path], None] | None = None,
 ) -> Iterator[tuple[str, Results]]:
+    """`on_opening` may write to `out`, once that has been checked and locked."""
     checked_workers(workers)
     with contextlib.nullcontext() if out is None else _writing(Path(out).expanduser(), comparisons):
+        if out is not None and on_opening is not None:
+            on_opening(Path(out).expanduser())
         for name, comparison in comparisons.items():
             folder = None if out is None else Path(out) / name
             yield name, comparison.run(workers, folder, progress, scheduler)
@@ -128,19 +136,19 @@ def _folder_name(env_id: str, kwargs: dict[str, Any]) -> str:
 
 
 def _table(value: Any, where: str, keys: tuple[str, ...] | None = None) -> dict[str, Any]:
-    if not isinstance(value, dict):
+    if not isinstance(value, Mapping):
         raise TypeError(f"{where} must be a table, not {checks.brief(value)}.")
     if keys is not None:
         checks.known_names(where, value, keys, "key")
-    return value
+    return dict(value)
 
 
 def _entries(value: Any, name: str) -> list[Any]:
-    if not isinstance(value, list) or not value:
+    if not isinstance(value, list | tuple) or not value:
         raise ValueError(
             f"{name} must be a list with at least one entry, not {checks.brief(value)}."
         )
-    return value
+    return list(value)
 
 
 def _combinations(entry: dict[str, Any]) -> list[dict[str, Any]]:
@@ -153,52 +161,76 @@ def _combinations(entry: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _entrants(listed: Any, beside: Path, trust: bool) -> list[Entrant]:
+    if isinstance(listed, Mapping) and "name" not in listed:  # from label to agent
+        listed = [{"name": name, "label": label} for label, name in listed.items()]
     entrants = []
     for item in _entries(listed, "agents"):
-        entry = {"name": item} if isinstance(item, str) else item
+        entry = item if isinstance(item, Mapping) else {"name": item}
         entry = _table(entry, "an agent", ("name", "label", "set", "grid"))
-        name = entry.get("name")
-        if not isinstance(name, str):
+        if (name := entry.get("name")) is None:
             raise TypeError(f"an agent needs a name, and {checks.brief(entry)} has none.")
-        # Files and folders are relative to the study file.
-        is_path = name.partition(":")[0] not in CATALOG and os.path.exists(beside / source_of(name))
-        source = str(beside / name) if is_path else name
+        if not isinstance(name, str):
+            if entry.keys() & {"set", "grid"}:
+                raise ValueError(f"set and grid need one agent's name, not {checks.brief(name)}.")
+            is_list = isinstance(name, list | tuple)
+            given = [_located(each, beside) for each in name] if is_list else name
+            label = entry.get(
+                "label", name[0] if is_list and name and isinstance(name[0], str) else None
+            )
+            entrants += seeds_from(given, label, trust=trust)
+            continue
         for parameters in _combinations(entry):
             text = ",".join(format_settings(parameters))
             label = with_settings(name, text)
             if "label" in entry:
                 varied = format_settings({key: parameters[key] for key in entry.get("grid", {})})
                 label = " ".join([str(entry["label"]), *varied])
-            entrants.append(entrant_from(with_settings(source, text), label, trust=trust))
-    return distinct(entrants)
+            entrants += seeds_from(with_settings(_located(name, beside), text), label, trust=trust)
+    return entrants
+
+
+def _located(name: Any, beside: Path) -> Any:
+    """Files and folders are relative to the study file."""
+    if not isinstance(name, str) or name.partition(":")[0] in CATALOG:
+        return name
+    is_path = "*" in source_of(name) or os.path.exists(beside / source_of(name))
+    return str(beside / name) if is_path else name
 
 
 def read_study(
-    study: str | Path,
+    study: str | Path | Mapping[str, Any],
     episodes: int | None = None,
     seed: int | None = None,
     trust: bool = False,
     expected_regret: bool = False,
+    agents: Any = None,
 ) -> dict[str, Comparison]:
     """Every comparison in the file, each checked. Any fault is one error that says where."""
-    path = SHIPPED / f"{study}.toml" if study in shipped_studies() else Path(study)
-    text, where = files.read_text(path), f"{path}"
+    if isinstance(study, Mapping):
+        source, text, beside = "The study", None, Path()
+    else:
+        path = SHIPPED / f"{study}.toml" if study in shipped_studies() else Path(study)
+        source, text, beside = str(path), files.read_text(path), path.parent
+    where, added = source, [] if agents is None else entrants_from(agents, trust)
     comparisons: dict[str, Comparison] = {}
     try:
         top = _table(
-            tomllib.loads(io.StringIO(text, newline=None).read()),
+            study if text is None else tomllib.loads(io.StringIO(text, newline=None).read()),
             "the study",
             ("episodes", "seed", "agents", "environments"),
         )
         for number, item in enumerate(_entries(top.get("environments"), "environments"), 1):
-            where = f"{path}, environment {number}"
+            where = f"{source}, environment {number}"
             entry = _table(
                 item, "an environment", ("id", "set", "grid", *DRAWN, "agents", "episodes")
             )
             entry = top | entry
             if episodes is None and "episodes" not in entry:
                 raise ValueError("episodes is missing: set it at the top of the file.")
-            entrants = _entrants(entry.get("agents"), path.parent, trust)
+            has_own = "agents" in entry or not added
+            entrants = distinct(
+                [*(_entrants(entry.get("agents"), beside, trust) if has_own else ()), *added]
+            )
             drawn = {name: _table(entry[name], name) for name in DRAWN if name in entry}
             for kwargs in _combinations(entry):
                 kwargs = with_drawn(kwargs, drawn)

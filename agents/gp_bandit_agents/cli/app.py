@@ -7,14 +7,17 @@ import typer
 
 import gp_bandit_agents as library
 from gp_bandit_agents.benchmark.compare import checked_workers
-from gp_bandit_agents.cli.comparing import Settings, Truth, Vary, Workers, compare, env_arguments
+from gp_bandit_agents.cli.comparing import compare
 from gp_bandit_agents.cli.listing import list_all
+from gp_bandit_agents.cli.options import Settings, Truth, Vary, Workers, env_arguments
+from gp_bandit_agents.cli.suites import suite
 from gp_bandit_agents.common.files import require_writable
 from gp_bandit_agents.common.specs import parse_settings
 from gp_bandit_envs import checks
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(compare)
+app.command()(suite)
 app.command("list")(list_all)
 
 
@@ -41,8 +44,11 @@ def train(
     env_id: Annotated[str, typer.Argument(help="Such as GaussianBandit-v0.")],
     out: Annotated[Path, typer.Option(help="A new folder for the policy.")],
     algo: Annotated[
-        str, typer.Option(help="ppo, ppo-mlp, a2c, dqn, sac or recurrent-ppo.")
-    ] = "ppo",
+        str | None,
+        typer.Option(
+            help="ppo (the default), ppo-mlp, a2c, dqn, sac, recurrent-ppo or recurrent-imitation."
+        ),
+    ] = None,
     steps: Annotated[int | None, typer.Option(help="Default: the algorithm's own.")] = None,
     seed: Annotated[int, typer.Option(help="The training seed.")] = 0,
     settings: Settings = None,
@@ -50,11 +56,19 @@ def train(
     truth: Truth = None,
     hyper: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="A training setting, such as learning_rate=1e-3."),
+        typer.Option(
+            metavar="NAME=VALUE", help="A training setting, such as learning_rate=1e-3 or width=64."
+        ),
     ] = None,
     eval_episodes: Annotated[int, typer.Option(help="Per point of the learning curve.")] = 1000,
+    resume: Annotated[Path | None, typer.Option(help="A policy folder to go on from.")] = None,
+    tensorboard_log: Annotated[Path | None, typer.Option(help="A folder for its logs.")] = None,
+    device: Annotated[str, typer.Option(help="Where torch trains, such as cuda.")] = "cpu",
 ) -> None:
     """Train an RL baseline and save it as a policy folder."""
+    earlier = None if resume is None else library.load_policy(resume)
+    if algo is None:
+        algo = "ppo" if earlier is None else earlier.settings["algo"]
     agent = library.train(
         env_id,
         algo,
@@ -64,6 +78,9 @@ def train(
         out=out,
         settings=parse_settings(hyper or []),
         eval_episodes=eval_episodes,
+        resume=earlier,
+        tensorboard_log=tensorboard_log,
+        device=device,
     )
     record = agent.settings
     print(f"Trained {algo} for {record['steps']:,} steps, and saved it in {out}")
@@ -96,7 +113,7 @@ def reproduce(
 
 @app.command()
 def report(
-    folder: Annotated[Path, typer.Argument(help="What compare --out wrote.")],
+    folder: Annotated[Path, typer.Argument(help="What compare or suite --out wrote.")],
     out: Annotated[Path | None, typer.Option(help="Default: FOLDER/report.html.")] = None,
     baseline: Annotated[str | None, typer.Option(help="Default: the first agent.")] = None,
     export: Annotated[

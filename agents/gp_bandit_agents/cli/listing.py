@@ -5,6 +5,7 @@ import inspect
 import textwrap
 
 from gp_bandit_agents.benchmark.study import shipped_studies
+from gp_bandit_agents.benchmark.suites.tasks import SUITE_NAMES, suite_tasks
 from gp_bandit_agents.common.environments import default_arguments, make_env
 from gp_bandit_agents.common.specs import format_settings
 from gp_bandit_agents.core.catalog import CATALOG
@@ -20,7 +21,7 @@ def _detail(name: str, items: list[str]) -> str:
 
 
 def list_all() -> None:
-    """Show the environments, agents, studies and RL algorithms."""
+    """Show the environments, agents, studies, suites and RL algorithms."""
     problems = {env_id: make_env(env_id).problem for env_id in ENV_IDS}
     print("Environments")
     for env_id in ENV_IDS:
@@ -32,4 +33,7 @@ def list_all() -> None:
         print(_detail("parameters", format_settings(defaults)))
         print(_detail("plays", [env_id for env_id in ENV_IDS if agent._plays(problems[env_id])]))
     print(f"\nStudies, for compare\n  {', '.join(shipped_studies())}")
+    print("\nSuites, for suite")
+    for name in SUITE_NAMES:
+        print(f"  {name}\n{_detail('tasks', [task.name for task in suite_tasks(name)])}")
     print(f"\nAlgorithms, for train\n  {', '.join(algorithms())}")

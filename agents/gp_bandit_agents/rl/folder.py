@@ -96,6 +96,9 @@ def _is_shared_actor(weights: dict[str, NDArray[Any]], settings: dict[str, Any])
 def _is_large_enough(weights: dict[str, NDArray[Any]], settings: dict[str, Any]) -> bool:
     """Building a network allocates what the settings claim, so the weights must first back that."""
     network, problem = settings["network_settings"], settings["problem"]
+    if settings["network"] == "shared-cell":
+        width = network.get("width")
+        return type(width) is int and 0 < width**2 <= sum(array.size for array in weights.values())
     memory = [network["lstm_hidden_size"]] * 2 if "lstm_hidden_size" in network else []
     layers = network.get("net_arch", [64, 64])
     if not isinstance(layers, list) or len(layers) > len(weights):

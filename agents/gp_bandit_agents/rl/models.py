@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 from sb3_contrib import RecurrentPPO
 from sb3_contrib.ars.policies import ARSPolicy
 from stable_baselines3 import A2C, DQN, PPO, SAC
+from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.save_util import load_from_zip_file
 
+from gp_bandit_agents.rl.imitation import Imitation, SharedCellPolicy
 from gp_bandit_agents.rl.recipes import Recipe
 from gp_bandit_agents.rl.shared_policy import SharedPolicy
 from gp_bandit_agents.rl.vec_env import BanditVecEnv
@@ -24,6 +26,7 @@ from gp_bandit_envs.arrays import Observations
 
 _LEARNERS: dict[str, Any] = {
     "PPO": PPO, "A2C": A2C, "DQN": DQN, "SAC": SAC, "RecurrentPPO": RecurrentPPO,
+    "Imitation": Imitation,
 }  # fmt: skip
 _LEAST = {"n_steps": 2, "batch_size": 2, "n_epochs": 1, "minibatches": 1, "buffer_size": 1}
 
@@ -51,7 +54,32 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def build_model(recipe: Recipe, env_id: str, env_kwargs: dict[str, Any], seed: int) -> Any:
+def checked_device(device: Any) -> Any:
+    """Stable-Baselines3 would fall back on the CPU without a word."""
+    try:
+        if device != "auto":
+            torch.zeros(1, device=device).cpu()
+    except (RuntimeError, AssertionError, TypeError, ImportError) as error:
+        cause = str(error).strip().splitlines()[0]
+        raise ValueError(f"device={checks.brief(device)} cannot be used here: {cause}") from None
+    return device
+
+
+def checked_callbacks(given: Any) -> list[BaseCallback]:
+    listed = [] if given is None else given if isinstance(given, list | tuple) else [given]
+    if not all(
+        isinstance(x, BaseCallback) or (callable(x) and not isinstance(x, type)) for x in listed
+    ):
+        raise TypeError(
+            f"callback={checks.brief(given)} is not allowed: it must be an instance of "
+            "Stable-Baselines3's BaseCallback, a function of (locals, globals), or a list of those."
+        )
+    return [x if isinstance(x, BaseCallback) else ConvertCallback(x) for x in listed]
+
+
+def build_model(
+    recipe: Recipe, env_id: str, env_kwargs: dict[str, Any], seed: int, device: Any = "cpu"
+) -> Any:
     env = BanditVecEnv(
         env_id,
         recipe.num_envs,
@@ -82,23 +110,42 @@ def build_model(recipe: Recipe, env_id: str, env_kwargs: dict[str, Any], seed: i
         learning_rate=lambda remaining: rate * max(remaining, 0.0),
         policy_kwargs=_policy_kwargs(recipe.network_settings),
         seed=seed,
-        device="cpu",
+        device=device,
         **settings,
     )
 
 
-def learn(model: Any, steps: int, on_step: Callable[[int], None]) -> None:
-    def callback(*_: object) -> bool:
+def resume(model: Any, weights: dict[str, NDArray[Any]], steps: int) -> None:
+    """Go on from these weights and this count of steps, with episodes that they have not met."""
+    try:
+        _with_weights(model.policy, weights)
+    except RuntimeError as error:
+        cause = " ".join(str(error).split())[:200]
+        raise ValueError(f"The policy to resume does not fit this game or size: {cause}") from None
+    model.num_timesteps = steps
+    model.env.set_options({"episode": steps + model.n_envs})
+    if hasattr(model, "learning_starts"):  # its replay buffer is empty
+        model.learning_starts += steps
+
+
+def learn(
+    model: Any, steps: int, name: str, on_step: Callable[[int], None], callbacks: list[BaseCallback]
+) -> None:
+    def own(*_: object) -> bool:
         on_step(model.num_timesteps)
         return True
 
     if not (model.verbose or model.tensorboard_log):
         model.set_logger(Logger(None, []))  # SB3's own would leave an empty temporary folder
-    model.learn(steps, callback=callback, log_interval=None)
+    # SB3 logs by rollouts or by episodes, so `on_step` does that instead, by steps.
+    model.learn(
+        steps, [ConvertCallback(own), *callbacks], log_interval=None, tb_log_name=name,
+        reset_num_timesteps=not model.num_timesteps,
+    )  # fmt: skip
 
 
 def weights_of(model: Any) -> dict[str, NDArray[Any]]:
-    return {name: tensor.numpy().copy() for name, tensor in model.policy.state_dict().items()}
+    return {name: tensor.cpu().numpy().copy() for name, tensor in model.policy.state_dict().items()}
 
 
 def rebuild_policy(
@@ -113,6 +160,10 @@ def rebuild_policy(
     with torch.random.fork_rng():
         kind = _policy_class(learner, network)
         policy = kind(observation_space, action_space, lambda _: 0.0, **_policy_kwargs(settings))
+    return _with_weights(policy, weights)
+
+
+def _with_weights(policy: Any, weights: dict[str, NDArray[Any]]) -> Any:
     policy.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
     return policy
 
@@ -135,6 +186,8 @@ def load_zip(path: Path) -> Any:
 @torch.no_grad()
 def action_distribution(policy: Any, observations: Observations, memory: Any) -> dict[str, Any]:
     """{"logits"}, or {"mean", "sd"} before any squashing, or {} for a policy with neither."""
+    if isinstance(policy, SharedCellPolicy):
+        return {"logits": policy.logits(observations, memory)[0]}
     tensor = policy.obs_to_tensor(observations)[0]
     if hasattr(policy, "lstm_actor"):
         layers, _, hidden = policy.lstm_hidden_state_shape

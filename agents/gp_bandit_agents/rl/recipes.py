@@ -10,6 +10,15 @@ from gp_bandit_envs import checks
 from gp_bandit_envs.core.observers import PER_ACTION
 from gp_bandit_envs.core.problem import Problem
 
+# The settings that size each kind of network. The stock ones take net_arch alone.
+_SIZED_BY = {
+    "shared": ["width"],
+    "shared-cell": ["width"],
+    "MlpLstmPolicy": ["net_arch", "lstm_hidden_size"],
+}
+SIZES = ("width", "net_arch", "lstm_hidden_size")
+_WIDEST, _DEEPEST = 2048, 8
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -35,6 +44,23 @@ def algorithms() -> list[str]:
     return list(_tables())
 
 
+def _resized(algo: str, recipe: dict[str, Any], name: str, value: Any) -> dict[str, Any]:
+    if name not in (own := _SIZED_BY.get(recipe["network"], ["net_arch"])):
+        raise ValueError(
+            f"algo={algo!r} has no use for {name}: set its size with {' and '.join(own)}."
+        )
+    if name != "net_arch":
+        value = checks.integer(name, value, 1, _WIDEST)
+    elif isinstance(value, list | tuple) and len(value) <= _DEEPEST:
+        value = [checks.integer("a layer of net_arch", width, 1, _WIDEST) for width in value]
+    else:
+        raise ValueError(
+            f"net_arch={checks.brief(value)} is not allowed: it must list the widths of up to "
+            f"{_DEEPEST} layers, as in [64, 64]."
+        )
+    return {**recipe.get("network_settings", {}), name: value}
+
+
 def recipe_for(
     algo: str, problem: Problem, overrides: dict[str, Any], observation: str | None = None
 ) -> Recipe:
@@ -42,6 +68,8 @@ def recipe_for(
     table = _tables()[checks.one_of("algo", algo, _tables())]
     if algo == "sac" and problem.n_actions is not None:
         raise ValueError("algo='sac' needs continuous actions: GPMaxBandit-v0 without candidates.")
+    if table["learner"] == "Imitation" and (not problem._has_arms or "n_arms" in problem._varies):
+        raise ValueError(f"algo={algo!r} needs a fixed number of arms: try 'recurrent-ppo'.")
     merged = {name: value for name, value in table.items() if name in Recipe.__annotations__}
     for layer in (
         table.get("arms", {}) if problem._has_arms else {},
@@ -51,15 +79,16 @@ def recipe_for(
     for name, value in overrides.items():
         if name in ("num_envs", "reward_scale", "deterministic"):
             merged[name] = value
+        elif name in SIZES:
+            merged["network_settings"] = _resized(algo, merged, name, value)
         else:
             merged["settings"] = merged["settings"] | {name: value}
     if "batch_size" in overrides:
         merged["settings"].pop("minibatches", None)
     if observation not in (None, merged["observation"]):
         is_per_action = observation in PER_ACTION
-        if (merged["network"] == "shared" and not is_per_action) or (
-            algo == "sac" and is_per_action
-        ):
+        readable = {"shared": is_per_action, "shared-cell": False}
+        if not readable.get(merged["network"], algo != "sac" or not is_per_action):
             raise ValueError(
                 f"algo={algo!r} cannot read observation={observation!r}: try 'ppo-mlp'."
             )

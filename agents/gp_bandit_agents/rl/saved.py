@@ -157,6 +157,18 @@ class TrainedAgent(_SavedAgent):
         """The contents of policy.json."""
         return self.policy.settings
 
+    @property
+    def model(self) -> Any:
+        """The Stable-Baselines3 model that `train` made. Changing it does not change this agent."""
+        if "_model" not in vars(self):
+            raise AttributeError(
+                "A policy folder holds weights, not a model: train(..., resume=folder) makes one."
+            )
+        return vars(self)["_model"]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: item for name, item in vars(self).items() if name != "_model"}
+
     def _policy_for(self, problem: Problem) -> Policy:
         return self.policy
 

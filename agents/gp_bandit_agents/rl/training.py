@@ -7,11 +7,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from gp_bandit_agents.benchmark.compare import compare
 from gp_bandit_agents.benchmark.results import Results
 from gp_bandit_agents.benchmark.show.statistics import measure_name
 from gp_bandit_agents.benchmark.store.folder import locked, require_free_or
-from gp_bandit_agents.common import files
 from gp_bandit_agents.common.describe import describe, library_versions
 from gp_bandit_agents.common.environments import (
     checked_id,
@@ -24,13 +25,13 @@ from gp_bandit_agents.common.progress import progress_bar
 from gp_bandit_agents.core.catalog import CATALOG
 from gp_bandit_agents.rl.extra import require_rl
 from gp_bandit_agents.rl.folder import SETTINGS, Policy, describe_problem
-from gp_bandit_agents.rl.recipes import Recipe, recipe_for
-from gp_bandit_agents.rl.saved import TrainedAgent
+from gp_bandit_agents.rl.recipes import SIZES, Recipe, recipe_for
+from gp_bandit_agents.rl.saved import TrainedAgent, load_policy
 from gp_bandit_envs import checks
 from gp_bandit_envs.core.problem import Problem
 from gp_bandit_envs.gp.points import sobol
 
-_EVALUATIONS = 8
+_EVALUATIONS, _LOG_ENTRIES = 8, 200
 _RIVALS = ("orkg", "okg", "gittins", "thompson", "ei")
 
 
@@ -45,25 +46,44 @@ def train(
     settings: Mapping[str, Any] | None = None,
     eval_episodes: int = 1000,
     progress: bool | None = None,
+    resume: str | Path | TrainedAgent | None = None,
+    tensorboard_log: str | Path | None = None,
+    callback: Any = None,
+    device: Any = "cpu",
 ) -> TrainedAgent:
-    """Train a policy, and return it as an agent for `compare`.
+    """Train a policy, and return it as an agent for `compare`. Its `model` is the SB3 model.
 
     It is scored on the episodes of `EVALUATION_SEED`, which no training seed can produce. The
     weights kept are the last ones, not the best-scoring. Ctrl-C saves them as they stand.
 
     Args:
-        algo: `"ppo"` (the shared network), `"ppo-mlp"`, `"a2c"`, `"dqn"`, `"sac"` or
-            `"recurrent-ppo"`.
+        algo: `"ppo"` (the shared network), `"ppo-mlp"`, `"a2c"`, `"dqn"`, `"sac"`,
+            `"recurrent-ppo"` or `"recurrent-imitation"`.
         steps: Environment steps, rounded up to whole rollouts. Each algorithm has a default.
         out: A new folder for the policy and its learning curve.
-        settings: Overrides for the tuned defaults, such as `{"learning_rate": 1e-3}`.
+        settings: Overrides for the tuned defaults, such as `{"learning_rate": 1e-3}`. The
+            network's size is `width`, or for the stock networks `net_arch` and `lstm_hidden_size`.
         eval_episodes: Episodes for each point of the learning curve, or 0 for no curve.
+        resume: A policy or its folder, to train for `steps` more. It is left as it was.
+        tensorboard_log: A folder for TensorBoard logs of the losses and the held-out regret.
+        callback: A Stable-Baselines3 callback, or a list of them.
+        device: Where torch trains, such as `"cuda"`. The policy then plays on the CPU.
     """
     kwargs = registered_arguments(env_id) | dict(env_kwargs or {})
-    run = _Run(checked_id(env_id), algo, kwargs, dict(settings or {}), seed)
+    overrides, earlier = dict(settings or {}), None
+    if tensorboard_log is not None:
+        overrides["tensorboard_log"] = str(Path(tensorboard_log).expanduser())
+    if resume is not None:
+        earlier = resume if isinstance(resume, TrainedAgent) else load_policy(resume)
+        overrides = _inherited(earlier.settings, algo) | overrides
+        kwargs.setdefault("observation", earlier.observation)
+    run = _Run(checked_id(env_id), algo, kwargs, overrides, seed, earlier)
     steps = run.recipe.steps if steps is None else checks.integer("steps", steps, 1)
     checks.integer("eval_episodes", eval_episodes, 0)
     require_rl("Training")
+    from gp_bandit_agents.rl import models
+
+    run.callbacks, run.device = models.checked_callbacks(callback), models.checked_device(device)
     if out is None:
         return run.learn(steps, eval_episodes, progress, None)
     folder = Path(out).expanduser()
@@ -72,6 +92,18 @@ def train(
     require_free_or(folder, SETTINGS)
     with locked(folder):
         return run.learn(steps, eval_episodes, progress, folder)
+
+
+def _inherited(saved: dict[str, Any], algo: str) -> dict[str, Any]:
+    """A resumed policy's settings. It may be anyone's, so it cannot name a path or a teacher."""
+    if saved["algo"] != algo:
+        raise ValueError(
+            f"The policy to resume was trained with algo={saved['algo']!r}: give that."
+        )
+    training = saved["training"] if isinstance(saved.get("training"), dict) else {}
+    numbers = {name: x for name, x in training.items() if isinstance(x, int | float)}
+    sizes = {name: x for name, x in saved["network_settings"].items() if name in SIZES}
+    return numbers | sizes | {"deterministic": saved["deterministic"]}
 
 
 def _training_kwargs(recipe: Recipe, env_id: str, problem: Problem) -> dict[str, Any]:
@@ -92,8 +124,11 @@ class _Run:
         env_kwargs: dict[str, Any],
         settings: dict[str, Any],
         seed: int,
+        earlier: TrainedAgent | None,
     ) -> None:
-        self.env_id, self.algo = env_id, algo
+        self.env_id, self.algo, self.earlier = env_id, algo, earlier
+        self.callbacks: list[Any] = []
+        self.device: Any = "cpu"
         self.seed = checks.integer("seed", seed, 0, 2**32 - 1)
         # The observation is the policy's own affair, and the game that it is scored on has none.
         self.env_kwargs = {
@@ -107,6 +142,10 @@ class _Run:
         self.training_env = make_env(env_id, self.training_kwargs)
         self.curve: list[dict[str, float]] = []
         self.rivals: dict[str, float] = {}
+        if earlier is not None:
+            earlier._start(self.problem, np.zeros(1, np.uint64))  # refuses or warns of another game
+            if earlier.settings.get("env_kwargs") == describe(self.env_kwargs):
+                self.curve += earlier.settings.get("learning_curve", [])
 
     def agent(self, model: Any, interrupted: bool = False) -> TrainedAgent:
         from gp_bandit_agents.rl.models import weights_of
@@ -152,6 +191,7 @@ class _Run:
         point = {name: float(row[name]) for name in ("mean", "ci_low", "ci_high")}
         point = {name: point["mean"] if math.isnan(x) else x for name, x in point.items()}
         self.curve.append({"steps": int(model.num_timesteps), **point})
+        model.logger.record(f"eval/{self.measure.replace(' ', '_')}", point["mean"])
 
     def _score_rivals(self, episodes: int) -> None:
         """ORKG where it can play, and the best of the other classical agents."""
@@ -168,7 +208,12 @@ class _Run:
         from gp_bandit_agents.rl import models
 
         with models.one_thread():
-            model = models.build_model(self.recipe, self.env_id, self.training_kwargs, self.seed)
+            model = models.build_model(
+                self.recipe, self.env_id, self.training_kwargs, self.seed, self.device
+            )
+            if self.earlier is not None:
+                models.resume(model, self.earlier.policy.weights, self.earlier.settings["steps"])
+            start = last = model.num_timesteps
             finished = False
             try:
                 # Ctrl-C waits for the next step, because compiling or importing can swallow it.
@@ -178,50 +223,43 @@ class _Run:
                 ):
                     self._save(model, folder, finished)
 
-                    def on_step(done: int) -> None:
+                    def on_step(now: int) -> None:
+                        nonlocal last
                         if interrupts:
                             interrupts.clear()
                             raise KeyboardInterrupt
-                        advance(self.recipe.num_envs)
-                        due = (len(self.curve) + 1) * steps / _EVALUATIONS
-                        if episodes and due <= done < steps:
+                        advance(now - last)
+                        before, done, last = last - start, now - start, now
+                        if episodes and _passes_a_mark(before, done, steps, _EVALUATIONS):
                             self._evaluate(model, episodes)
                             self._save(model, folder, finished)  # in case the run is killed
+                        if _passes_a_mark(before, done, steps, _LOG_ENTRIES):
+                            model.dump_logs()
 
-                    models.learn(model, steps, on_step)
+                    models.learn(model, steps, self.algo, on_step, self.callbacks)
                 finished = True
                 if episodes:
                     self._evaluate(model, episodes)
                     self._score_rivals(episodes)
+                model.dump_logs()
+                model.logger.close()
             finally:
                 self._save(model, folder, finished)
-        return self.agent(model)
+        agent = self.agent(model)
+        vars(agent)["_model"] = model
+        return agent
 
     def _save(self, model: Any, folder: Path | None, finished: bool) -> None:
         if folder is not None:
             with interrupts_deferred():
-                self.agent(model, interrupted=not finished).policy.save(folder)
-                self._save_curve(folder)
+                policy = self.agent(model, interrupted=not finished).policy
+                policy.save(folder)
+                if self.curve:
+                    from gp_bandit_agents.rl.learning_curve import save_curve
 
-    def _save_curve(self, folder: Path) -> None:
-        if not self.curve:
-            return
-        from gp_bandit_agents.benchmark.show.exports import save_figure
-        from gp_bandit_envs.rendering import style
+                    save_curve(policy.settings, folder)
 
-        names = ("steps", "mean", "ci_low", "ci_high")
-        lines = [",".join(names), *(",".join(str(p[name]) for name in names) for p in self.curve)]
-        files.write_atomically(folder / "learning_curve.csv", "\n".join([*lines, ""]).encode())
-        steps, mean, low, high = ([point[name] for point in self.curve] for name in names)
-        figure = style.new_figure()
-        axes = figure.subplots()
-        handles = axes.plot(steps, mean, "o-", color=style.BLUE)
-        axes.fill_between(steps, low, high, color=style.BLUE, alpha=0.2, lw=0)
-        for number, level in enumerate(self.rivals.values(), 1):
-            handles.append(axes.axhline(level, color=style.line_style(number)["color"], ls="--"))
-        if self.measure == "regret":
-            axes.set_ylim(bottom=0)
-        y = f"mean {self.measure} on held-out episodes"
-        style.finish(axes, f"{self.env_id}, training seed {self.seed}", "training steps", y)
-        style.legend(axes, handles, [self.algo, *self.rivals])
-        save_figure(figure, folder / "learning_curve.png")
+
+def _passes_a_mark(before: int, done: int, steps: int, parts: int) -> bool:
+    """Whether one of the marks that cut a run into equal parts lies in this stretch of it."""
+    return done < steps and before * parts // steps < done * parts // steps

@@ -44,7 +44,7 @@ class BanditVecEnv(VecEnv):
         reward_scale: float = 1.0,
     ) -> None:
         env = make_env(env_id, env_kwargs)
-        self.problem = env.problem
+        self.problem, self._game = env.problem, (env_id, dict(env_kwargs or {}))
         self.symmetric_actions = checks.flag("symmetric_actions", symmetric_actions)
         self.sorted_arms = checks.flag("sorted_arms", sorted_arms)
         self.reward_scale = checks.number("reward_scale", reward_scale, 0, strict=True)

@@ -11,7 +11,7 @@ from gp_bandit_agents.core.index_agent import IndexAgent, Rule, RulePlayer
 from gp_bandit_agents.core.player import Round
 from gp_bandit_envs import GPProblem, checks
 from gp_bandit_envs.arrays import Actions, Floats, Ints, Keys, Observations
-from gp_bandit_envs.gp.search import best_per_row, climb, spread
+from gp_bandit_envs.gp.search import Functions, best_per_row, climb, spread
 from gp_bandit_envs.numerics.jit import compiled
 from gp_bandit_envs.numerics.normal import log_improvement
 
@@ -70,25 +70,34 @@ class ClimbingPlayer(RulePlayer):
         def acquisition(rows: Ints, points: Floats) -> Floats:
             mean, sd = belief.predict(rows, points)
             values = rule(_BeliefAtPoints(mean, sd, best[rows], belief.watched), self.round)
-            # Nothing is left to learn or to gain where only the jitter makes a point look better.
-            if not self._may_repeat:
-                values[(sd == 0) & (mean < best[rows] + 1e-7 * belief.scale)] = -math.inf
-            return values
+            return self._without_repeats(values, mean, sd, rows)
 
         dim = len(unit)
         rows, numbers = spread(scores.T.copy(), belief.watched, unit / 2, 3 + dim, math.inf)
         starts = belief.watched[numbers]
         if belief.seen:
-            # Late in a game the highest peak is a narrow one beside the best point seen.
-            offsets = np.concatenate([size * np.diag(unit) for size in (-0.2, -0.02, 0.02, 0.2)])
-            near = np.clip(belief.best_point[:, None] + offsets, 0, 1)
-            episodes = np.arange(self.count)
-            found = acquisition(np.repeat(episodes, len(offsets)), near.reshape(-1, dim))
-            nearby = near[episodes, found.reshape(self.count, -1).argmax(axis=1)]
-            rows = np.concatenate([rows, episodes])
+            nearby = self._beside_best(acquisition)
+            rows = np.concatenate([rows, np.arange(self.count)])
             order = np.argsort(rows, kind="stable")
             rows, starts = rows[order], np.concatenate([starts, nearby])[order]
         return rows, *climb(acquisition, rows, starts, unit, tolerance=4e-3, rounds=8 + 2 * dim)
+
+    def _without_repeats(self, values: Floats, mean: Floats, sd: Floats, rows: Ints) -> Floats:
+        """Nothing is left to learn or to gain where only the jitter makes a point look better."""
+        if not self._may_repeat:
+            level = self.belief.incumbent[rows] + 1e-7 * self.belief.scale
+            values[(sd == 0) & (mean < level)] = -math.inf
+        return values
+
+    def _beside_best(self, acquisition: Functions) -> Floats:
+        """A start for each episode: late in a game the highest peak is a narrow one there."""
+        offsets = np.concatenate([size * np.diag(self._unit) for size in (-0.2, -0.02, 0.02, 0.2)])
+        near, episodes = (
+            np.clip(self.belief.best_point[:, None] + offsets, 0, 1),
+            np.arange(self.count),
+        )
+        found = acquisition(np.repeat(episodes, len(offsets)), near.reshape(-1, len(self._unit)))
+        return np.asarray(near[episodes, found.reshape(self.count, -1).argmax(axis=1)])
 
 
 @dataclass(eq=False, kw_only=True)

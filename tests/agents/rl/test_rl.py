@@ -306,7 +306,7 @@ def test_a_short_run_learns_and_saves_its_curve(tmp_path, capsys):
 @pytest.mark.parametrize(
     ("algo", "env_id", "kwargs"),
     [
-        *((algo, GP, {"horizon": 5}) for algo in algorithms()),
+        *((algo, GP, {"horizon": 5}) for algo in algorithms() if algo != "recurrent-imitation"),
         *((algo, BERNOULLI, {"horizon": 5}) for algo in algorithms() if algo != "sac"),
         ("ppo", SUBSET, {"horizon": 5}),
         ("ppo", GP, {"horizon": 3, "dim": 3, "lengthscale": 1.0}),

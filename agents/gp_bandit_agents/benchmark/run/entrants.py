@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
+import glob
 import importlib
 import importlib.util
 import os
@@ -19,7 +20,7 @@ from typing import Any
 from gp_bandit_agents.benchmark.run.fingerprint import late_imports
 from gp_bandit_agents.benchmark.run.own_code import Helpers, is_users_module
 from gp_bandit_agents.common.describe import describe, is_plain, restored
-from gp_bandit_agents.common.specs import format_spec, parse_spec
+from gp_bandit_agents.common.specs import format_spec, parse_spec, parse_value
 from gp_bandit_agents.core.agent import Agent, BatchAgent, parameters_of
 from gp_bandit_agents.core.catalog import CATALOG, LOADERS, make_agent
 from gp_bandit_envs import checks
@@ -36,12 +37,18 @@ class Entrant:
     """An agent in a comparison. `spec` is the text that makes it again, where there is one.
 
     `helpers` are the modules that it imports as it plays, as they were found when it was loaded.
+    `seed_of` is the label of the list of training seeds that it is one of.
     """
 
     label: str
     agent: Any
     spec: str | None = None
     helpers: Helpers = dataclasses.field(default_factory=Helpers)
+    seed_of: str | None = None
+
+    @property
+    def shown_label(self) -> str:
+        return self.seed_of or self.label
 
     @functools.cached_property
     def is_built_in(self) -> bool:
@@ -74,23 +81,83 @@ class Entrant:
             "spec": self.spec,
             "class": type(agent).__name__,
             "parameters": describe(parameters),
+            **({} if self.seed_of is None else {"seed_of": self.seed_of}),
         }
 
 
-def entrants_from(agents: Mapping[str, Any] | Iterable[Any]) -> list[Entrant]:
+def shown_label(agent: dict[str, Any]) -> str:
+    """The label of a record's agent, or of the list of training seeds that it is one of."""
+    return str(agent.get("seed_of", agent["label"]))
+
+
+def by_shown_label(agents: Iterable[dict[str, Any]]) -> dict[str, list[dict[str, Any]]]:
+    grouped: dict[str, list[dict[str, Any]]] = {}
+    for agent in agents:
+        grouped.setdefault(shown_label(agent), []).append(agent)
+    return grouped
+
+
+def labelled(agents: Mapping[str, Any] | Iterable[Any]) -> list[tuple[Any, str | None]]:
+    """(agent, label) from a dict, a list or a single agent."""
     if isinstance(agents, Mapping):
-        entrants = [entrant_from(agent, label) for label, agent in agents.items()]
-    elif isinstance(agents, Iterable) and not isinstance(agents, str):
-        entrants = [entrant_from(agent) for agent in agents]
-    else:
-        entrants = [entrant_from(agents)]
-    return distinct(entrants)
+        return [(agent, label) for label, agent in agents.items()]
+    is_several = isinstance(agents, Iterable) and not isinstance(agents, str)
+    return [(agent, None) for agent in (agents if is_several else [agents])]
+
+
+def entrants_from(agents: Mapping[str, Any] | Iterable[Any], trust: bool = False) -> list[Entrant]:
+    return distinct([each for pair in labelled(agents) for each in seeds_from(*pair, trust=trust)])
+
+
+def seeds_from(given: Any, label: str | None = None, *, trust: bool = False) -> list[Entrant]:
+    """One entrant, or one for each training seed in a list or in the matches of `runs/ppo-*`."""
+    if isinstance(given, str | os.PathLike) and (listed := _listed(os.fspath(given))) is not None:
+        given, label = listed, os.fspath(given) if label is None else label
+    if not isinstance(given, list | tuple):
+        return [entrant_from(given, label, trust=trust)]
+    if not given:
+        raise ValueError(f"The list of training seeds{f' of {label!r}' * bool(label)} is empty.")
+    seeds = [entrant_from(each, label, trust=trust) for each in given]
+    label = seeds[0].label
+    same = [
+        os.path.realpath(e.spec) if e.spec else id(x) for e, x in zip(seeds, given, strict=True)
+    ]
+    if len(set(same)) < len(same):
+        raise ValueError(f"The training seeds of {label!r} hold one agent twice.")
+    if len(seeds) == 1:
+        return seeds
+    return [
+        dataclasses.replace(seed, label=f"{label}[{number}]", seed_of=label)
+        for number, seed in enumerate(seeds)
+    ]
+
+
+def source_exists(text: str) -> bool:
+    return bool(_matches(source_of(text)))
+
+
+def _matches(pattern: str) -> list[str]:
+    """Only `*` is special."""
+    return sorted(glob.glob(glob.escape(os.path.expanduser(pattern)).replace("[*]", "*")))
+
+
+def _listed(text: str) -> list[Any] | None:
+    if os.path.exists(text) or text.partition(":")[0].strip() in CATALOG:
+        return None
+    if isinstance(listed := parse_value(text), list):
+        return listed
+    if "*" not in text or _CLASS_SPEC.fullmatch(text):
+        return None
+    if not (paths := _matches(text)):
+        raise ValueError(f"No policy folder or file matches {text}.")
+    return paths
 
 
 def distinct(entrants: list[Entrant]) -> list[Entrant]:
     if not entrants:
         raise ValueError("agents is empty: name at least one, such as 'orkg'.")
-    labels = [entrant.label for entrant in entrants]
+    lists = [e.seed_of for e in entrants if e.seed_of and e.label == f"{e.seed_of}[0]"]
+    labels = [*lists, *(entrant.label for entrant in entrants)]
     for label in labels:
         if labels.count(label) > 1:
             raise ValueError(f"Two agents have the label {label!r}: give each a label of its own.")

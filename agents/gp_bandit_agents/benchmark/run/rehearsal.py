@@ -72,7 +72,9 @@ def _scores_agree(arena: Arena, entrant: Entrant, batch: range) -> bool:
     ]
     for _ in range(min(alike.problem.horizon, 20)):
         apart = np.hstack([player.scores() for player in alone])
-        if not np.allclose(together.scores(), apart, rtol=1e-5, equal_nan=True):
+        # A score near 0 may carry the rounding of the larger terms that it is made of.
+        rounding = 1e-8 + 1e-5 * np.abs(apart).max(where=np.abs(apart) < 1e30, initial=0)
+        if not np.allclose(together.scores(), apart, rtol=1e-5, atol=rounding, equal_nan=True):
             return False
         actions = together.choose(None)
         values = played.step(actions)[0]

@@ -133,7 +133,7 @@ class Recorder(Protocol):
     def paid(self, values: Floats, rewards: Floats) -> None: ...
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """Stop glibc from returning each round's temporary arrays to the system.
 
     Faulting them in again can take half the time. Freeing one large array, which is never
@@ -145,7 +145,7 @@ def _keep_freed_memory() -> None:
 @contextlib.contextmanager
 def in_batches(entrant: Entrant, task: Task) -> Iterator[list[range]]:
     """A task's batches, and the conditions to play them in."""
-    _keep_freed_memory()
+    keep_freed_memory()
     episodes, size = task.episodes, task.batch_size if entrant.is_batched else 1
     with entrant.playing(), one_blas_thread():
         yield [episodes[at : at + size] for at in range(0, len(episodes), size)]

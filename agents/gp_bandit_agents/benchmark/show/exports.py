@@ -12,6 +12,7 @@ from gp_bandit_envs import checks
 
 TABLE_FORMATS = {"csv": tables.as_csv, "md": tables.as_markdown, "tex": tables.as_latex}
 FIGURE_FORMATS = ("png", "svg", "pdf")
+ALL_FORMATS = (*TABLE_FORMATS, *FIGURE_FORMATS)
 
 
 def image(figure: Figure, extension: str) -> bytes:
@@ -29,7 +30,7 @@ def save_figure(figure: Figure, path: Path) -> None:
 
 
 def export(results: Statistics, path: Path, baseline: str | None) -> None:
-    extension = checked_extension(path, (*TABLE_FORMATS, *FIGURE_FORMATS))
+    extension = checked_extension(path, ALL_FORMATS)
     if extension in TABLE_FORMATS:
         files.write_atomically(path, TABLE_FORMATS[extension](results, baseline).encode())
     else:

@@ -9,9 +9,10 @@ import warnings
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from scipy.special import stdtrit
 
+from gp_bandit_agents.benchmark.run.entrants import shown_label
 from gp_bandit_agents.benchmark.run.runner import Block
+from gp_bandit_agents.benchmark.show.intervals import combined, half_width, never_varies
 from gp_bandit_agents.common.describe import OPAQUE, restored
 from gp_bandit_agents.common.specs import format_settings, spelt_out
 from gp_bandit_envs import checks
@@ -35,22 +36,15 @@ def _named(described: Any) -> Any:
     return described.get(OPAQUE) if isinstance(described, dict) else described
 
 
-def half_width(squares: Any, count: int) -> Any:
-    """Half of Student's 95% interval for a mean, from the sum of squared deviations."""
-    if count < 2:
-        return squares * math.nan
-    return stdtrit(count - 1, 0.975) * np.sqrt(squares / (count * (count - 1)))
-
-
-def never_varies(values: Floats) -> bool:
-    """Whether only rounding tells the episodes apart, so that they are no sample of anything."""
-    return bool(np.ptp(values) <= 1e-12 * np.abs(values).max())
-
-
-def _interval(values: Floats, *sources: Floats) -> tuple[float, float, float]:
-    mean = float(values.mean())
-    half = float(half_width(((values - mean) ** 2).sum(), len(values)))
-    half = math.nan if all(map(never_varies, sources)) else half
+def _interval(own: Floats, less: Floats | None = None) -> tuple[float, float, float]:
+    """Of the mean of a (seeds, episodes) table, or of its difference from another's."""
+    tables = [own]
+    if less is not None:
+        shared = min(own.shape[1], less.shape[1])
+        tables = [own[:, :shared], -less[:, :shared]]
+    mean = float(np.sum([table.mean(axis=0) for table in tables], axis=0).mean())
+    half = 0.0 if less is own and own.shape[1] > 1 else half_width(tables)
+    half = math.nan if all(map(never_varies, tables)) else half
     return mean, mean - half, mean + half
 
 
@@ -62,7 +56,22 @@ class Statistics:
     def __init__(self, record: dict[str, Any], blocks: dict[str, Block]) -> None:
         self.record = record
         self._blocks = blocks
-        self.regret: dict[str, Floats] = {label: b.measures[0] for label, b in blocks.items()}
+        names = {agent["label"]: shown_label(agent) for agent in record["agents"]}
+        self._seeds: dict[str, list[Block]] = {}
+        for label, block in blocks.items():
+            self._seeds.setdefault(names.get(label, label), []).append(block)
+        self.regret: dict[str, Floats] = {
+            label: table[0] if len(table) == 1 else table.mean(axis=0)
+            for label, table in self._tables(0).items()
+        }
+
+    def _tables(self, row: int) -> dict[str, Floats]:
+        """(seeds, episodes) for each label, as far as all its seeds have come."""
+        tables = {}
+        for label, blocks in self._seeds.items():
+            rows = [block.measures[row, : min(b.count for b in blocks)] for block in blocks]
+            tables[label] = rows[0][None] if len(rows) == 1 else np.array(rows)
+        return tables
 
     @property
     def title(self) -> str:
@@ -88,7 +97,7 @@ class Statistics:
         """These results, with tables and figures of another measure."""
         if measure is None or measure == self._main_measure:
             return self
-        self._values(measure)
+        self.by_seed(measure)
         shown = copy.copy(self)
         shown._shown = measure
         return shown
@@ -100,6 +109,11 @@ class Statistics:
         return measure_name(self.record["goal"], self.record["tracks_regret"])
 
     def _values(self, measure: str | None = None) -> dict[str, Floats]:
+        """Every episode of every seed."""
+        return {label: table.ravel() for label, table in self.by_seed(measure).items()}
+
+    def by_seed(self, measure: str | None = None) -> dict[str, Floats]:
+        """For each label, an array of (training seeds, episodes). A single agent is one seed."""
         name = checks.one_of("measure", measure or self._main_measure, ALL_MEASURES)
         row = ALL_MEASURES.index(name)
         for label in [label for label, block in self._blocks.items() if len(block.measures) <= row]:
@@ -109,7 +123,7 @@ class Statistics:
             )
         if not self.record["tracks_regret"] and name != "total_reward":
             raise ValueError(f"measure={measure!r} was not measured, because track_regret=False.")
-        return {label: block.measures[row] for label, block in self._blocks.items()}
+        return self._tables(row)
 
     def _unfinished(self) -> str:
         """Which agents lack some of their episodes, or are still to be replaced, if any are."""
@@ -118,25 +132,34 @@ class Statistics:
             label, wanted = agent["label"], agent["episodes"]
             if agent.get("outdated"):
                 gaps.append(f"{label!r} is shown as it was before a change")
-            elif (done := len(self.regret.get(label, ()))) < wanted:
+            elif (done := getattr(self._blocks.get(label), "count", 0)) < wanted:
                 gaps.append(f"{label!r} has {done:,} of {wanted:,} episodes")
         return ", ".join(gaps)
 
     def _marks_optimum(self) -> bool:
-        return self.optimum_is_estimate or any((r < 0).any() for r in self.regret.values())
+        return self.optimum_is_estimate or any((r < 0).any() for r in self._tables(0).values())
+
+    @property
+    def _has_seeds(self) -> bool:
+        return len(self._seeds) < len(self._blocks)
 
     @functools.cached_property
     def episodes(self) -> pd.DataFrame:
         """One row per agent and episode.
 
-        Where the optimum is an estimate or was beaten, two more columns say so.
+        Where the optimum is an estimate or was beaten, two more columns say so. For a list of
+        training seeds, `run` is the place in the list.
         """
         import pandas as pd
 
-        counts = [block.count for block in self._blocks.values()]
-        measures = Block.join(list(self._blocks.values())).measures
+        labels, runs, blocks = zip(
+            *((label, *each) for label, own in self._seeds.items() for each in enumerate(own)),
+            strict=True,
+        )
+        counts, measures = [block.count for block in blocks], Block.join(list(blocks)).measures
         columns: dict[str, Any] = {
-            "agent": np.repeat(np.array(list(self._blocks), object), counts),
+            "agent": np.repeat(np.array(labels, object), counts),
+            **({"run": np.repeat(runs, counts)} if self._has_seeds else {}),
             "episode": np.concatenate([np.arange(count) for count in counts]),
             **dict(zip(ALL_MEASURES, measures, strict=False)),
         }
@@ -151,8 +174,13 @@ class Statistics:
         import pandas as pd
 
         frames = []
-        for label, block in self._blocks.items():
-            mean, half = block.curve_mean, half_width(block.curve_squares, block.count)
+        for label, blocks in self._seeds.items():
+            # Only each seed's spread is kept, which bounds what the episodes give to all alike.
+            means, count = np.array([b.curve_mean for b in blocks]), min(b.count for b in blocks)
+            spread = np.mean([b.curve_squares / max(b.count - 1, 1) for b in blocks], axis=0)
+            seeds = len(blocks)
+            of_seeds = [(means.var(axis=0, ddof=1) / seeds, seeds)] if seeds > 1 else []
+            mean, half = means.mean(axis=0), combined(spread / count, count, of_seeds)
             half = half * (math.nan if never_varies(self._values()[label]) else 1)
             columns = {"mean": mean, "ci_low": mean - half, "ci_high": mean + half}
             frames.append(
@@ -161,7 +189,7 @@ class Statistics:
         return pd.concat(frames, ignore_index=True)
 
     def _baseline(self, baseline: str | None) -> str:
-        labels = list(self._blocks)
+        labels = list(self._seeds)
         return labels[0] if baseline is None else checks.one_of("baseline", baseline, labels)
 
     def summary(self, baseline: str | None = None, measure: str | None = None) -> pd.DataFrame:
@@ -170,7 +198,8 @@ class Statistics:
         `diff` is the mean of (agent − baseline) over the same episodes, with its own interval. The
         baseline is the first agent by default. `measure` is `"regret"`, `"opportunity_cost"`,
         `"total_reward"` or `"expected_regret"`. It warns when a few episodes carry most of an
-        agent's mean, and when all have the same result, which makes the interval NaN.
+        agent's mean, and when all have the same result, which makes the interval NaN. For a
+        list of training seeds, intervals cover the seeds too, and quantiles are of all episodes.
         """
         table = self._summary(baseline, measure)
         for note in self._interval_notes(measure):
@@ -180,18 +209,19 @@ class Statistics:
     def _summary(self, baseline: str | None = None, measure: str | None = None) -> pd.DataFrame:
         import pandas as pd
 
-        values = self._values(measure)
+        values = self.by_seed(measure)
         reference = values[self._baseline(baseline)]
         rows = {}
         for label, own in values.items():
-            shared = min(len(own), len(reference))
-            paired = _interval(own[:shared] - reference[:shared], own, reference)
-            rows[label] = (*_interval(own, own), *np.quantile(own, [0.5, 0.99]), *paired, len(own))
+            quantiles, paired = np.quantile(own, [0.5, 0.99]), _interval(own, reference)
+            rows[label] = (*_interval(own), *quantiles, *paired, own.shape[1])
         names = ["mean", "ci_low", "ci_high", "median", "p99", "diff", "diff_low", "diff_high"]
         table = pd.DataFrame.from_dict(rows, orient="index", columns=[*names, "episodes"])
+        if self._has_seeds:
+            table["seeds"] = [len(own) for own in values.values()]
         if self._marks_optimum():
             table["optimum"] = "estimate" if self.optimum_is_estimate else "given"
-            table["beaten"] = [int((regret < 0).sum()) for regret in self.regret.values()]
+            table["beaten"] = [int((regret < 0).sum()) for regret in self._tables(0).values()]
         if (measure or self._main_measure) == "expected_regret":
             table[["median", "p99"]] = math.nan  # it has the regret's mean, but not its quantiles
         return table.rename_axis("agent")
@@ -203,6 +233,8 @@ class Statistics:
                 f"Every episode has the same result for {', '.join(alike)}, so no interval is "
                 "given. In a fixed game, more episodes of an agent without randomness add nothing."
             )
+        if pairs := [repr(label) for label, blocks in self._seeds.items() if len(blocks) == 2]:
+            notes.append(f"With two training seeds, the interval of {', '.join(pairs)} is rough.")
         for label, values in measured.items():
             few = max(math.ceil(len(values) / 100), min(5, len(values) // 20))
             if len(values) >= 20 and values.min() >= 0 and values.sum() > 0:

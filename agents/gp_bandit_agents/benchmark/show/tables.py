@@ -4,11 +4,13 @@ import math
 import re
 import textwrap
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from rich.cells import cell_len
 
 from gp_bandit_agents.benchmark.show import latex
-from gp_bandit_agents.benchmark.show.statistics import Statistics, never_varies
+from gp_bandit_agents.benchmark.show.intervals import never_varies
+from gp_bandit_agents.benchmark.show.statistics import Statistics
 from gp_bandit_envs import Floor
 from gp_bandit_envs.checks import printable
 
@@ -25,9 +27,16 @@ def _format(half: float, mean: float) -> Callable[[float], str]:
     return lambda number: f"{number / 10.0**power:.{power - last}f}e{power}"
 
 
-def _with_interval(mean: float, half: float) -> str:
+def with_interval(mean: float, half: float) -> str:
+    if math.isnan(mean):
+        return ""
     shown = _format(half, mean)
     return shown(mean) if math.isnan(half) else f"{shown(mean)} ± {shown(half)}"
+
+
+def rounded_down(floor: float, digits: int) -> str:
+    last = math.floor(math.log10(floor or 1)) - digits + 1
+    return f"{math.floor(floor / 10**last) * 10**last:.{digits + 1}g}"
 
 
 def ranking(
@@ -40,17 +49,18 @@ def ranking(
     ragged, marked = table["episodes"].nunique() > 1, "beaten" in table
     measure = f"mean {results._measure_name}"
     header = ["agent", measure + " (estimate)" * results.optimum_is_estimate, "median", "99th pct"]
-    rows = [[*header, f"minus {printable(baseline)}"] + ["episodes"] * ragged + ["beaten"] * marked]
+    counts = ["episodes"] * ragged + ["seeds"] * results._has_seeds + ["beaten"] * marked
+    rows = [[*header, f"minus {printable(baseline)}", *counts]]
     for label, row in table.iterrows():
         half, paired = row["ci_high"] - row["mean"], row["diff_high"] - row["diff"]
         shown, sign = _format(half, row["mean"]), "+" * bool(row["diff"] >= 0)
         cells = [
             printable(str(label)),
-            _with_interval(row["mean"], half),
+            with_interval(row["mean"], half),
             *("" if math.isnan(row[name]) else shown(row[name]) for name in ("median", "p99")),
-            "" if label == baseline else sign + _with_interval(row["diff"], paired),
+            "" if label == baseline else sign + with_interval(row["diff"], paired),
         ]
-        cells += [f"{int(row['episodes']):,}"] * ragged + ([str(row["beaten"])] if marked else [])
+        cells += [f"{int(row[name]):,}" for name in counts]
         if isinstance(floor, Floor):
             distance = row["ci_high"] - floor.value  # below 0, the sample is a lucky one
             cells.append(shown(distance) if distance >= 0 else "")
@@ -66,10 +76,8 @@ def notes(results: Statistics, floor: Floor | str | None = None) -> list[str]:
     if results._marks_optimum():
         found.append("'beaten' counts episodes in which a player passed the optimum: regret < 0.")
     if isinstance(floor, Floor):
-        last = math.floor(math.log10(floor.value or 1)) - 3
-        value = math.floor(floor.value / 10**last) * 10**last
         found.append(
-            f"In the long run, no agent's mean regret is below {value:.4g}, "
+            f"In the long run, no agent's mean regret is below {rounded_down(floor.value, 4)}, "
             f"by {floor.method}. 'from optimal' is the top of an agent's interval minus that "
             "floor. The floor has slack, so the true distance is usually far smaller."
         )
@@ -82,6 +90,7 @@ def caption(results: Statistics) -> str:
     episodes = max(len(regret) for regret in results.regret.values())
     counted = f"{episodes:,} episodes" if episodes > 1 else "1 episode"
     counted += ", ± is a 95% interval" * (not all(map(never_varies, results._values().values())))
+    counted += " over training seeds and episodes" * (results._has_seeds and episodes > 1)
     return f"{printable(results.title)}: {counted}"
 
 
@@ -95,13 +104,14 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(lines)
 
 
+def as_note(note: str) -> str:
+    return textwrap.fill(f"Note: {note}", 100, subsequent_indent="  ")
+
+
 def as_text(
     results: Statistics, baseline: str | None = None, floor: Floor | str | None = None
 ) -> str:
-    remarks = [
-        textwrap.fill(f"Note: {note}", 100, subsequent_indent="  ")
-        for note in notes(results, floor)
-    ]
+    remarks = map(as_note, notes(results, floor))
     return "\n".join([caption(results), aligned(ranking(results, baseline, floor)), *remarks])
 
 
@@ -118,8 +128,13 @@ def as_markdown(results: Statistics, baseline: str | None = None) -> str:
 
 
 def as_latex(results: Statistics, baseline: str | None = None) -> str:
-    rows = ranking(results, baseline)
+    return latex_table(ranking(results, baseline))
+
+
+def latex_table(rows: Rows, rule_after: int | None = None) -> str:
     header, *body = (" & ".join(map(latex.escaped, row)) + r" \\" for row in rows)
+    if rule_after is not None:
+        body.insert(rule_after, r"\hline")
     opening = rf"\begin{{tabular}}{{l{'r' * (len(rows[0]) - 1)}}}"
     return "\n".join(
         [opening, r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}", ""]
@@ -127,8 +142,12 @@ def as_latex(results: Statistics, baseline: str | None = None) -> str:
 
 
 def as_csv(results: Statistics, baseline: str | None = None) -> str:
+    return csv_table(results._summary(baseline))
+
+
+def csv_table(table: Any) -> str:
+    """Of a DataFrame whose index holds the users' labels."""
     # A spreadsheet would run a cell that starts like a formula. An apostrophe marks it as text.
-    table = results._summary(baseline).rename(
-        index=lambda label: re.sub(r"^(?=\s*[=+@-])", "'", printable(label))
-    )
-    return "\ufeff" * (not "".join(table.index).isascii()) + table.to_csv(lineterminator="\n")
+    table = table.rename(index=lambda label: re.sub(r"^(?=\s*[=+@-])", "'", printable(label)))
+    text: str = table.to_csv(lineterminator="\n")
+    return "\ufeff" * (not text.isascii()) + text

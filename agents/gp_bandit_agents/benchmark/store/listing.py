@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
+from gp_bandit_agents.benchmark.run.entrants import by_shown_label, shown_label
 from gp_bandit_agents.benchmark.store.folder import Store
 
 Entry = dict[str, Any]
@@ -18,9 +19,13 @@ def listed(store: Store, record: Entry, *, same_game: bool) -> Iterator[None]:
     counted = (a | {"episodes": store.count(a)} for a in store.before.get("agents", []))
     earlier = {agent["label"]: agent for agent in counted if agent["episodes"]}
     new = {agent["label"]: agent["fingerprint"] for agent in record["agents"]}
-    changed = [
-        label for label, old in earlier.items() if new.get(label) not in (None, old["fingerprint"])
-    ]
+    # A list of training seeds is replaced as a whole, so that no seed of an old one joins a new.
+    shown = set(map(shown_label, record["agents"]))
+    changed = {
+        shown_label(old): None
+        for label, old in earlier.items()
+        if (label in new or shown_label(old) in shown) and new.get(label) != old["fingerprint"]
+    }
     if changed or (earlier and not same_game):
         kept = f"What was stored before stays readable as {_keep(store, earlier)}."
         causes = [f"Agent {label!r} {_AGENT_CHANGED}" for label in changed]
@@ -61,11 +66,17 @@ def _manifest(store: Store, record: Entry, earlier: dict[str, Entry], same_game:
         if all(map(is_complete, record["agents"])):
             return record
         return store.before | {"agents": [old | {"outdated": True} for old in earlier.values()]}
-    others, agents = dict(earlier), []
-    for agent in record["agents"]:
-        old = others.pop(agent["label"], agent)
-        if old["fingerprint"] == agent["fingerprint"]:
-            agents.append(agent | {"episodes": max(old["episodes"], agent["episodes"])})
+    others, agents = by_shown_label(earlier.values()), []
+    for label, new in by_shown_label(record["agents"]).items():
+        old = others.pop(label, [])
+        stored = {agent["fingerprint"]: agent["episodes"] for agent in old}
+        if stored.keys() <= {agent["fingerprint"] for agent in new} or all(map(is_complete, new)):
+            agents += [
+                agent | {"episodes": max(stored.get(agent["fingerprint"], 0), agent["episodes"])}
+                for agent in new
+            ]
         else:
-            agents.append(agent if is_complete(agent) else old | {"outdated": True})
-    return record | {"agents": [*agents, *others.values()]}
+            agents += [agent | {"outdated": True} for agent in old]
+    taken = {agent["label"] for agent in agents}
+    rest = [agent for old in others.values() for agent in old if agent["label"] not in taken]
+    return record | {"agents": agents + rest}

@@ -1,0 +1,1 @@
+"""The standard suites: frozen lists of tasks, and one score over them."""

@@ -1,0 +1,147 @@
+"""`run_suite`: every agent through every task that it can play, beside the task's reference."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from gp_bandit_agents.benchmark.compare import Comparison, checked_workers
+from gp_bandit_agents.benchmark.play import EVALUATION_SEED
+from gp_bandit_agents.benchmark.run.entrants import (
+    Entrant,
+    distinct,
+    entrant_from,
+    labelled,
+    seeds_from,
+    source_exists,
+)
+from gp_bandit_agents.benchmark.run.planning import Task, batch_size
+from gp_bandit_agents.benchmark.run.rehearsal import rehearsed
+from gp_bandit_agents.benchmark.run.runner import AgentError, run_block
+from gp_bandit_agents.benchmark.study import run_comparisons
+from gp_bandit_agents.benchmark.suites.results import (
+    SUITE_INDEX,
+    Reasons,
+    SuiteResults,
+    read_index,
+    write_index,
+)
+from gp_bandit_agents.benchmark.suites.tasks import REFERENCE, SuiteTask, suite_tasks
+from gp_bandit_envs import checks
+
+ByTask = dict[str, list[Entrant]]
+_PLACEHOLDER = "{task}"
+_FEWEST_BLOCKS = 4
+
+
+def run_suite(
+    name: str,
+    agents: Mapping[str, Any] | Iterable[Any],
+    *,
+    episodes: int | None = None,
+    out: str | Path | None = None,
+    workers: int = 1,
+    seed: int = EVALUATION_SEED,
+    progress: bool | None = None,
+    scheduler: str | None = None,
+    trust: bool = False,
+) -> SuiteResults:
+    """Score agents on the suite `"arms-v1"` or `"gp-v1"`.
+
+    Args:
+        agents: As in `compare`. An agent may also be given per task, as a dict from task names to
+            agents, or as a path with `{task}` in it.
+        episodes: For every task, in place of its own number.
+        out: A folder to store results in. Running again computes only what is missing.
+        trust: Allow SB3 zip files as agents.
+    """
+    return run_labelled(
+        name, labelled(agents), episodes, out, workers, seed, progress, scheduler, trust
+    )
+
+
+def run_labelled(
+    name: str,
+    agents: list[tuple[Any, str | None]],
+    episodes: int | None,
+    out: str | Path | None,
+    workers: int,
+    seed: int,
+    progress: bool | None,
+    scheduler: str | None,
+    trust: bool,
+) -> SuiteResults:
+    tasks = suite_tasks(name)
+    checked_workers(workers)
+    field = [_by_task(given, label, tasks, trust) for given, label in agents]
+    firsts = [next(iter(own.values()))[0] for own in field]
+    if REFERENCE in [first.shown_label for first in distinct(firsts)]:
+        raise ValueError(f"The label {REFERENCE!r} is the suite's own: choose another.")
+    unplayed: Reasons = {first.shown_label: {} for first in firsts}
+    comparisons = {
+        task.name: _comparison(
+            task, dict(zip(unplayed, field, strict=True)), episodes, seed, unplayed
+        )
+        for task in tasks
+    }
+    for label, reasons in unplayed.items():
+        if len(reasons) == len(tasks):
+            task = next(iter(field[list(unplayed).index(label)]))
+            raise ValueError(f"{label!r} can play no task of {name}. In {task}: {reasons[task]}")
+
+    def note_unplayed(folder: Path) -> None:
+        earlier = read_index(folder)[1] if (folder / SUITE_INDEX).exists() else {}
+        write_index(folder, name, {k: v for k, v in (earlier | unplayed).items() if v})
+
+    results = dict(run_comparisons(comparisons, workers, out, progress, scheduler, note_unplayed))
+    return SuiteResults(name, results, {label: why for label, why in unplayed.items() if why})
+
+
+def _by_task(given: Any, label: str | None, tasks: list[SuiteTask], trust: bool) -> ByTask:
+    names = [task.name for task in tasks]
+    if isinstance(given, str | os.PathLike) and _PLACEHOLDER in (text := os.fspath(given)):
+        paths = {name: text.replace(_PLACEHOLDER, name) for name in names}
+        given = {name: path for name, path in paths.items() if source_exists(path)}
+        if not given:
+            raise ValueError(f"There is nothing at {text} for any task, such as {paths[names[0]]}.")
+        label = text if label is None else label
+    if not isinstance(given, Mapping):
+        return dict.fromkeys(names, seeds_from(given, label, trust=trust))
+    if label is None or not given:
+        raise ValueError(
+            f"Give an agent per task with a label, as in {{'mine': {{{names[0]!r}: agent}}}}."
+        )
+    checks.known_names(f"Agent {label!r}", given, names, "task")
+    return {name: seeds_from(agent, label, trust=trust) for name, agent in given.items()}
+
+
+def _comparison(
+    task: SuiteTask, field: dict[str, ByTask], episodes: int | None, seed: int, unplayed: Reasons
+) -> Comparison:
+    """Of those that can play the task. The others' reasons go into `unplayed`."""
+    reference, count = (
+        entrant_from(task.reference, REFERENCE),
+        task.episodes if episodes is None else episodes,
+    )
+    comparison = Comparison(task.env_id, [reference], count, seed, task.env_kwargs)
+    for label, own in field.items():
+        if task.name not in own:
+            unplayed[label][task.name] = "No agent was given for the task."
+            continue
+        try:
+            comparison.admit(own[task.name], trial=_play_once)
+        except (ValueError, AgentError) as error:
+            unplayed[label][task.name] = str(error).partition(" These can: ")[0]
+    distinct(comparison.entrants)
+    # Even a task of few episodes is then shared among the workers.
+    most = task.episodes // _FEWEST_BLOCKS
+    comparison.sizes = [batch_size(min(size, most), 1) for size in comparison.sizes]
+    comparison.free()
+    return comparison
+
+
+def _play_once(arena: Any, entrant: Entrant) -> None:
+    """A user's agent may show only by failing that it was not made for a task."""
+    if not entrant.is_built_in:
+        with rehearsed(entrant) as trial:
+            run_block(arena, trial, Task(0, range(1), 1))

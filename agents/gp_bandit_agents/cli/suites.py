@@ -1,0 +1,62 @@
+"""`gp-bandit suite`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import gp_bandit_agents as library
+from gp_bandit_agents.benchmark.play import EVALUATION_SEED
+from gp_bandit_agents.benchmark.suites.running import run_labelled
+from gp_bandit_agents.cli.options import (
+    Agents,
+    Labels,
+    Out,
+    Scheduler,
+    Seed,
+    Trust,
+    Workers,
+    with_labels,
+)
+from gp_bandit_agents.common.files import require_writable
+
+
+def suite(
+    name: Annotated[str, typer.Argument(help="arms-v1 or gp-v1.")],
+    agents: Agents = None,
+    labels: Labels = None,
+    episodes: Annotated[int | None, typer.Option(help="Default: each task's own.")] = None,
+    seed: Seed = None,
+    out: Out = None,
+    plot: Annotated[
+        Path | None, typer.Option(help="Save the scores by tag: png, svg or pdf.")
+    ] = None,
+    workers: Workers = -1,
+    scheduler: Scheduler = None,
+    trust: Trust = False,
+) -> None:
+    """Score agents on a standard suite of tasks.
+
+    An --agent with {task} in its path is one policy per task. With --out, the folder also gets
+    report.html, and exports/ with the table as LaTeX and the figure.
+
+    Example: gp-bandit suite arms-v1 --agent orkg --agent ppo-general --out arms
+    """
+    if not (named := with_labels(agents, labels)):
+        raise ValueError("Name at least one agent, as in --agent orkg.")
+    if plot is not None:
+        from gp_bandit_agents.benchmark.show.exports import checked_extension
+
+        checked_extension(plot)
+        require_writable(plot)
+    seed = EVALUATION_SEED if seed is None else seed
+    results = run_labelled(name, named, episodes, out, workers, seed, None, scheduler, trust)
+    print(results, flush=True)
+    if plot is not None:
+        results.export(plot)
+        print(f"Saved the scores by tag as {plot}")
+    if out is not None:
+        from gp_bandit_agents.benchmark.report import export_suite
+
+        export_suite(library.load_suite(out), out / "exports")
+        print(f"Saved {library.report(out)}, and the table and figure in {out / 'exports'}")

@@ -1,0 +1,115 @@
+"""The networks of `ppo-general`: their inputs, and one forward pass for both numpy and torch.
+
+Arrays are (episodes, actions, features). No input is a KG, EI or Gittins value, or a true mean.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from gp_bandit_agents.rl.shared_network import LOGIT_SCALE
+from gp_bandit_envs.arms.observers import relative_columns
+from gp_bandit_envs.arrays import Floats, Observations
+
+Layers = Callable[[str, Any], Any]  # applies the layer of this name to the last axis
+# Each layer's (inputs, outputs).
+ARM_LAYERS = {"first": (7, 32), "second": (32, 32), "score": (32, 1)}
+GP_LAYERS = {
+    "first": (10, 16), "second": (16, 16), "promise": (16, 2),
+    "third": (20, 16), "score": (16, 1),
+}  # fmt: skip
+WITHOUT_RELU = ("promise", "score")
+_REACH = 10.0
+
+
+def _stacked(columns: Sequence[Any]) -> Observations:
+    """From columns that broadcast to the first one's (actions, episodes)."""
+    # A climb takes differences of single points' logits, which need the further digits.
+    shape = columns[0].shape
+    stack = np.empty((len(columns), *shape), np.float32 if shape[0] > 1 else np.float64)
+    for layer, column in zip(stack, columns, strict=True):
+        layer[:] = np.clip(column, -_REACH, _REACH)
+    stack[np.isnan(stack)] = 0.0
+    return np.ascontiguousarray(stack.T)
+
+
+def arm_inputs(problem: Any, belief: Any, left: Any, unit: Floats) -> Observations:
+    with np.errstate(divide="ignore", invalid="ignore"):  # known and unknown arms
+        columns = relative_columns(belief.mean, belief.sd, unit)
+    # A chance has little room to rise when it is near 1, and a Gaussian mean always has the same.
+    level = 4 * (belief.mean - 0.5) if problem.family == "bernoulli" else 0.0
+    return _stacked([*columns, np.log1p(left) / 2 - 1, problem.goal == "choice", level])
+
+
+def point_inputs(
+    belief: Any, left: int, mean: Floats, sd: Floats, reach: Floats, episodes: Any
+) -> Observations:
+    """Of points with this mean and sd, whose columns belong to these `episodes` of the belief.
+
+    `reach` is a point's squared correlation with all points, as a share of the most that any has.
+    """
+    unit, problem = belief.scale, belief.problem
+    incumbent = belief.incumbent[episodes]
+    lead, sd = (mean - incumbent) / unit, np.maximum(sd / unit, 1e-4)
+    return _stacked([
+        np.arcsinh(lead / sd),
+        np.arcsinh(3 * lead),
+        np.log(sd) / 2,
+        2 * sd,
+        2 * np.log(reach + 0.01) + 1,
+        (incumbent - belief.prior_level) / unit,
+        np.arcsinh(3 * belief.noise_sd / unit),
+        np.log1p(left) - 2,
+        left == 0,
+        problem.goal == "total",
+    ])  # fmt: skip
+
+
+def numpy_layer(weights: Mapping[str, Any], name: str, x: Any) -> Any:
+    flat = x.reshape(-1, x.shape[-1]) @ weights[f"{name}.weight"].T
+    flat += weights[f"{name}.bias"]
+    if name not in WITHOUT_RELU:
+        np.maximum(flat, 0, out=flat)
+    return flat.reshape(*x.shape[:-1], -1)
+
+
+def embedded(layer: Layers, inputs: Any) -> Any:
+    return layer("second", layer("first", inputs))
+
+
+def arm_logits(layer: Layers, inputs: Any) -> Any:
+    return LOGIT_SCALE * layer("score", embedded(layer, inputs))[..., 0]
+
+
+def promise(layer: Layers, embedding: Any, xp: Any) -> tuple[Any, Any]:
+    """Two learned ways to share out attention over the points, and the top rating in each.
+
+    They are (episodes, 2, points) and (episodes, 2, 1).
+    """
+    ratings = LOGIT_SCALE * layer("promise", embedding).swapaxes(1, 2)
+    top = xp.amax(ratings, axis=2, keepdims=True)
+    shares = xp.exp((ratings - top).clip(-30))  # subnormal numbers would be slow
+    return shares / shares.sum(axis=2, keepdims=True), top / LOGIT_SCALE
+
+
+def surroundings(nearby: Any, top: Any, xp: Any) -> Any:
+    """What a point knows of the others. `nearby` is the shares, pooled by squared correlation."""
+    both = [xp.log(nearby + 1e-3) / 2 + 1, xp.broadcast_to(top, nearby.shape)]
+    return xp.concatenate(both, axis=1).swapaxes(1, 2)
+
+
+def point_logits(layer: Layers, embedding: Any, around: Any, xp: Any) -> Any:
+    hidden = layer("third", xp.concatenate([embedding, around], axis=-1))
+    return LOGIT_SCALE * layer("score", hidden)[..., 0]
+
+
+def pooled(shares: Any, neighbours: Any) -> Any:
+    """`neighbours` is the squared prior correlation of each pair of points."""
+    return (shares.reshape(-1, len(neighbours)) @ neighbours).reshape(shares.shape)
+
+
+def grid_logits(layer: Layers, inputs: Any, neighbours: Any, xp: Any) -> Any:
+    embedding = embedded(layer, inputs)
+    shares, top = promise(layer, embedding, xp)
+    return point_logits(layer, embedding, surroundings(pooled(shares, neighbours), top, xp), xp)

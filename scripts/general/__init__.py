@@ -1,0 +1,1 @@
+"""Training for `ppo-general`, which scripts/retrain.py runs."""

@@ -1,0 +1,254 @@
+"""The standard suites: their score, their folder and what they show."""
+
+import hashlib
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from gp_bandit_agents import (
+    SUITE_NAMES,
+    PolicyAgent,
+    compare,
+    load_study,
+    load_suite,
+    regret_floor,
+    report,
+    run_study,
+    run_suite,
+    suite_tasks,
+)
+from gp_bandit_agents.benchmark.suites.scoring import Pair, score
+from gp_bandit_agents.cli import main
+from gp_bandit_agents.rl.saved import SHIPPED
+from support import GAUSSIAN, ROOT, problem_of, snapshot
+
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore:ppo was not", "ignore:The policy was not"),
+]
+ARMS, EPISODES = "arms-v1", 12
+TASKS = suite_tasks(ARMS)
+HOSTILE = "=<b>$x_1 & 50%"
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("suite")
+    agents = {
+        HOSTILE: "greedy",
+        "okg": "okg",
+        "copy": {task.name: task.reference for task in TASKS},
+        "seeds": ["greedy", "ucb", "thompson"],
+    }
+    return folder, run_suite(ARMS, agents, episodes=EPISODES, out=folder)
+
+
+@pytest.mark.parametrize(
+    ("name", "digest"), [("arms-v1", "18f93023bc73"), ("gp-v1", "c1848f8cc0eb")]
+)
+def test_a_suite_never_changes_under_its_name(name, digest):
+    tasks = suite_tasks(name)
+    frozen = [(t.name, t.tags, t.env_id, t.env_kwargs, t.reference, t.episodes) for t in tasks]
+    assert 10 <= len(tasks) <= 14
+    assert hashlib.sha256(json.dumps(frozen).encode()).hexdigest()[:12] == digest
+
+
+def test_the_score_is_the_geometric_mean_of_what_compare_finds(stored):
+    ratios = {}
+    for task in TASKS:
+        means = compare(
+            task.env_id,
+            {"r": task.reference, "a": "greedy"},
+            episodes=EPISODES,
+            env_kwargs=task.env_kwargs,
+        )._summary()["mean"]
+        ratios[task.name] = 100 * means["r"] / means["a"]
+    results = stored[1]
+    row = results.scores().loc[HOSTILE]
+    assert row["score"] == pytest.approx(stats.gmean(list(ratios.values())))
+    assert row["ci_low"] < row["score"] < row["ci_high"]
+    assert row["noise"] == pytest.approx(stats.gmean([ratios["low-noise"], ratios["high-noise"]]))
+    assert results.scores("noise")["score"][HOSTILE] == row["noise"]
+    assert results.table().query("agent == @HOSTILE")["score"].tolist() == pytest.approx(
+        list(ratios.values())
+    )
+    assert results.by_seed()[HOSTILE][0] == pytest.approx(list(ratios.values()))
+    assert results.by_seed()["seeds"].shape == (3, len(TASKS))
+    assert results.by_seed()["seeds"][0] == pytest.approx(list(ratios.values()))
+    assert (results.scores().loc[["reference", "copy"]] == 100).all(axis=None)
+
+
+def test_an_agent_that_cannot_play_a_task_has_no_overall_score(stored):
+    results = stored[1]
+    row = results.scores().loc["okg"]
+    assert row[["score", "ci_low", "ci_high", "bernoulli"]].isna().all()
+    assert row[["gaussian", "correlated"]].notna().all()
+    assert list(results.unplayed) == ["okg"]
+    assert list(results.unplayed["okg"]) == [
+        task.name for task in TASKS if "bernoulli" in task.tags
+    ]
+    assert "okg" not in results.by_seed()
+    assert repr(results).count("cannot play") == 4
+    assert "okg cannot play Bernoulli arms." in " ".join(repr(results).split())
+
+
+def test_the_table_has_a_floor_where_there_is_one(stored):
+    floors = stored[1].table().groupby("task")["floor"].first()
+    assert floors["default"] == regret_floor(problem_of(GAUSSIAN)).value
+    assert floors[["fixed-means", "correlated", "wrong-prior", "final-choice"]].isna().all()
+
+
+@pytest.mark.parametrize(("seeds", "seed_sd"), [(1, 0), (3, 0.01), (3, 0.3), (5, 0.05)])
+def test_the_scores_interval_covers_the_truth(seeds, seed_sd):
+    """Tasks have skewed regrets and episodes of their own number, which they partly share."""
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(2000):
+        luck, skill, pairs = rng.exponential(size=400), rng.normal(1, seed_sd / 2, (seeds, 1)), []
+        for count, ratio in [(400, 2), (150, 0.5), (250, 8)]:
+            reference = luck[None, :count] + rng.exponential(size=count)
+            pairs.append(
+                Pair(
+                    ratio * skill * (luck[:count] + rng.exponential(size=(seeds, count))), reference
+                )
+            )
+        found = score(pairs)
+        covered.append(found.ci_low < 50 < found.ci_high)
+    assert 0.92 <= np.mean(covered) <= 0.98
+
+
+def test_a_regret_of_zero_gives_no_score():
+    assert np.isnan(score([Pair(np.zeros((1, 5)), np.ones((1, 5)))])).all()
+
+
+def test_the_folder_is_read_resumed_and_added_to(stored, tmp_path):
+    shutil.copytree(stored[0], folder := tmp_path / "copy")
+    assert load_suite(folder).scores().equals(stored[1].scores())
+    assert list(load_study(folder)) == [task.name for task in TASKS]
+    blocks = {path: found for path, found in snapshot(folder).items() if path.suffix == ".npz"}
+    again = run_suite(
+        ARMS, {HOSTILE: "greedy", "new": {"short": "kg"}}, episodes=EPISODES, out=folder, workers=2
+    )
+    assert blocks.items() < snapshot(folder).items()
+    assert again.scores().loc[HOSTILE].equals(stored[1].scores().loc[HOSTILE])
+    assert set(load_suite(folder).scores().index) == {"new", *stored[1].scores().index}
+    assert set(load_suite(folder).unplayed) == {"okg", "new"}
+    before = snapshot(folder)
+    for refused in (
+        lambda: run_suite("gp-v1", ["random"], episodes=1, out=folder),
+        lambda: run_suite(ARMS, {"x": {"short": "kg"}}, episodes=1, out=folder, seed=1),
+        lambda: run_study("testbed", episodes=1, out=folder),
+    ):
+        with pytest.raises(ValueError, match="different study"):
+            refused()
+    assert snapshot(folder) == before
+    shutil.rmtree(folder / "long")
+    with pytest.warns(UserWarning, match="long has not started"):
+        unfinished = load_suite(folder)
+    assert unfinished.scores()["score"].isna().all()
+    assert "not run" in repr(unfinished)
+
+
+def test_format_1_is_still_read():
+    with pytest.warns(UserWarning, match="has not started"):
+        found = load_suite(ROOT / "tests/samples/suite-v1")
+    assert found.by_seed() == {}
+    assert found.results["final-choice"].by_seed()["seeds"].shape == (2, 20)
+    assert found.unplayed["okg"]["bernoulli"] == "okg cannot play Bernoulli arms."
+    again = compare(GAUSSIAN, ["kg", "okg"], episodes=20, env_kwargs=TASKS[-1].env_kwargs).regret
+    assert found.scores()["choice"]["okg"] == pytest.approx(
+        100 * again["kg"].mean() / again["okg"].mean()
+    )
+
+
+def test_labels_stay_text_in_the_page_and_the_exports(stored, tmp_path):
+    results = stored[1]
+    for extension in ("csv", "md", "tex", "pdf"):
+        results.export(tmp_path / f"a.{extension}")
+    assert f"'{HOSTILE}" in pd.read_csv(tmp_path / "a.csv")["agent"].tolist()
+    lines = [
+        line
+        for line in (tmp_path / "a.tex").read_text("utf-8").splitlines()
+        if line.endswith("\\\\")
+    ]
+    assert r"=\textless{}b\textgreater{}\$x\_1 \& 50\%" in lines[0]
+    assert {line.count(" & ") for line in lines} == {7}
+    assert len(lines) == 1 + len(TASKS) + len(results.scores().columns) - 2
+    assert HOSTILE in [text.get_text() for text in results.plot().axes[0].get_legend().get_texts()]
+
+
+def test_the_command_gives_the_table_the_figure_and_the_page(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(SHIPPED / "gp", "runs/very-short")
+    words = [
+        "suite",
+        "gp-v1",
+        "--agent",
+        "grid",
+        "--agent",
+        "runs/{task}",
+        "--label",
+        HOSTILE,
+        "--label",
+        "per task",
+    ]
+    assert (
+        main([*words, "--episodes", "4", "--workers", "1", "--out", "out", "--plot", "a.png"]) == 0
+    )
+    printed, page = capsys.readouterr().out, (tmp_path / "out/report.html").read_text("utf-8")
+    assert all(task.name in printed and task.name in page for task in suite_tasks("gp-v1"))
+    assert "<b>" not in page
+    assert "cannot play" in page
+    assert list(load_suite("out").results["very-short"].regret) == [
+        "reference",
+        HOSTILE,
+        "per task",
+    ]
+    assert (tmp_path / "out/exports/suite.tex").exists()
+    assert (tmp_path / "a.png").exists()
+    with pytest.raises(ValueError, match="baseline='nobody'"):
+        report("out", baseline="nobody")
+
+
+def test_a_policy_that_fails_on_a_task_is_shown_as_unable_with_its_error():
+    def for_five_arms(observations):
+        return (observations @ np.ones((11, 5))).argmax(axis=1)
+
+    results = run_suite(ARMS, {"mine": PolicyAgent(for_five_arms)}, episodes=1)
+    assert [task for task, own in results.results.items() if "mine" in own.regret] == [
+        "short",
+        "bernoulli-short",
+    ]
+    assert "ValueError: matmul" in results.unplayed["mine"]["default"]
+
+
+@pytest.mark.parametrize(
+    ("name", "agents", "message"),
+    [
+        ("arms", ["okg"], "arms-v1"),
+        (ARMS, [], "agents is empty"),
+        (ARMS, ["ei"], "'ei' can play no task"),
+        (ARMS, {"reference": "okg"}, "the suite's own"),
+        (ARMS, ["okg", ["okg", "ucb"]], "Two agents have the label"),
+        (ARMS, {"a": {"shrot": "okg"}}, "short"),
+        (ARMS, [{"short": "okg"}], "with a label"),
+        (ARMS, ["nowhere/{task}"], "nowhere/default"),
+    ],
+    ids=str,
+)
+def test_a_mistake_is_refused_before_any_work(tmp_path, name, agents, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        run_suite(name, agents, out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_manual_lists_every_task_with_its_reference():
+    page = (ROOT / "docs/suites.md").read_text("utf-8")
+    for task in (task for name in SUITE_NAMES for task in suite_tasks(name)):
+        assert (
+            f"| `{task.name}` | {task.about} | {', '.join(task.tags)} | `{task.reference}` | {task.episodes:,} |"
+            in page
+        )
