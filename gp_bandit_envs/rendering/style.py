@@ -57,15 +57,17 @@ def shortened(label: str, most: int = 32) -> str:
     return label if len(label) <= most else f"{label[: most // 2 - 1]}…{label[-most // 2 :]}"
 
 
-def legend(axes: Axes, handles: Sequence[Any], labels: Sequence[str]) -> None:
+def legend(axes: Axes, handles: Sequence[Any], labels: Sequence[str], above: bool = False) -> None:
     """Beside the axes. Labels are set afterwards, so that `_mine` and `$x` are shown as typed."""
-    box = axes.legend(
-        handles,
-        ["x"] * len(labels),
-        loc="upper left",
-        bbox_to_anchor=(1, 1),
-        frameon=False,
-        fontsize=9,
-    )
+    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+    if above:
+        columns = max(1, 60 // (6 + max(map(len, map(shortened, labels)), default=0)))
+        place = {
+            "loc": "lower left",
+            "bbox_to_anchor": (0, 1),
+            "ncols": columns,
+            "handletextpad": 0,
+        }
+    box = axes.legend(handles, ["x"] * len(labels), frameon=False, fontsize=9, **place)
     for text, label in zip(box.get_texts(), labels, strict=True):
         text.set(text=shortened(label), parse_math=False)

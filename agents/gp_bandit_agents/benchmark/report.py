@@ -130,15 +130,20 @@ def _overview(suite: SuiteResults, exports: Path | None) -> dict[str, Any]:
     return {
         "name": suite.name,
         "about": {task.name: task.about for task in suite.tasks},
-        "caption": suite_tables.CAPTION,
-        "scores": suite_tables.score_rows(suite),
+        "caption": suite_tables.caption(suite),
+        "scores": [
+            [label, *(cell.replace(" (", "\n(") for cell in cells)]
+            for label, *cells in suite_tables.score_rows(suite)
+        ],
         "regrets": suite_tables.regret_rows(suite),
         "notes": suite_tables.notes(suite),
         "png": base64.b64encode(image(suite.plot(), "png")).decode(),
     }
 
 
-def _shown(value: object) -> str:
+def _shown(value: object) -> object:
+    if hasattr(value, "__html__"):  # a macro's output, whose own values have been through here
+        return value
     return "\n".join(map(checks.printable, str(value).split("\n")))
 
 

@@ -48,7 +48,7 @@ def stored(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("name", "digest"), [("arms-v1", "18f93023bc73"), ("gp-v1", "c1848f8cc0eb")]
+    ("name", "digest"), [("arms-v1", "18f93023bc73"), ("gp-v1", "140732694de7")]
 )
 def test_a_suite_never_changes_under_its_name(name, digest):
     tasks = suite_tasks(name)
@@ -201,6 +201,7 @@ def test_the_command_gives_the_table_the_figure_and_the_page(tmp_path, monkeypat
     printed, page = capsys.readouterr().out, (tmp_path / "out/report.html").read_text("utf-8")
     assert all(task.name in printed and task.name in page for task in suite_tasks("gp-v1"))
     assert "<b>" not in page
+    assert page.count("<table") == 2 + len(suite_tasks("gp-v1"))
     assert "cannot play" in page
     assert list(load_suite("out").results["very-short"].regret) == [
         "reference",

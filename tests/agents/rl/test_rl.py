@@ -416,7 +416,7 @@ def test_a_damaged_or_foreign_policy_folder(tmp_path, damage, message):
         compare(GAUSSIAN, [folder], episodes=1)
 
 
-@pytest.mark.parametrize("name", ["shared", "stock"])
+@pytest.mark.parametrize("name", ["shared", "stock", "shared-cell"])
 def test_version_1_policies_play_as_they_did(name):
     folder = ROOT / "tests/samples/policies-v1"
     expected = json.loads((folder / "actions.json").read_text())[name]

@@ -16,7 +16,7 @@ _MARKERS = "osD^vPX<>*h"
 
 def profile(suite: Standings) -> Figure:
     labels = [label for label in suite.scores().index if label != REFERENCE]
-    figure = style.new_figure(height=1.2 + (len(suite._tags) + 1) * (0.2 + 0.05 * len(labels)))
+    figure = style.new_figure(5.6, 1.4 + (len(suite._tags) + 1) * (0.2 + 0.06 * len(labels)))
     draw_profile(figure.subplots(), suite, labels, labels)
     return figure
 
@@ -45,6 +45,6 @@ def draw_profile(
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axes.set_yticks(range(len(tags)), [tag or "all tasks" for tag in tags])
     axes.set_ylim(len(tags) - 0.5, -0.5)
-    style.finish(axes, suite.name, "score with 95% interval (reference = 100, more is better)")
+    style.finish(axes, x=f"score on {suite.name} with 95% interval (more is better)")
     axes.grid(False, axis="y")
-    style.legend(axes, handles, labels)
+    style.legend(axes, handles, labels, above=True)

@@ -29,7 +29,8 @@ class Standings:
     ) -> None:
         self.name, self.tasks = name, suite_tasks(name)
         self.results, self.unplayed = results, unplayed
-        self._tags = list(dict.fromkeys(tag for task in self.tasks for tag in task.tags))
+        tags = dict.fromkeys(tag for task in self.tasks for tag in task.tags)
+        self._tags = sorted(tags, key=lambda tag: not tag[0].isdigit())  # dimensions first
         self._pairs: dict[str, dict[str, Pair]] = {}
         for task, found in results.items():
             regrets = found.by_seed()

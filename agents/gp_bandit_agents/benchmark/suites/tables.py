@@ -10,11 +10,14 @@ from gp_bandit_agents.benchmark.suites.tasks import REFERENCE
 from gp_bandit_envs.checks import printable
 
 _WIDTH = 120
-CAPTION = (
-    "Tasks show the mean regret, where less is better. Scores are 100 × the geometric mean of the "
-    "reference's regret ÷ the agent's, where more is better. Intervals are at 95%, over episodes "
-    "and any training seeds."
-)
+
+
+def caption(suite: Standings) -> str:
+    return (
+        "Tasks show the mean regret, where less is better. Scores are 100 × the geometric mean of "
+        "the reference's regret ÷ the agent's, where more is better. Intervals are at 95%, over "
+        "episodes and any training seeds."
+    ) + " In the long run, no agent's mean regret is below a floor." * bool(suite._floors)
 
 
 def _score_text(suite: Standings, label: str, tag: str | None) -> str:
@@ -85,8 +88,6 @@ def notes(suite: Standings) -> list[str]:
         found.append("With two training seeds an interval is rough: use three or more.")
     if estimated := [task for task, own in suite.results.items() if own.optimum_is_estimate]:
         found.append(f"The supremum is an estimate in {', '.join(estimated)}.")
-    if suite._floors:
-        found.append("In the long run, no agent's mean regret is below a task's floor.")
     return [printable(note) for note in found]
 
 
@@ -102,8 +103,8 @@ def as_text(suite: Standings) -> str:
             blocks.append([first])
         blocks[-1].append(column)
     shown = "\n\n".join(tables.aligned(list(zip(*block, strict=True))) for block in blocks)
-    caption = textwrap.fill(f"{suite.name}. {CAPTION}", 100)
-    return "\n".join([caption, shown, *map(tables.as_note, notes(suite))])
+    opening = textwrap.fill(f"{suite.name}. {caption(suite)}", 100)
+    return "\n".join([opening, shown, *map(tables.as_note, notes(suite))])
 
 
 def as_markdown(suite: Standings) -> str:
