@@ -28,7 +28,7 @@ from gp_bandit_agents.benchmark.run.entrants import (
 )
 from gp_bandit_agents.benchmark.store import folder as store
 from gp_bandit_agents.common import files
-from gp_bandit_agents.common.specs import DRAWN, format_settings, with_drawn
+from gp_bandit_agents.common.specs import DRAWN, format_settings, parse_value, with_drawn
 from gp_bandit_agents.core.catalog import CATALOG
 from gp_bandit_envs import checks
 
@@ -169,6 +169,8 @@ def _entrants(listed: Any, beside: Path, trust: bool) -> list[Entrant]:
         entry = _table(entry, "an agent", ("name", "label", "set", "grid"))
         if (name := entry.get("name")) is None:
             raise TypeError(f"an agent needs a name, and {checks.brief(entry)} has none.")
+        if isinstance(name, str) and isinstance(seeds := parse_value(name), list):
+            name = seeds
         if not isinstance(name, str):
             if entry.keys() & {"set", "grid"}:
                 raise ValueError(f"set and grid need one agent's name, not {checks.brief(name)}.")

@@ -73,6 +73,8 @@ def _settings_fault(settings: dict[str, Any]) -> str | None:
             return name
     problem = settings["problem"]
     sound = {
+        "earlier_seeds": isinstance(seeds := settings.get("earlier_seeds", []), list)
+        and all(isinstance(seed, int) for seed in seeds),
         "observation": settings["observation"] in OBSERVATIONS,
         "network_settings": settings["network_settings"].keys() <= _NETWORK_SETTINGS,
         "problem": problem.keys() >= {"horizon", "dim", "n_actions", "candidates"}

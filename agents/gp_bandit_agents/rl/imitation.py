@@ -90,21 +90,23 @@ class Imitation(BaseAlgorithm):
     def __init__(
         self,
         policy: Any,
-        env: BanditVecEnv,
-        learning_rate: Any,
+        env: BanditVecEnv | None,
+        learning_rate: Any = 1e-2,
         teacher: str = "gittins",
         policy_kwargs: dict[str, Any] | None = None,
         tensorboard_log: str | None = None,
         verbose: int = 0,
         seed: int | None = None,
         device: Any = "cpu",
+        _init_setup_model: bool = True,  # SB3's `load` passes False, and then restores the rest
     ) -> None:
         super().__init__(
             policy, env, learning_rate, policy_kwargs, tensorboard_log=tensorboard_log,
             verbose=verbose, device=device, support_multi_env=True, seed=seed,
         )  # fmt: skip
-        self.teacher, self._game = teacher, env._game
-        self._setup_model()
+        if _init_setup_model and env is not None:
+            self.teacher, self._game = teacher, env._game
+            self._setup_model()
 
     def _setup_model(self) -> None:
         self._setup_lr_schedule()

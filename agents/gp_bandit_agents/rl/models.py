@@ -16,6 +16,7 @@ from stable_baselines3 import A2C, DQN, PPO, SAC
 from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.save_util import load_from_zip_file
+from stable_baselines3.common.utils import configure_logger
 
 from gp_bandit_agents.rl.imitation import Imitation, SharedCellPolicy
 from gp_bandit_agents.rl.recipes import Recipe
@@ -74,7 +75,12 @@ def checked_callbacks(given: Any) -> list[BaseCallback]:
             f"callback={checks.brief(given)} is not allowed: it must be an instance of "
             "Stable-Baselines3's BaseCallback, a function of (locals, globals), or a list of those."
         )
-    return [x if isinstance(x, BaseCallback) else ConvertCallback(x) for x in listed]
+    return [x if isinstance(x, BaseCallback) else _stopping_on_false(x) for x in listed]
+
+
+def _stopping_on_false(function: Callable[..., Any]) -> BaseCallback:
+    """SB3 would also stop for a function that returns nothing."""
+    return ConvertCallback(lambda *both: (answer := function(*both)) is None or bool(answer))
 
 
 def build_model(
@@ -135,11 +141,13 @@ def learn(
         on_step(model.num_timesteps)
         return True
 
-    if not (model.verbose or model.tensorboard_log):
+    if model.verbose or model.tensorboard_log:  # SB3 would add a resumed run to the latest log
+        model.set_logger(configure_logger(model.verbose, model.tensorboard_log, name))
+    else:
         model.set_logger(Logger(None, []))  # SB3's own would leave an empty temporary folder
     # SB3 logs by rollouts or by episodes, so `on_step` does that instead, by steps.
     model.learn(
-        steps, [ConvertCallback(own), *callbacks], log_interval=None, tb_log_name=name,
+        steps, [ConvertCallback(own), *callbacks], log_interval=None,
         reset_num_timesteps=not model.num_timesteps,
     )  # fmt: skip
 

@@ -180,7 +180,7 @@ class TrainedAgent(_SavedAgent):
         return {name: self.settings[name] for name in ("algo", "seed", "steps", "deterministic")}
 
     def _training_seeds(self) -> set[int]:
-        return {int(self.settings["seed"])}
+        return {int(self.settings["seed"]), *self.settings.get("earlier_seeds", ())}
 
 
 def load_policy(folder: str | Path) -> TrainedAgent:
@@ -219,6 +219,14 @@ class ShippedPPO(_SavedAgent):
         return _shipped(problem.family)
 
 
+def _from_folder(folder: Path) -> TrainedAgent:
+    agent = load_policy(folder)
+    if agent.settings.get("interrupted"):
+        message = f"The training of {folder} is unfinished, at {agent.settings['steps']:,} steps."
+        warnings.warn(message, stacklevel=2)
+    return agent
+
+
 def as_agent(given: Any, trust: bool) -> Any:
     """An SB3 model or zip, or a policy folder, as an agent. None for anything else."""
     # The warning about wrappers is left out, because a refusal is about to follow it.
@@ -227,6 +235,6 @@ def as_agent(given: Any, trust: bool) -> Any:
     elif is_sb3_model(given):
         agent = SB3Agent(given, ignore_wrappers=True)
     else:
-        return load_policy(given) if isinstance(given, Path) else None
+        return _from_folder(given) if isinstance(given, Path) else None
     agent.ignore_wrappers = False
     return agent

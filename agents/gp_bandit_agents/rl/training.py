@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -75,7 +76,7 @@ def train(
         overrides["tensorboard_log"] = str(Path(tensorboard_log).expanduser())
     if resume is not None:
         earlier = resume if isinstance(resume, TrainedAgent) else load_policy(resume)
-        overrides = _inherited(earlier.settings, algo) | overrides
+        overrides = _inherited(earlier.settings, algo, overrides) | overrides
         kwargs.setdefault("observation", earlier.observation)
     run = _Run(checked_id(env_id), algo, kwargs, overrides, seed, earlier)
     steps = run.recipe.steps if steps is None else checks.integer("steps", steps, 1)
@@ -94,15 +95,21 @@ def train(
         return run.learn(steps, eval_episodes, progress, folder)
 
 
-def _inherited(saved: dict[str, Any], algo: str) -> dict[str, Any]:
-    """A resumed policy's settings. It may be anyone's, so it cannot name a path or a teacher."""
+def _inherited(saved: dict[str, Any], algo: str, given: dict[str, Any]) -> dict[str, Any]:
+    """A resumed policy's settings. It may be anyone's, so it cannot name a path."""
     if saved["algo"] != algo:
         raise ValueError(
             f"The policy to resume was trained with algo={saved['algo']!r}: give that."
         )
     training = saved["training"] if isinstance(saved.get("training"), dict) else {}
-    numbers = {name: x for name, x in training.items() if isinstance(x, int | float)}
+    numbers: dict[str, Any] = {
+        name: x for name, x in training.items() if isinstance(x, int | float)
+    }
     sizes = {name: x for name, x in saved["network_settings"].items() if name in SIZES}
+    if (teacher := str(training.get("teacher", ""))).partition(":")[0] in CATALOG:
+        numbers["teacher"] = teacher
+    elif teacher and "teacher" not in given:
+        warnings.warn(f"The teacher {teacher!r} is not built in, so give it again.", stacklevel=3)
     return numbers | sizes | {"deterministic": saved["deterministic"]}
 
 
@@ -156,6 +163,7 @@ class _Run:
             "env_id": self.env_id,
             "env_kwargs": describe(self.env_kwargs),
             "seed": self.seed,
+            **({"earlier_seeds": sorted(self.earlier._training_seeds())} if self.earlier else {}),
             "steps": int(model.num_timesteps),
             "interrupted": interrupted,
             "learner": recipe.learner,
@@ -242,7 +250,6 @@ class _Run:
                     self._evaluate(model, episodes)
                     self._score_rivals(episodes)
                 model.dump_logs()
-                model.logger.close()
             finally:
                 self._save(model, folder, finished)
         agent = self.agent(model)

@@ -7,7 +7,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from gp_bandit_agents import RuleAgent, compare, load_results, report, run_study
+from gp_bandit_agents import (
+    RuleAgent,
+    compare,
+    load_policy,
+    load_results,
+    report,
+    run_study,
+)
 from gp_bandit_agents.benchmark.report import repeat_command
 from gp_bandit_agents.benchmark.show.intervals import half_width
 from gp_bandit_agents.cli import main
@@ -127,10 +134,14 @@ def test_the_command_and_a_study_take_a_pattern_or_a_list(tmp_path, monkeypatch,
     assert main([*shlex.split(repeat_command(load_results("a")))[1:], "--out", "a"]) == 0
     assert capsys.readouterr().out == printed
     (tmp_path / "runs [a]/s.toml").write_text(
-        'episodes = 9\nagents = ["ppo-*", { name = ["ppo-0", "ppo-1"], label = "two" }]\n[[environments]]\nid = "GaussianBandit-v0"'
+        'episodes = 9\nagents = ["ppo-*", { name = ["ppo-0", "ppo-1"], label = "two" }, """["ppo-1", "ppo-2"]"""]\n[[environments]]\nid = "GaussianBandit-v0"'
     )
     (found,) = run_study(tmp_path / "runs [a]/s.toml").values()
-    assert {label: len(table) for label, table in found.by_seed().items()} == {"ppo-*": 3, "two": 2}
+    assert {label: len(table) for label, table in found.by_seed().items()} == {
+        "ppo-*": 3,
+        "two": 2,
+        "ppo-1": 2,
+    }
     assert "two training seeds" in repr(found)
 
 
@@ -165,3 +176,22 @@ def test_a_study_may_be_a_dict_and_take_agents_from_memory(tmp_path):
     assert "mine" in run_study("testbed", agents={"mine": mine}, episodes=2).popitem()[1].regret
     with pytest.raises(ValueError, match="The study, environment 1: agents must be a list"):
         run_study({"episodes": 2, "environments": environments})
+
+
+@pytest.mark.filterwarnings("ignore:The policy was not")
+def test_seeds_that_are_one_model_earn_a_warning():
+    results = run(
+        {"a": [load_policy(SHIPPED / "gaussian"), load_policy(SHIPPED / "gaussian"), "okg"]}
+    )
+    with pytest.warns(UserWarning, match="seeds of 'a' have the same result"):
+        results.summary()
+
+
+def test_a_stored_list_never_mixes_lengths_or_loses_single_seeds(tmp_path):
+    compare(GAUSSIAN, {"m": SEEDS[:2]}, episodes=30, out=tmp_path)
+    with pytest.warns(UserWarning, match="stays readable"):
+        now = compare(GAUSSIAN, {"m": SEEDS}, episodes=10, out=tmp_path)
+    assert load_results(tmp_path).episodes.equals(now.episodes)
+    with pytest.warns(UserWarning, match="'m' has changed"):
+        compare(GAUSSIAN, {"m[0]": "kg"}, episodes=10, out=tmp_path)
+    assert list(load_results(tmp_path).regret) == ["m[0]"]

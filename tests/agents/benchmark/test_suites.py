@@ -21,6 +21,7 @@ from gp_bandit_agents import (
     run_suite,
     suite_tasks,
 )
+from gp_bandit_agents.benchmark.compare import Comparison
 from gp_bandit_agents.benchmark.suites.scoring import Pair, score
 from gp_bandit_agents.cli import main
 from gp_bandit_agents.rl.saved import SHIPPED
@@ -92,6 +93,7 @@ def test_an_agent_that_cannot_play_a_task_has_no_overall_score(stored):
         task.name for task in TASKS if "bernoulli" in task.tags
     ]
     assert "okg" not in results.by_seed()
+    assert "'seeds' has 3 training seeds in each task." in repr(results)
     assert repr(results).count("cannot play") == 4
     assert "okg cannot play Bernoulli arms." in " ".join(repr(results).split())
 
@@ -253,3 +255,25 @@ def test_the_manual_lists_every_task_with_its_reference():
             f"| `{task.name}` | {task.about} | {', '.join(task.tags)} | `{task.reference}` | {task.episodes:,} |"
             in page
         )
+
+
+def test_a_label_never_blends_two_agents(tmp_path, monkeypatch):
+    def run(agent):
+        return run_suite(
+            ARMS, {"mine": dict.fromkeys(["short", "two-arms"], agent)}, episodes=2, out=tmp_path
+        )
+
+    def interrupted(self, workers, out, *rest):
+        if out.name == "two-arms":
+            raise KeyboardInterrupt
+        return original(self, workers, out, *rest)
+
+    run("random")
+    original = Comparison.run
+    monkeypatch.setattr(Comparison, "run", interrupted)
+    with pytest.raises(KeyboardInterrupt), pytest.warns(UserWarning, match="has changed"):
+        run("thompson")
+    found = load_suite(tmp_path)
+    assert found.scores().loc["mine"].dropna().index.tolist() == ["short"]
+    assert "mine" not in found.results["two-arms"].regret
+    assert "'mine' has no score in two-arms. The last run did not finish" in repr(found)

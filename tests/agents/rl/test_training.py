@@ -199,3 +199,32 @@ def test_the_policy_with_memory_plays_alike_in_stable_baselines_and_here(tmp_pat
     )
     with pytest.raises(ValueError, match="does not hold the network"):
         play(GAUSSIAN, tmp_path)
+
+
+def test_a_callback_that_returns_nothing_stops_nothing():
+    assert quick(callback=lambda *_: None).settings["steps"] == 2048
+
+
+def test_a_resumed_run_keeps_its_teacher_and_its_seeds_and_has_a_log_of_its_own(tmp_path):
+    first = quick(MEMORY, seed=7, settings={"teacher": "greedy"}, tensorboard_log=tmp_path)
+    again = quick(MEMORY, resume=first, tensorboard_log=tmp_path)
+    assert again.model.teacher == "greedy"
+    assert len(list(tmp_path.iterdir())) == 2
+    with pytest.warns(UserWarning, match="was trained with seed 7"):
+        compare(GAUSSIAN, [again], episodes=2, env_kwargs=GAME, seed=7)
+    again.model.save(tmp_path / "a.zip")
+    seen = np.float32([0, 1, 0, 2.5, 0.5])
+    loaded = type(again.model).load(tmp_path / "a.zip")
+    assert np.array_equal(
+        loaded.policy.logits(seen, None)[0], again.model.policy.logits(seen, None)[0]
+    )
+
+
+def test_an_unfinished_policy_earns_a_warning(tmp_path):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        quick(out=tmp_path, callback=interrupt)
+    with pytest.warns(UserWarning, match="is unfinished, at 128 steps"):
+        regrets(tmp_path)

@@ -226,6 +226,18 @@ class Statistics:
             table[["median", "p99"]] = math.nan  # it has the regret's mean, but not its quantiles
         return table.rename_axis("agent")
 
+    def _seed_notes(self) -> list[str]:
+        notes = []
+        for label, table in self.by_seed().items():
+            if len(table) == 2:
+                notes.append(f"With two training seeds, the interval of {label!r} is rough.")
+            if len({row.tobytes() for row in table}) < len(table) and table.shape[1] >= 10:
+                notes.append(
+                    f"Some training seeds of {label!r} have the same result in every episode. If "
+                    "they were trained with the same seed, its interval is too narrow."
+                )
+        return notes
+
     def _interval_notes(self, measure: str | None = None) -> list[str]:
         notes, measured = [], self._values(measure)
         if alike := [repr(name) for name, x in measured.items() if len(x) > 1 and never_varies(x)]:
@@ -233,8 +245,7 @@ class Statistics:
                 f"Every episode has the same result for {', '.join(alike)}, so no interval is "
                 "given. In a fixed game, more episodes of an agent without randomness add nothing."
             )
-        if pairs := [repr(label) for label, blocks in self._seeds.items() if len(blocks) == 2]:
-            notes.append(f"With two training seeds, the interval of {', '.join(pairs)} is rough.")
+        notes += self._seed_notes()
         for label, values in measured.items():
             few = max(math.ceil(len(values) / 100), min(5, len(values) // 20))
             if len(values) >= 20 and values.min() >= 0 and values.sum() > 0:

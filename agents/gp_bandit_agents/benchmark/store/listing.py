@@ -26,6 +26,15 @@ def listed(store: Store, record: Entry, *, same_game: bool) -> Iterator[None]:
         for label, old in earlier.items()
         if (label in new or shown_label(old) in shown) and new.get(label) != old["fingerprint"]
     }
+    # So is one that gains a seed in a run of fewer episodes, since all its seeds need as many.
+    changed |= {
+        shown_label(agent): None
+        for agent in record["agents"]
+        for old in earlier.values()
+        if agent["label"] not in earlier
+        and shown_label(old) == shown_label(agent)
+        and old["episodes"] > agent["episodes"]
+    }
     if changed or (earlier and not same_game):
         kept = f"What was stored before stays readable as {_keep(store, earlier)}."
         causes = [f"Agent {label!r} {_AGENT_CHANGED}" for label in changed]
@@ -71,12 +80,11 @@ def _manifest(store: Store, record: Entry, earlier: dict[str, Entry], same_game:
         old = others.pop(label, [])
         stored = {agent["fingerprint"]: agent["episodes"] for agent in old}
         if stored.keys() <= {agent["fingerprint"] for agent in new} or all(map(is_complete, new)):
-            agents += [
-                agent | {"episodes": max(stored.get(agent["fingerprint"], 0), agent["episodes"])}
-                for agent in new
-            ]
+            shared = min(stored.get(agent["fingerprint"], 0) for agent in new)
+            agents += [agent | {"episodes": max(shared, agent["episodes"])} for agent in new]
         else:
             agents += [agent | {"outdated": True} for agent in old]
     taken = {agent["label"] for agent in agents}
-    rest = [agent for old in others.values() for agent in old if agent["label"] not in taken]
-    return record | {"agents": agents + rest}
+    for old in others.values():
+        agents += old if taken.isdisjoint(agent["label"] for agent in old) else []
+    return record | {"agents": agents}

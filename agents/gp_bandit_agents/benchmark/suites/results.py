@@ -5,6 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gp_bandit_agents.benchmark.results import Results
+from gp_bandit_agents.benchmark.run.entrants import shown_label
 from gp_bandit_agents.benchmark.study import load_study
 from gp_bandit_agents.benchmark.suites.standings import Standings
 from gp_bandit_agents.benchmark.suites.tasks import REFERENCE, SUITE_NAMES, suite_tasks
@@ -68,11 +70,23 @@ def write_index(folder: Path, name: str, unplayed: Reasons) -> None:
     files.write_json(folder / SUITE_INDEX, index)
 
 
+def _without(results: Results, labels: set[str]) -> Results:
+    """What an earlier agent stored under a label is not that of the agent that has it now."""
+    agents = [agent for agent in results.record["agents"] if shown_label(agent) not in labels]
+    kept = {agent["label"] for agent in agents}
+    blocks = {label: block for label, block in results._blocks.items() if label in kept}
+    return Results(results.record | {"agents": agents}, blocks)
+
+
 def load_suite(folder: str | Path) -> SuiteResults:
     """Read what `run_suite` stored, with the agents of all runs into that folder."""
     name, unplayed = read_index(folder := Path(folder).expanduser())
     stored, names = load_study(folder), [task.name for task in suite_tasks(name)]
-    results = {task: stored[task] for task in names if task in stored}
-    if not any(REFERENCE in found.regret for found in results.values()):
+    results = {
+        task: _without(stored[task], {label for label, why in unplayed.items() if task in why})
+        for task in names
+        if task in stored and REFERENCE in stored[task].regret
+    }
+    if not results:
         raise ValueError(f"{folder} has no finished episodes yet: run the suite again.")
     return SuiteResults(name, results, unplayed)

@@ -7,6 +7,7 @@ from typing import Any
 
 from gp_bandit_agents.benchmark.compare import Comparison, checked_workers
 from gp_bandit_agents.benchmark.play import EVALUATION_SEED
+from gp_bandit_agents.benchmark.results import Results
 from gp_bandit_agents.benchmark.run.entrants import (
     Entrant,
     distinct,
@@ -26,6 +27,7 @@ from gp_bandit_agents.benchmark.suites.results import (
     read_index,
     write_index,
 )
+from gp_bandit_agents.benchmark.suites.standings import UNFINISHED
 from gp_bandit_agents.benchmark.suites.tasks import REFERENCE, SuiteTask, suite_tasks
 from gp_bandit_envs import checks
 
@@ -89,11 +91,21 @@ def run_labelled(
             task = next(iter(field[list(unplayed).index(label)]))
             raise ValueError(f"{label!r} can play no task of {name}. In {task}: {reasons[task]}")
 
-    def note_unplayed(folder: Path) -> None:
-        earlier = read_index(folder)[1] if (folder / SUITE_INDEX).exists() else {}
-        write_index(folder, name, {k: v for k, v in (earlier | unplayed).items() if v})
+    results: dict[str, Results] = {}
 
-    results = dict(run_comparisons(comparisons, workers, out, progress, scheduler, note_unplayed))
+    def note_progress(folder: Path) -> None:
+        """A task that this run has yet to finish may hold another agent under the same label."""
+        earlier = read_index(folder)[1] if (folder / SUITE_INDEX).exists() else {}
+        waiting = {task.name: UNFINISHED for task in tasks if task.name not in results}
+        now = earlier | {label: waiting | reasons for label, reasons in unplayed.items()}
+        write_index(folder, name, {label: why for label, why in now.items() if why})
+
+    for task, found in run_comparisons(
+        comparisons, workers, out, progress, scheduler, note_progress
+    ):
+        results[task] = found
+        if out is not None:
+            note_progress(Path(out).expanduser())
     return SuiteResults(name, results, {label: why for label, why in unplayed.items() if why})
 
 

@@ -18,7 +18,7 @@ from gp_bandit_envs.arrays import Floats
 if TYPE_CHECKING:
     import pandas as pd
 
-UNFINISHED = "It has not been run yet."
+UNFINISHED = "The last run did not finish that: run it again."
 
 
 class Standings:
@@ -34,9 +34,9 @@ class Standings:
         self._pairs: dict[str, dict[str, Pair]] = {}
         for task, found in results.items():
             regrets = found.by_seed()
-            for label, own in regrets.items() if REFERENCE in regrets else ():
-                if task not in unplayed.get(label, {}):
-                    self._pairs.setdefault(label, {})[task] = Pair.of(own, regrets[REFERENCE])
+            for label, own in regrets.items():
+                self._pairs.setdefault(label, {})[task] = Pair.of(own, regrets[REFERENCE])
+        self._pairs |= {label: {} for label in unplayed if label not in self._pairs}
 
     def _score(self, label: str, tag: str | None) -> Score:
         names = [task.name for task in self.tasks if tag is None or tag in task.tags]

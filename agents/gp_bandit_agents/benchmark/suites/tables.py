@@ -84,8 +84,12 @@ def notes(suite: Standings) -> list[str]:
     for name, results in suite.results.items():
         if gaps := results._unfinished():
             found.append(f"{name} is unfinished: {gaps}.")
-    if any(len(pair.own) == 2 for pairs in suite._pairs.values() for pair in pairs.values()):
-        found.append("With two training seeds an interval is rough: use three or more.")
+    for label, pairs in suite._pairs.items():
+        if max(counts := {len(pair.own) for pair in pairs.values()}, default=1) > 1:
+            some = f"{max(counts)}" if len(counts) == 1 else f"from {min(counts)} to {max(counts)}"
+            found.append(f"{label!r} has {some} training seeds in each task.")
+    doubts = (note for results in suite.results.values() for note in results._seed_notes())
+    found += dict.fromkeys(doubts)
     if estimated := [task for task, own in suite.results.items() if own.optimum_is_estimate]:
         found.append(f"The supremum is an estimate in {', '.join(estimated)}.")
     return [printable(note) for note in found]
