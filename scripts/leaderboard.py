@@ -25,8 +25,8 @@ RUNS = ROOT / "runs" / "leaderboard"
 FIELDS = {
     "arms-v1": "orkg okg gittins ppo-general thompson gittins:width=1.08 okg-star kg ids "
     "bayes-ucb ucb kl-ucb imed boltzmann-gumbel epsilon-greedy greedy random",
-    "gp-v1": "orkg ei horizon-ei ppo-general gp-ucb lookahead ei:fit=true okg kg thompson grid "
-    "random",
+    "gp-v1": "orkg ei horizon-ei ppo-general thompson gp-ucb lookahead ei:fit=true okg kg "
+    "greedy grid random",
 }
 FEATURED = 5
 SEEDS, EPISODES = (0, 1, 2), 20_000
@@ -55,6 +55,11 @@ These are the algorithms of `train` with their default recipes, on the two defau
 the training seeds 0, 1 and 2, and every agent plays the same {EPISODES:,} held-out episodes.
 Intervals cover both. The stock networks had only light tuning and short runs, so their rows are the
 least that those algorithms can do. [The guide](rl.md#training-a-baseline) has the recipes.
+
+Every algorithm's mean is better than that of `random`. For `recurrent-ppo` the seeds differ so much
+that the lead is within its interval. It must learn from rewards alone to keep all that it has seen
+in one memory, and its short run is too little for that. `recurrent-imitation` sees the same inputs,
+but has a memory for each arm and a teacher.
 """
 
 
@@ -114,7 +119,7 @@ def training_section(env_id: str, workers: int) -> str:
         if name in trained:
             means = results.by_seed()[name].mean(axis=1)
             steps = load_policy(trained[name][0]).settings["steps"]
-            rows[-1] += [f"{steps:,}", ", ".join(f"{mean:.3g}" for mean in means)]
+            rows[-1] += [f"{steps:,}", ", ".join(f"{mean:#.4g}" for mean in means)]
         else:
             rows[-1] += ["", ""]
     return f"### {env_id}\n\n{markdown_table(rows)}"
