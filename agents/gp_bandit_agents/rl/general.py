@@ -112,6 +112,7 @@ class GeneralPPO(IndexAgent):
     """
 
     name, _score_unit, _opens_at_centre = "ppo-general", 1.0, False
+    _needs_joint_prior = True
     _families = ("gaussian", "bernoulli", "gp")
 
     @classmethod
