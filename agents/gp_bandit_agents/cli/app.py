@@ -44,11 +44,8 @@ def train(
     env_id: Annotated[str, typer.Argument(help="Such as GaussianBandit-v0.")],
     out: Annotated[Path, typer.Option(help="A new folder for the policy.")],
     algo: Annotated[
-        str | None,
-        typer.Option(
-            help="ppo (the default), ppo-mlp, a2c, dqn, sac, recurrent-ppo or recurrent-imitation."
-        ),
-    ] = None,
+        str, typer.Option(help="ppo, ppo-mlp, a2c, dqn, sac, recurrent-ppo or recurrent-imitation.")
+    ] = "ppo",
     steps: Annotated[int | None, typer.Option(help="Default: the algorithm's own.")] = None,
     seed: Annotated[int, typer.Option(help="The training seed.")] = 0,
     settings: Settings = None,
@@ -66,9 +63,6 @@ def train(
     device: Annotated[str, typer.Option(help="Where torch trains, such as cuda.")] = "cpu",
 ) -> None:
     """Train an RL baseline and save it as a policy folder."""
-    earlier = None if resume is None else library.load_policy(resume)
-    if algo is None:
-        algo = "ppo" if earlier is None else earlier.settings["algo"]
     agent = library.train(
         env_id,
         algo,
@@ -78,7 +72,7 @@ def train(
         out=out,
         settings=parse_settings(hyper or []),
         eval_episodes=eval_episodes,
-        resume=earlier,
+        resume=resume,
         tensorboard_log=tensorboard_log,
         device=device,
     )

@@ -25,7 +25,9 @@ _ROWS_AT_ONCE = 4096  # so that the hidden layers stay in the processor's cache
 
 @functools.cache
 def _layers(family: str) -> network.Layers:
-    return functools.partial(network.numpy_layer, files.read_arrays(FOLDER / f"{family}.npz"))
+    # In float32, rounding would depend on an action's place in the batch, and decide ties.
+    weights = files.read_arrays(FOLDER / f"{family}.npz")
+    return functools.partial(network.numpy_layer, {k: v.astype(float) for k, v in weights.items()})
 
 
 def _in_parts(function: Any, *arrays: Any) -> Any:
@@ -36,7 +38,7 @@ def _in_parts(function: Any, *arrays: Any) -> Any:
 
 
 def _as_scores(logits: Any) -> Floats:
-    # Equal actions get float32 logits that differ by rounding, as their place in a batch does.
+    # Mirror-image points can have inputs that differ in their last float32 digit.
     return restore_ties(np.array(logits.T, np.float64, order="C"), 1e5)
 
 
@@ -57,7 +59,7 @@ class _PointsPlayer(ClimbingPlayer):
     def __init__(self, agent: IndexAgent, problem: Any, seeds: Keys) -> None:
         super().__init__(agent, problem, seeds)
         self.rule, self._layer = self._logits, _layers("gp")
-        self._neighbours = self.belief._prior().squared_correlation.astype(np.float32)
+        self._neighbours = self.belief._prior().squared_correlation
         self._totals = self._neighbours.sum(axis=1, keepdims=True)
 
     def _embedded(self, mean: Floats, sd: Floats, totals: Floats, episodes: Any) -> Any:

@@ -249,7 +249,8 @@ class _Run:
                 if episodes:
                     self._evaluate(model, episodes)
                     self._score_rivals(episodes)
-                model.dump_logs()
+                if model.verbose or model.tensorboard_log:
+                    model.dump_logs()
             finally:
                 self._save(model, folder, finished)
         agent = self.agent(model)

@@ -99,7 +99,7 @@ def test_resuming_meets_new_episodes_with_the_saved_settings_but_writes_to_no_sa
     assert snapshot(tmp_path / "log") == before
 
 
-def test_the_command_resumes_with_the_saved_algorithm(tmp_path):
+def test_the_command_resumes(tmp_path):
     quick("a2c", out=tmp_path / "a")
     words = [
         "train",
@@ -108,6 +108,8 @@ def test_the_command_resumes_with_the_saved_algorithm(tmp_path):
         "horizon=8",
         "--set",
         "n_arms=3",
+        "--algo",
+        "a2c",
         "--steps",
         "1",
         "--eval-episodes",
@@ -127,7 +129,7 @@ def test_the_command_resumes_with_the_saved_algorithm(tmp_path):
         )
         == 0
     )
-    assert load_policy(tmp_path / "b").settings["algo"] == "a2c"
+    assert load_policy(tmp_path / "b").settings["steps"] == 2560 + 640
 
 
 def test_the_model_is_at_hand_and_stays_out_of_copies(tmp_path):

@@ -200,6 +200,7 @@ def test_shipped_studies_are_valid():
         "fixed-means": 6,
         "gp-kernels": 7,
         "testbed": 1,
+        "tour": 2,
     }
 
 
