@@ -11,6 +11,7 @@ import numpy as np
 from gp_bandit_agents.rl.shared_network import LOGIT_SCALE
 from gp_bandit_envs.arms.observers import relative_columns
 from gp_bandit_envs.arrays import Floats, Observations
+from gp_bandit_envs.core.observers import Relative
 
 Layers = Callable[[str, Any], Any]  # applies the layer of this name to the last axis
 # Each layer's (inputs, outputs).
@@ -20,7 +21,6 @@ GP_LAYERS = {
     "third": (20, 16), "score": (16, 1),
 }  # fmt: skip
 WITHOUT_RELU = ("promise", "score")
-_REACH = 10.0
 
 
 def _stacked(columns: Sequence[Any]) -> Observations:
@@ -29,7 +29,7 @@ def _stacked(columns: Sequence[Any]) -> Observations:
     shape = columns[0].shape
     stack = np.empty((len(columns), *shape), np.float32 if shape[0] > 1 else np.float64)
     for layer, column in zip(stack, columns, strict=True):
-        layer[:] = np.clip(column, -_REACH, _REACH)
+        layer[:] = np.clip(column, -Relative._REACH, Relative._REACH)
     stack[np.isnan(stack)] = 0.0
     return np.ascontiguousarray(stack.T)
 

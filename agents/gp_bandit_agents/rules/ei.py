@@ -92,10 +92,8 @@ class ClimbingPlayer(RulePlayer):
     def _beside_best(self, acquisition: Functions) -> Floats:
         """A start for each episode: late in a game the highest peak is a narrow one there."""
         offsets = np.concatenate([size * np.diag(self._unit) for size in (-0.2, -0.02, 0.02, 0.2)])
-        near, episodes = (
-            np.clip(self.belief.best_point[:, None] + offsets, 0, 1),
-            np.arange(self.count),
-        )
+        near = np.clip(self.belief.best_point[:, None] + offsets, 0, 1)
+        episodes = np.arange(self.count)
         found = acquisition(np.repeat(episodes, len(offsets)), near.reshape(-1, len(self._unit)))
         return np.asarray(near[episodes, found.reshape(self.count, -1).argmax(axis=1)])
 
