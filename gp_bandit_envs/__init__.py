@@ -25,6 +25,7 @@ from gp_bandit_envs.gp.kernel import Stationary
 from gp_bandit_envs.gp.kernels import RBF, Bridge, Brownian, Bumps, Matern12, Matern32, Matern52
 from gp_bandit_envs.gp.problem import GPProblem
 from gp_bandit_envs.numerics.streams import agent_seed
+from gp_bandit_envs.tables.env import TableBanditEnv
 
 __version__ = "0.1.0"
 
@@ -32,8 +33,9 @@ __all__ = [
     "ENV_IDS", "RBF", "ArmsEnv", "ArmsProblem", "ArmsTruth", "Belief", "BernoulliBanditEnv",
     "BernoulliProblem", "Bridge", "Brownian", "Bumps", "Floor", "GPMaxBanditEnv", "GPProblem",
     "GaussianBanditEnv", "GaussianProblem", "Matern12", "Matern32", "Matern52", "Problem",
-    "SortedArms", "Stationary", "SubsetBanditEnv", "SymmetricActions", "__version__", "agent_seed",
-    "gp_lower_bound", "gp_upper_bound", "lai_robbins_bound", "orkg_bound", "regret_floor",
+    "SortedArms", "Stationary", "SubsetBanditEnv", "SymmetricActions", "TableBanditEnv",
+    "__version__", "agent_seed", "gp_lower_bound", "gp_upper_bound", "lai_robbins_bound",
+    "orkg_bound", "regret_floor",
 ]  # fmt: skip
 
 _VECTOR_FACTORIES = {
@@ -41,8 +43,10 @@ _VECTOR_FACTORIES = {
     "GaussianBandit-v0": "gaussian",
     "SubsetBandit-v0": "subset",
     "BernoulliBandit-v0": "bernoulli",
+    "TableBandit-v0": "table",
 }
-ENV_IDS = tuple(_VECTOR_FACTORIES)
+# Programs make each of these with no argument, which a table's game does not allow.
+ENV_IDS = tuple(_id for _id in _VECTOR_FACTORIES if _id != "TableBandit-v0")
 
 for _id, _factory in _VECTOR_FACTORIES.items():
     # No max_episode_steps: the horizon is part of the task, and SB3 bootstraps through truncation.

@@ -7,6 +7,7 @@ from gymnasium.vector import AutoresetMode
 from gp_bandit_envs.arms.envs import BernoulliBanditEnv, GaussianBanditEnv, SubsetBanditEnv
 from gp_bandit_envs.core.vector import BanditVectorEnv
 from gp_bandit_envs.gp.env import GPMaxBanditEnv
+from gp_bandit_envs.tables.env import TableBanditEnv
 
 
 def _vectorised(kind: Any) -> Any:
@@ -18,3 +19,4 @@ def _vectorised(kind: Any) -> Any:
 
 gp_max, gaussian = _vectorised(GPMaxBanditEnv), _vectorised(GaussianBanditEnv)
 subset, bernoulli = _vectorised(SubsetBanditEnv), _vectorised(BernoulliBanditEnv)
+table = _vectorised(TableBanditEnv)

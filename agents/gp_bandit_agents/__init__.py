@@ -22,6 +22,7 @@ from gp_bandit_agents.core.agent import Agent
 from gp_bandit_agents.core.catalog import make_agent
 from gp_bandit_agents.core.policy_agent import PolicyAgent
 from gp_bandit_agents.core.rule_agent import RuleAgent
+from gp_bandit_agents.experiments.optimizer import Best, Optimizer
 from gp_bandit_agents.rl import saved as _saved
 from gp_bandit_agents.rl.general import GeneralPPO as _GeneralPPO
 from gp_bandit_agents.rl.saved import load_policy
@@ -45,7 +46,9 @@ from gp_bandit_envs import __version__, agent_seed, regret_floor
 if TYPE_CHECKING:
     from gp_bandit_agents.benchmark.pictures import plot_decision, save_gif
     from gp_bandit_agents.benchmark.report import report
-    from gp_bandit_agents.experiments.advise import Advice, advise
+    from gp_bandit_agents.experiments.advice import Advice
+    from gp_bandit_agents.experiments.advise import advise
+    from gp_bandit_agents.experiments.suggest import Suggestions, suggest
 
 __all__ = [
     "AGENT_NAMES",
@@ -64,6 +67,7 @@ __all__ = [
     "Agent",
     "AgentError",
     "BayesUCB",
+    "Best",
     "BoltzmannGumbel",
     "Episode",
     "EpsilonGreedy",
@@ -74,12 +78,14 @@ __all__ = [
     "HorizonEI",
     "Lookahead",
     "OKGStar",
+    "Optimizer",
     "PolicyAgent",
     "Random",
     "Results",
     "Rollouts",
     "RuleAgent",
     "SB3Agent",
+    "Suggestions",
     "SuiteResults",
     "SuiteTask",
     "Thompson",
@@ -105,6 +111,7 @@ __all__ = [
     "run_study",
     "run_suite",
     "save_gif",
+    "suggest",
     "suite_tasks",
     "train",
 ]  # fmt: skip
@@ -120,7 +127,9 @@ AGENT_NAMES = tuple(_catalog.CATALOG)
 
 # These need pandas or matplotlib, so they load on first use.
 _LAZY = {
-    "Advice": "experiments.advise",
+    "Advice": "experiments.advice",
+    "Suggestions": "experiments.suggest",
+    "suggest": "experiments.suggest",
     "advise": "experiments.advise",
     "report": "benchmark.report",
     "plot_decision": "benchmark.pictures",

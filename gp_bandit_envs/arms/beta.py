@@ -1,13 +1,15 @@
 """Beta beliefs about Bernoulli arms, from a uniform prior."""
 
 import math
+from typing import Any
 
 import numpy as np
 from scipy.special import betaincinv
 
 from gp_bandit_envs.arrays import Actions, Floats, Ints, Keys
 from gp_bandit_envs.core.belief import Belief
-from gp_bandit_envs.numerics.jit import compiled
+from gp_bandit_envs.numerics.jit import compiled, inlined
+from gp_bandit_envs.numerics.lanes import gaps_to_best_other
 from gp_bandit_envs.numerics.streams import Draws, bits, gamma
 
 
@@ -23,6 +25,23 @@ class BetaBelief(Belief):
         self.mean = np.full((n_arms, count), 0.5)
         self.sd = np.full((n_arms, count), math.sqrt(1 / 12))
 
+    @classmethod
+    def after(cls, successes: Floats, failures: Floats) -> "BetaBelief":
+        """One episode's, from each arm's totals."""
+        made = cls(len(successes), 1)
+        made.a[:, 0] += successes
+        made.b[:, 0] += failures
+        made.mean, made.sd = _moments(made.a, made.b)
+        return made
+
+    def knowledge_gradient(self) -> Floats:
+        """The expected rise in the highest mean from one more pull. It is often exactly 0."""
+        total, gaps = self.a + self.b, gaps_to_best_other(self.mean)
+        leads = self.mean == self.mean.max(axis=0)
+        # Only a failure of the leader, or a success of another arm, can change the lead.
+        chance = np.where(leads, self.b, self.a) / total
+        return np.asarray(chance * np.maximum((1 - chance) / (total + 1) - gaps, 0))
+
     def update(self, actions: Actions, values: Floats) -> None:
         _update(actions, values, self.a, self.b, self.mean, self.sd)
 
@@ -35,15 +54,21 @@ class BetaBelief(Belief):
         return np.asarray(betaincinv(states.real, states.imag, level)[index].reshape(self.a.shape))
 
 
+def _moments(a: Any, b: Any) -> tuple[Any, Any]:
+    total = a + b
+    return a / total, np.sqrt(a * b / (total + 1)) / total
+
+
+_compiled_moments = inlined(_moments)
+
+
 @compiled
 def _update(arms: Ints, values: Floats, a: Floats, b: Floats, mean: Floats, sd: Floats) -> None:
     for e in range(len(arms)):
         arm = arms[e]
         a[arm, e] += values[e]
         b[arm, e] += 1 - values[e]
-        total = a[arm, e] + b[arm, e]
-        mean[arm, e] = a[arm, e] / total
-        sd[arm, e] = math.sqrt(a[arm, e] * b[arm, e] / (total + 1)) / total
+        mean[arm, e], sd[arm, e] = _compiled_moments(a[arm, e], b[arm, e])
 
 
 @compiled

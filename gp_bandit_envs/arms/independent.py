@@ -42,10 +42,10 @@ class IndependentGaussian(NormalBelief):
         if self._steps is not None:
             _update_steps(actions, self.sd, self.noise_sd, self._steps)
 
-    def update_all(self, arms: Ints, values: Floats) -> None:
-        """Condition the first episode on any number of observations."""
+    def update_all(self, counts: Ints, sums: Floats) -> None:
+        """Condition the first episode on any number of observations, from each arm's totals."""
         state = (self.pulls, self.sums, self.mean, self.sd)
-        self._unknown -= _update_all(arms, values, self._prior, *state)
+        self._unknown -= _update_all(counts, sums, self._prior, *state)
         self._steps = None
 
     def draw(self, draws: Draws) -> Floats:
@@ -154,11 +154,19 @@ def _update(
 
 @compiled
 def _update_all(
-    arms: Ints, values: Floats, prior: Floats, pulls: Floats, sums: Floats, mean: Floats, sd: Floats
+    counts: Ints,
+    totals: Floats,
+    prior: Floats,
+    pulls: Floats,
+    sums: Floats,
+    mean: Floats,
+    sd: Floats,
 ) -> int:
-    discovered = 0
+    discovered, arms = 0, np.arange(len(counts))
     for i in range(len(arms)):
-        discovered += _update(arms[i : i + 1], values[i : i + 1], prior, pulls, sums, mean, sd)
+        if counts[i]:
+            pulls[i, 0] += counts[i] - 1
+            discovered += _update(arms[i : i + 1], totals[i : i + 1], prior, pulls, sums, mean, sd)
     return discovered
 
 

@@ -58,6 +58,6 @@ class ArmsProblem(Problem):
         scene = super()._scene(belief, t, score)
         if score is None:
             return scene
-        measure = "regret" if self.goal == "total" else "choosing now would cost"
+        measure = "choosing now would cost" if self.goal == "choice" else "regret"
         title, episodes = f"{scene.title}, {measure} {score.regret()[0]:.3g}", score.episodes
         return replace(scene, title=title, truth=episodes.means[0], pulls=episodes.pulls[0])

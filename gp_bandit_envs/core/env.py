@@ -48,6 +48,10 @@ class BanditEnv(gym.Env[Observations, Any]):
             allowed = checks.argument_names(type(self))
             checks.known_names(type(self).__name__, unknown, allowed, "argument")
 
+    def _contents(self) -> dict[str, str]:
+        """For each argument that only names its data, such as a path, a hash of the data."""
+        return {}
+
     def _current(self) -> Goal:
         return self._slots.current().score
 

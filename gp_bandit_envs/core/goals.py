@@ -160,3 +160,6 @@ class FinalChoice(Goal):
 
     def curve(self) -> Floats:
         return self.regret() if self.truth.tracks_regret else self.episodes.chosen()
+
+
+GOALS: dict[str, type[Goal]] = {goal.name: goal for goal in (Best, Total, FinalChoice)}

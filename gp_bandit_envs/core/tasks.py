@@ -110,6 +110,15 @@ class Tasks:
     def largest(self, name: str, stated: Any) -> Any:
         return self.vary[name].high if name in self.vary else stated
 
+    def require_room(self, problem: Problem, n_initial: int) -> None:
+        shortest = self.vary["horizon"].low if "horizon" in self.vary else problem.horizon
+        if n_initial >= shortest:
+            raise ValueError(
+                f"n_initial={n_initial} is not allowed: those rounds count toward the horizon, "
+                f"so it must be below {shortest}."
+            )
+        checks.integer("n_initial (with candidates)", n_initial, 0, problem.n_actions)
+
     def draw(self, frame: Problem, seed: int, numbers: Ints) -> Drawn:
         told = _draw(self.vary, seed, numbers, Role.TOLD)
         hidden = _draw(self.hidden, seed, numbers, Role.HIDDEN)

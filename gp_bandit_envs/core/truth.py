@@ -7,6 +7,7 @@ from gp_bandit_envs.arrays import Actions, Floats
 from gp_bandit_envs.core.problem import Problem
 from gp_bandit_envs.core.rows import Rows
 from gp_bandit_envs.core.tasks import Drawn, Tasks
+from gp_bandit_envs.numerics.streams import Role
 
 ALL = slice(None)
 
@@ -50,4 +51,10 @@ class Truth(ABC):
 
     def initial_actions(self, drawn: Drawn) -> list[Actions]:
         """The plays of the rounds that the environment plays itself."""
-        return []
+        count, n_actions = getattr(self.problem, "n_initial", 0), self.problem.n_actions
+        if not count:
+            return []
+        draws = drawn.draws(Role.INITIAL)
+        if n_actions is None:
+            return [draws.uniform(*self.problem.action_shape) for _ in range(count)]
+        return list(draws.uniform(n_actions).argsort(axis=1)[:, :count].T.copy())

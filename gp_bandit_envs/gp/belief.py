@@ -120,10 +120,31 @@ class GPBelief(NormalBelief):
         _mark_played(self.watched, points, self.played)
         self._counts += 1
         self.seen = seen + 1
+        self._find_leaders()
+
+    @classmethod
+    def after(cls, problem: Process, points: Floats, values: Floats) -> "GPBelief":
+        """One episode's belief after all these plays, for `predict`. It watches only the first."""
+        made, kernel, count = cls(problem, 1, points[:1]), problem.kernel, len(points)
+        made._grow(max(count - made._points.shape[1], 0))
+        made._points[0, :count], made._values[0, :count], made.played[:] = points, values, True
+        cov, residuals = kernel(points, points), values - problem.mean_at(points)
+        for t in range(count):
+            _extend(
+                cov[t : t + 1], cov[t : t + 1, :1].copy(), residuals[t : t + 1], made._counts,
+                made._jitter, made._noise, made._factor, made._surprises, made._loadings,
+                made.mean, made._variance, made.sd,
+            )  # fmt: skip
+            made._counts += 1
+        made.seen = count
+        made._find_leaders()
+        return made
+
+    def _find_leaders(self) -> None:
         leaders, self.best = _leaders(
             self._values, self._counts, self._noise, self._factor, self._surprises
         )
-        self.best_point = self._points[episodes, leaders]
+        self.best_point = self._points[np.arange(len(leaders)), leaders]
 
     def _grow(self, more: int) -> None:
         self._points = np.pad(self._points, [(0, 0), (0, more), (0, 0)])

@@ -9,7 +9,7 @@ from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.core.env import BanditEnv
 from gp_bandit_envs.core.game import Game
-from gp_bandit_envs.core.goals import Best, BestPaidLast, FinalChoice, Goal, Total
+from gp_bandit_envs.core.goals import GOALS, Best, BestPaidLast, Goal
 from gp_bandit_envs.core.tasks import Tasks
 from gp_bandit_envs.gp.kernel_choice import DEFAULT_LENGTHSCALE, stated_kernel
 from gp_bandit_envs.gp.objectives import OBJECTIVES
@@ -18,8 +18,6 @@ from gp_bandit_envs.gp.problem import MAX_DIM, GPProblem
 from gp_bandit_envs.gp.process import KERNEL_ARGUMENTS
 from gp_bandit_envs.gp.tasks import MAX_HORIZON, gp_tasks
 from gp_bandit_envs.gp.truth import DrawnFunctions, FixedObjective, GPEpisodes, GPTruth
-
-_GOALS: dict[str, type[Goal]] = {"best": Best, "total": Total, "choice": FinalChoice}
 
 
 class GPMaxBanditEnv(BanditEnv):
@@ -99,7 +97,7 @@ class GPMaxBanditEnv(BanditEnv):
             goal=goal,
         )
         problem, tasks, kernels = gp_tasks(stated, vary, truth)
-        _require_room(problem, tasks)
+        tasks.require_room(problem, problem.n_initial)
         made: GPTruth
         if function is None:
             made = DrawnFunctions(problem, tasks, track_regret, kernels)
@@ -117,7 +115,7 @@ class GPMaxBanditEnv(BanditEnv):
 
 
 def _goal(name: str, reward: str) -> type[Goal]:
-    goal = _GOALS[checks.one_of("goal", name, _GOALS)]
+    goal = GOALS[checks.one_of("goal", name, GOALS)]
     if reward == "expected-regret":
         raise ValueError("reward='expected-regret' is for arms, and not for the GP.")
     if checks.one_of("reward", reward, ("improvement", "terminal")) == "improvement":
@@ -127,16 +125,6 @@ def _goal(name: str, reward: str) -> type[Goal]:
             "reward='terminal' is not allowed with goal='total', which pays each value."
         )
     return BestPaidLast if goal is Best else goal
-
-
-def _require_room(problem: GPProblem, tasks: Tasks) -> None:
-    shortest = tasks.vary["horizon"].low if "horizon" in tasks.vary else problem.horizon
-    if problem.n_initial >= shortest:
-        raise ValueError(
-            f"n_initial={problem.n_initial} is not allowed: those rounds count toward the horizon, "
-            f"so it must be below {shortest}."
-        )
-    checks.integer("n_initial (with candidates)", problem.n_initial, 0, problem.n_actions)
 
 
 def _require_fixed_function(tasks: Tasks) -> None:

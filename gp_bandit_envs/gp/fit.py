@@ -7,14 +7,17 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import lapack
 
 from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.gp.kernel import Stationary
 
-# For a length scale at dim=1, the variance and the noise's sd: the prior's median, the sd of its
-# logarithm, and the bounds.
-_PRIORS = np.array([[0.2, 0.8, 0.01, 20], [1.0, 1.0, 0.01, 1e3], [0.01, 2.0, 1e-4, 3]])
+# The prior's median, the sd of its logarithm, and the bounds.
+_LENGTHSCALE = (0.2, 0.8, 0.01, 20)  # at dim=1. The median grows as √dim, as distances do.
+_COARSE_SCALE = (0.9, 0.3, 0.01, 20)  # a few levels say little about it, so it is held tighter
+_VARIANCE = (1.0, 1.0, 0.01, 1e3)
+_NOISE_SD = (0.01, 2.0, 1e-4, 3)
+_NUDGES = np.array([1, 1.0001, 0.9999])[:, None, None]
 _FRESH_EVERY = 5  # values, after which a search from the prior gets the chance to leave a poor mode
 
 
@@ -34,14 +37,34 @@ def standardised(values: Floats) -> tuple[Floats, float, float]:
     return np.round((values - centre) / spread, 6) + 0.0, centre, spread
 
 
-def fit(family: Stationary, points: Floats, values: Floats, last: Fit | None = None) -> Fit:
-    """`family` gives the correlation. The search begins at the `last` fit."""
+def _priors(family: Stationary, dim: int, noise_sd: float | None) -> tuple[Floats, Floats, Floats]:
+    """The means, sds and bounds of the logarithms of the length scales, variance and noise."""
+    rows = [_COARSE_SCALE if family._is_coarse(i) else _LENGTHSCALE for i in range(dim)]
+    known = max(noise_sd or 0, _NOISE_SD[2])
+    noise = _NOISE_SD if noise_sd is None else (known, 1, known, known)
+    medians, widths, *bounds = np.transpose([*rows, _VARIANCE, noise])
+    centre = np.log(medians) + np.append(np.full(dim, math.log(dim) / 2), [0, 0])
+    return centre, widths, np.log(bounds).T
+
+
+def unfitted(family: Stationary, dim: int) -> Stationary:
+    """The kernel that a fit begins with."""
+    return fit(family, np.empty((0, dim)), np.empty(0)).kernel
+
+
+def fit(
+    family: Stationary,
+    points: Floats,
+    values: Floats,
+    last: Fit | None = None,
+    noise_sd: float | None = None,
+) -> Fit:
+    """`family` gives the correlation. The search begins at the `last` fit, and keeps `noise_sd`."""
     from scipy.optimize import minimize
 
     count, dim = points.shape
-    medians, widths, *bounds = _PRIORS[[0] * dim + [1, 2]].T
-    centre = np.log(medians) + np.append(np.full(dim, math.log(dim) / 2), [0, 0])
-    squares = np.square(points[:, None] - points)
+    centre, widths, limits = _priors(family, dim, noise_sd)
+    squares = np.stack([family._step(i, points[:, None], points) ** 2 for i in range(dim)], axis=-1)
 
     def loss(logs: Floats) -> tuple[float, Floats]:
         evidence, slopes, _ = _log_evidence(family, squares, values, logs)
@@ -53,35 +76,41 @@ def fit(family: Stationary, points: Floats, values: Floats, last: Fit | None = N
         starts = [centre] if last is None or count % _FRESH_EVERY == 0 else []
         if last is not None:
             starts.append(np.log([*last.kernel.scales(dim), last.kernel.variance, last.noise_sd]))
-        limits = np.log(bounds).T.tolist()
         found = [
-            minimize(loss, start, jac=True, method="L-BFGS-B", bounds=limits, tol=1e-4)
+            minimize(loss, start, jac=True, method="L-BFGS-B", bounds=limits.tolist(), tol=1e-4)
             for start in starts
         ]
         logs = min(found, key=lambda result: result.fun).x
         mean = _log_evidence(family, squares, values, logs)[2]
-    *scales, variance, noise_sd = np.exp(logs).tolist()
-    return Fit(family._with(tuple(scales), variance), mean, noise_sd)
+    *scales, variance, noise = np.exp(logs).tolist()
+    return Fit(family._with(tuple(scales), variance), mean, noise)
 
 
 def _log_evidence(
     family: Stationary, squares: Floats, values: Floats, logs: Floats
 ) -> tuple[float, Floats, float]:
     """The log likelihood, its gradient in the logarithms, and the mean at which it is highest."""
-    per_axis, variance, noise = squares * np.exp(-2 * logs[:-2]), *np.exp(logs[-2:] * [1, 2])
-    r2, identity = per_axis.sum(axis=2), np.eye(len(values))
-    cov = variance * family.correlation(r2)
-    factor = cho_factor(cov + noise * identity, lower=True, check_finite=False)
-    inverse = cho_solve(factor, identity, check_finite=False)
-    mean = float(inverse.sum(axis=0) @ values / inverse.sum())
-    weights = inverse @ (values - mean)
-    evidence = -weights @ (values - mean) / 2 - np.log(np.diag(factor[0])).sum()
-    # The slope in any parameter is Σ pull × ∂cov. A difference gives any kernel's ∂cov/∂log r².
-    pull = (np.outer(weights, weights) - inverse) / 2
-    by_r2 = variance * (family.correlation(r2 * 1.0001) - family.correlation(r2 * 0.9999)) / 0.0002
-    by_scale = -2 * np.einsum("ij,ijd->d", pull * by_r2 / np.maximum(r2, 1e-100), per_axis)
-    return (
-        float(evidence),
-        np.append(by_scale, [(pull * cov).sum(), 2 * noise * pull.trace()]),
-        mean,
+    count, per_axis, variance, noise = (
+        len(values),
+        np.exp(-2 * logs[:-2]),
+        *np.exp(logs[-2:] * [1, 2]),
     )
+    flat = squares.reshape(count * count, -1)
+    r2 = (flat @ per_axis).reshape(count, count)
+    # A difference gives any kernel's ∂cov/∂log r².
+    cov, above, below = variance * family.correlation(r2 * _NUDGES)
+    # LAPACK's own calls, since on a few dozen values scipy's checks take longer than the work.
+    factor, failed = lapack.dpotrf(cov + noise * np.eye(count), lower=True)
+    if failed:
+        raise np.linalg.LinAlgError("The kernel's matrix is not positive definite.")
+    root = lapack.dtrtri(factor, lower=True)[0]
+    inverse = root.T @ root
+    totals = inverse.sum(axis=0)
+    mean = float(totals @ values / totals.sum())
+    weights = inverse @ (values - mean)
+    evidence = -weights @ (values - mean) / 2 - np.log(factor.diagonal()).sum()
+    # The slope in any parameter is Σ pull × ∂cov / 2.
+    pull = weights[:, None] * weights - inverse
+    by_scale = (pull * (below - above) / np.maximum(r2, 1e-100)).ravel() @ flat * per_axis / 0.0002
+    slopes = np.concatenate([by_scale, [np.vdot(pull, cov) / 2, noise * pull.trace()]])
+    return float(evidence), slopes, mean

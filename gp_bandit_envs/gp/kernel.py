@@ -46,6 +46,10 @@ class Kernel(ABC):
         """A copy with whichever of these are given, and apply to it."""
         return self if variance is None else replace(self, variance=variance)
 
+    def _replaced_by(self, other: "Kernel") -> "Kernel":
+        """Another kernel for the same axes."""
+        return other
+
     def _formula(self, a: Floats, b: Floats, scales: list[Any], variance: Any) -> Floats:
         """`formula` with another length scale per axis and variance, which may be arrays."""
         return np.asarray(self.formula(a, b) * (variance / self.variance))
@@ -112,11 +116,18 @@ class Stationary(Kernel):
     def formula(self, a: Floats, b: Floats) -> Floats:
         return self._formula(a, b, self.scales(a.shape[-1]).tolist(), self.variance)
 
+    def _is_coarse(self, axis: int) -> bool:
+        return False
+
+    def _step(self, axis: int, a: Floats, b: Floats) -> Floats:
+        """How far apart points are along an axis, give or take the sign."""
+        return a[..., axis] - b[..., axis]
+
     def _formula(self, a: Floats, b: Floats, scales: list[Any], variance: Any) -> Floats:
         r2: Any = None
         # Axis by axis and in place, since numpy is slow along a short last axis.
         for axis, scale in enumerate(scales):
-            step = a[..., axis] - b[..., axis]
+            step = self._step(axis, a, b)
             step *= 1 / scale
             step *= step
             r2 = step if r2 is None else np.add(r2, step, out=r2)

@@ -33,7 +33,7 @@ def other_kernel(given: Any, problem: Process) -> Kernel:
         if issubclass(BUILT_IN[checks.one_of("kernel", given, BUILT_IN)], Stationary):
             lengthscale = getattr(stated, "lengthscale", lengthscale)
     sizes = (problem.dim, problem.horizon, problem.candidates)
-    return stated_kernel(given, lengthscale, variance, *sizes)
+    return stated._replaced_by(stated_kernel(given, lengthscale, variance, *sizes))
 
 
 def require_lengthscale(kernels: Sequence[Kernel]) -> None:

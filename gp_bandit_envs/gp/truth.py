@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from gp_bandit_envs.arrays import Actions, Floats, Ints
+from gp_bandit_envs.arrays import Actions, Floats, Ints, Keys
 from gp_bandit_envs.core.plausibility import NoiseWatch
 from gp_bandit_envs.core.tasks import Drawn, Tasks
 from gp_bandit_envs.core.truth import ALL, Episodes, Truth
@@ -45,15 +45,6 @@ class GPTruth(Truth):
     def start(self, drawn: Drawn) -> "GPEpisodes":
         return GPEpisodes(self, drawn)
 
-    def initial_actions(self, drawn: Drawn) -> list[Actions]:
-        count, dim, n_actions = self.problem.n_initial, self.problem.dim, self.problem.n_actions
-        if not count:
-            return []
-        draws = drawn.draws(Role.INITIAL)
-        if n_actions is None:
-            return [draws.uniform(dim) for _ in range(count)]
-        return list(draws.uniform(n_actions).argsort(axis=1)[:, :count].T.copy())
-
     @abstractmethod
     def draw(self, drawn: Drawn) -> Any:
         """The data that fix the functions of these episodes."""
@@ -69,6 +60,11 @@ class GPTruth(Truth):
 
     def play(self, draws: Any, rows: Ints, actions: Actions) -> Floats:
         return self.evaluate(draws, rows, self.problem.points(actions))
+
+    def with_noise(
+        self, actions: Actions, true_values: Floats, noise_sd: Floats, keys: Keys, rounds: Ints
+    ) -> Floats:
+        return true_values + noise_sd * normals_at(keys, rounds)
 
     def _search(self, functions: Functions, count: int, kernel: Kernel) -> Peaks:
         """The best candidates, or an estimate of the peaks on the cube."""
@@ -228,7 +224,8 @@ class GPEpisodes(Episodes):
     def play(self, actions: Actions) -> tuple[Floats, Floats]:
         values = true_values = self._truth.play(self._draws, self._rows, actions)
         if self._noise_sd is not None:  # it belongs to the round, so every agent meets the same
-            values = true_values + self._noise_sd * normals_at(self._noise_keys, self._t)
+            noise = (self._noise_sd, self._noise_keys, self._t)
+            values = self._truth.with_noise(actions, true_values, *noise)
             self._t += 1
         if self._history is not None:
             self._history.add(self._truth.problem.points(actions), values, true_values)

@@ -156,6 +156,14 @@ def normals_at(keys: Keys, counters: Ints) -> Floats:
 
 
 @compiled
+def uniforms_at(keys: Keys, counters: Ints) -> Floats:
+    draws = np.empty(len(keys))
+    for e in range(len(keys)):
+        draws[e] = uniform(keys[e], counters[e])
+    return draws
+
+
+@compiled
 def uniforms(keys: Keys, count: int) -> Floats:
     """The first uniforms of each stream, as (streams, count)."""
     draws = np.empty((len(keys), count))

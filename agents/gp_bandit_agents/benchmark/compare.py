@@ -22,7 +22,7 @@ from gp_bandit_agents.benchmark.store.listing import listed
 from gp_bandit_agents.benchmark.store.reuse import assign_blocks
 from gp_bandit_agents.common.describe import (
     as_python,
-    describe,
+    describe_arguments,
     is_plain,
     library_versions,
     restored,
@@ -131,13 +131,17 @@ class Comparison:
     @functools.cached_property
     def arena(self) -> Arena:
         env = make_env(self.env_id, self.env_kwargs)
+        self._contents = env._contents()
         typed = [
             f"{name}={as_python(value) if is_plain(value) else '...'}"
-            for name, value in restored(describe(self.env_kwargs)).items()
+            for name, value in restored(self._described_kwargs()).items()
         ]
         env_call = f"gym.make({', '.join([repr(self.env_id), *typed])})"
         game = with_expected_regret(env._game) if self._expected else env._game
         return Arena(game, env._observation, self.seed, env_call)
+
+    def _described_kwargs(self) -> Any:
+        return describe_arguments(self.env_kwargs, self._contents, keep_paths=True)
 
     def free(self) -> None:
         """Drop the game, which can be large, until it is next needed."""
@@ -147,8 +151,8 @@ class Comparison:
         """What every run into one folder must share."""
         return {
             "env_id": self.env_id,
-            "env_kwargs": describe(self.env_kwargs),
-            "env_arguments": describe(self._arguments),
+            "env_kwargs": self._described_kwargs(),
+            "env_arguments": describe_arguments(self._arguments, self._contents, keep_paths=False),
             "seed": self.seed,
         }
 

@@ -31,6 +31,7 @@ from gp_bandit_agents.common import files
 from gp_bandit_agents.common.specs import DRAWN, format_settings, parse_value, with_drawn
 from gp_bandit_agents.core.catalog import CATALOG
 from gp_bandit_envs import checks
+from gp_bandit_envs.sheets.text import read_text
 
 FORMAT, VERSION = "gp-bandit study", 1
 SHIPPED = Path(__file__).parent / "studies"
@@ -199,6 +200,11 @@ def _located(name: Any, beside: Path) -> Any:
     return str(beside / name) if is_path else name
 
 
+def _table_beside(kwargs: dict[str, Any], beside: Path) -> dict[str, str]:
+    table = kwargs.get("table")
+    return {"table": str(beside / Path(table).expanduser())} if isinstance(table, str) else {}
+
+
 def read_study(
     study: str | Path | Mapping[str, Any],
     episodes: int | None = None,
@@ -212,7 +218,7 @@ def read_study(
         source, text, beside = "The study", None, Path()
     else:
         path = SHIPPED / f"{study}.toml" if study in shipped_studies() else Path(study)
-        source, text, beside = str(path), files.read_text(path), path.parent
+        source, text, beside = str(path), read_text(path), path.parent
     where, added = source, [] if agents is None else entrants_from(agents, trust)
     comparisons: dict[str, Comparison] = {}
     try:
@@ -241,7 +247,7 @@ def read_study(
                     entrants,
                     entry["episodes"] if episodes is None else episodes,
                     entry.get("seed", EVALUATION_SEED) if seed is None else seed,
-                    kwargs,
+                    kwargs | _table_beside(kwargs, beside),
                     expected_regret,
                 )
                 comparison.free()

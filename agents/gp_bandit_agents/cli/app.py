@@ -8,6 +8,7 @@ import typer
 import gp_bandit_agents as library
 from gp_bandit_agents.benchmark.compare import checked_workers
 from gp_bandit_agents.cli.comparing import compare
+from gp_bandit_agents.cli.experiments import advise, suggest
 from gp_bandit_agents.cli.listing import list_all
 from gp_bandit_agents.cli.options import Settings, Truth, Vary, Workers, env_arguments
 from gp_bandit_agents.cli.suites import suite
@@ -18,6 +19,8 @@ from gp_bandit_envs import checks
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(compare)
 app.command()(suite)
+app.command()(advise)
+app.command()(suggest)
 app.command("list")(list_all)
 
 
@@ -118,57 +121,6 @@ def report(
     """Turn stored results into one self-contained HTML page."""
     page = library.report(folder, out, baseline=baseline, exports=export)
     print(f"Saved {page}" + f" and {page.parent / 'exports'}" * export)
-
-
-@app.command()
-def advise(
-    measurements: Annotated[
-        Path | None, typer.Argument(help="CSV, TSV or xlsx with the columns alternative and value.")
-    ] = None,
-    prior: Annotated[
-        Path | None, typer.Option(help="With the columns alternative, mean and sd.")
-    ] = None,
-    cov: Annotated[Path | None, typer.Option(help="A labelled square table.")] = None,
-    noise_sd: Annotated[float | None, typer.Option(help="Default: pooled from repeats.")] = None,
-    remaining: Annotated[
-        int | None, typer.Option(help="Measurements left. Uses online KG.")
-    ] = None,
-    minimize: Annotated[bool, typer.Option("--minimize", help="Lower values are better.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
-    plot: Annotated[Path | None, typer.Option(help="Save a figure: png, svg or pdf.")] = None,
-    alternative_column: Annotated[str, typer.Option(help="The column of names.")] = "alternative",
-    value_column: Annotated[str, typer.Option(help="The column of values.")] = "value",
-    decimal: Annotated[
-        str | None, typer.Option(help="point or comma, where that is unclear.")
-    ] = None,
-    encoding: Annotated[
-        str | None, typer.Option(help="Such as cp1251. Default: UTF-8, UTF-16 or cp1252.")
-    ] = None,
-    case_sensitive: Annotated[
-        bool, typer.Option("--case-sensitive", help="Keep names apart that differ only by case.")
-    ] = False,
-) -> None:
-    """Say what to measure next, from your own measurements."""
-    if plot is not None:
-        require_writable(plot)
-    advice = library.advise(
-        measurements,
-        prior,
-        cov,
-        noise_sd=noise_sd,
-        remaining=remaining,
-        minimize=minimize,
-        alternative_column=alternative_column,
-        value_column=value_column,
-        decimal=decimal,
-        encoding=encoding,
-        case_sensitive=case_sensitive,
-    )
-    if plot is not None:
-        from gp_bandit_agents.benchmark.show.exports import save_figure
-
-        save_figure(advice.plot(), plot)
-    print(advice.to_json() if as_json else advice)
 
 
 @app.command()

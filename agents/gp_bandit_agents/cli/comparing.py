@@ -36,6 +36,7 @@ _USUAL = {
     "SubsetBandit-v0": ("orkg", "okg", "thompson", "ucb", "greedy"),
     "BernoulliBandit-v0": ("thompson", "ppo", "gittins", "bayes-ucb", "kl-ucb", "greedy"),
     "GPMaxBandit-v0": ("orkg", "ei", "ppo", "grid", "random"),
+    "TableBandit-v0": ("random", "ei", "top-two", "okg-star", "thompson"),
 }
 _DEFAULT_GAMES = ("GaussianBandit-v0", "GPMaxBandit-v0")
 _EPISODES = 1000

@@ -24,7 +24,7 @@ def list_all() -> None:
     """Show the environments, agents, studies, suites and RL algorithms."""
     problems = {env_id: make_env(env_id).problem for env_id in ENV_IDS}
     print("Environments")
-    for env_id in ENV_IDS:
+    for env_id in (*ENV_IDS, "TableBandit-v0"):
         print(f"  {env_id}\n{_detail('arguments', format_settings(default_arguments(env_id)))}")
     print("\nAgents, each with what it maximises or plays")
     for name, agent in CATALOG.items():

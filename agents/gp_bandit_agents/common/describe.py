@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import hashlib
 import math
+import os
 from collections.abc import Mapping
 from importlib import metadata
 from typing import Any
@@ -32,6 +33,8 @@ def describe(value: Any) -> Any:
         return [describe(item) for item in value]
     if isinstance(value, Mapping):
         return {str(name): describe(item) for name, item in value.items()}
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     if is_scipy(value):
         return as_text(value) or {OPAQUE: _by_quantiles(value)}
     if hasattr(value, "__array__"):
@@ -41,6 +44,18 @@ def describe(value: Any) -> Any:
     if dataclasses.is_dataclass(value) and type(value).__module__.startswith("gp_bandit_envs"):
         return {OPAQUE: repr(value)}
     return {OPAQUE: getattr(value, "__qualname__", type(value).__qualname__)}
+
+
+def describe_arguments(
+    given: Mapping[str, Any], contents: dict[str, str], *, keep_paths: bool
+) -> Any:
+    """An environment's arguments. Those with `contents` are described by that hash."""
+    hashes = {
+        name: {OPAQUE: f"sha256 {digest}"}
+        for name, digest in contents.items()
+        if name in given and not (keep_paths and isinstance(given[name], str | os.PathLike))
+    }
+    return describe({**given, **hashes})
 
 
 def _by_quantiles(distribution: Any) -> str:

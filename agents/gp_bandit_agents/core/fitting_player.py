@@ -20,7 +20,7 @@ class FittingPlayer(Player):
     def __init__(self, agent: Any, problem: GPProblem, seeds: Keys) -> None:
         super().__init__(agent, problem, seeds)
         # Nothing of the stated prior may count, not even in the choice of the points to score.
-        self._blank = replace(problem, kernel=Matern52(), mean=0.0)
+        self._blank = replace(problem, kernel=problem.kernel._replaced_by(Matern52()), mean=0.0)
         family = other_kernel(agent.kernel or "matern52", self._blank)
         if not isinstance(family, Stationary):
             raise ValueError(

@@ -1,96 +1,35 @@
-"""`advise`: posteriors from measurements, and the knowledge gradient's next step."""
+"""`advise`: which alternative is best, whether to stop, and what to measure next."""
 
 from __future__ import annotations
 
-import json
 import math
-import warnings
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from gp_bandit_agents.benchmark.show.tables import aligned
-from gp_bandit_agents.experiments.inputs import Measurements, Prior, read_measurements, read_prior
-from gp_bandit_agents.experiments.sheets import Habits, Source
-from gp_bandit_agents.rules.okg import online_score
+from gp_bandit_agents.experiments import allocation
+from gp_bandit_agents.experiments.advice import Advice, as_percent
+from gp_bandit_agents.experiments.layouts import MAX_COUNT, Layout, read_measurements
+from gp_bandit_agents.experiments.odds import odds
+from gp_bandit_agents.experiments.posterior import (
+    Posterior,
+    of_counts,
+    of_values,
+    own_noises,
+    pooled_noise,
+)
+from gp_bandit_agents.experiments.priors import Prior, read_prior
+from gp_bandit_agents.experiments.tally import Tally
 from gp_bandit_envs import checks
-from gp_bandit_envs.arms.correlated import Conditioned, log_knowledge_gradient
-from gp_bandit_envs.arms.independent import IndependentGaussian
 from gp_bandit_envs.arms.truth import MAX_ARMS
 from gp_bandit_envs.arrays import Floats, Ints
-from gp_bandit_envs.checks import printable
-from gp_bandit_envs.core.belief import restore_ties
-from gp_bandit_envs.core.plausibility import ModelWarning, warn_if_far
+from gp_bandit_envs.sheets.cells import Habits, Source
+from gp_bandit_envs.sheets.numbers import looks_numeric
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-_DECIMAL_MARKS = {"point": ".", "comma": ","}
-_MOST_PLOTTED = 40
-
-
-@dataclass(frozen=True, repr=False)
-class Advice:
-    """What `advise` returns. Printing it gives the table and the advice.
-
-    `alternatives` has the columns name, count, mean, sd and kg.
-    """
-
-    measure_next: str
-    best_now: str
-    alternatives: pd.DataFrame
-    noise_sd: float
-    notes: tuple[str, ...]
-
-    def to_json(self) -> str:
-        content = {
-            "measure_next": self.measure_next,
-            "best_now": self.best_now,
-            "alternatives": self.alternatives.to_dict("records"),
-            "noise_sd": self.noise_sd,
-            "notes": self.notes,
-        }
-        return json.dumps(content, indent=1, allow_nan=False)
-
-    def __repr__(self) -> str:
-        rows = [["alternative", "count", "mean", "sd", "kg"]]
-        for name, count, mean, sd, kg in self.alternatives.itertuples(index=False):
-            rows.append([printable(name), f"{count:,}", f"{mean:.6g}", f"{sd:.4g}", f"{kg:.4g}"])
-        verdict = [f"Measure next: {self.measure_next}", f"Best now: {self.best_now}"]
-        remarks = [f"Note: {note}" for note in self.notes]
-        return "\n".join([aligned(rows), "", *map(printable, verdict + remarks)])
-
-    def plot(self) -> Figure:
-        """Each posterior beside its knowledge gradient, for up to the 40 most worth measuring."""
-        from gp_bandit_envs.rendering import style
-
-        table = self.alternatives
-        named = table["name"].isin([self.measure_next, self.best_now])
-        table = table.loc[
-            table["kg"].mask(named, math.inf).nlargest(_MOST_PLOTTED).index.sort_values()
-        ]
-        figure = style.new_figure(8, 1.5 + 0.28 * len(table))
-        left, right = figure.subplots(1, 2, sharey=True, width_ratios=[3, 2])
-        for height, (name, _, mean, sd, kg) in enumerate(table.itertuples(index=False)):
-            colour = style.GREEN if name == self.best_now else style.BLUE
-            left.errorbar(mean, height, xerr=1.96 * sd, fmt="o", capsize=3, color=colour)
-            right.barh(
-                height, kg, color=style.VERMILION if name == self.measure_next else style.SKY
-            )
-        left.set_yticks(range(len(table)), map(style.shortened, table["name"]), parse_math=False)
-        left.set_ylim(len(table) - 0.4, -0.6)
-        right.set_xlim(left=0)
-        style.finish(
-            left,
-            f"Best now: {style.shortened(self.best_now)}",
-            "posterior mean and 95% interval",
-        )
-        style.finish(
-            right, f"Measure next: {style.shortened(self.measure_next, 20)}", "knowledge gradient"
-        )
-        return figure
+_SETTLED = 0.99  # the leader's chance of being best, below which it has a contender
+_BLIND = 1e-3  # the knowledge gradient, as a share of the leader's expected loss
+_FEWEST_ASSUMED = 100
 
 
 def advise(
@@ -106,11 +45,18 @@ def advise(
     decimal: str | None = None,
     encoding: str | None = None,
     case_sensitive: bool = False,
+    successes: str | None = None,
+    trials: str | None = None,
+    wide: bool | Sequence[str] = False,
+    tolerance: float | None = None,
+    batch: int | None = None,
+    rule: str | None = None,
 ) -> Advice:
-    """Say which alternative to measure next, and which is best now.
+    """Say which alternative is best now, how sure that is, and which to measure next.
 
     Args:
-        measurements: A DataFrame, or a CSV, TSV or xlsx file, with `alternative` and `value`.
+        measurements: A DataFrame, or a CSV, TSV or xlsx file. Beside `alternative` it has `value`,
+            or `successes` and `trials`, or `mean`, `sd` and `n`.
         prior: The same, with `alternative`, `mean` and `sd`. Without it the prior is flat.
         cov: A square table, with the alternatives' names as its header and its first column.
         noise_sd: The sd of one measurement. By default it is pooled from repeated ones.
@@ -119,89 +65,151 @@ def advise(
         decimal: `"point"` or `"comma"`, for files in which that cannot be told.
         encoding: Such as `"cp1251"`, for text files in none of UTF-8, UTF-16 and Windows-1252.
         case_sensitive: Keep names apart that differ only by case.
+        successes, trials: The columns of a table of counts, if they have other names.
+        wide: True for a column per alternative, or the names of those columns.
+        tolerance: Stop once choosing the best alternative loses no more than this on average.
+        batch: Split this many measurements among the alternatives.
+        rule: `"kg"`, `"okg"`, `"okg-star"`, `"gittins"` or `"thompson"`, in place of the default.
     """
     sign = -1.0 if checks.flag("minimize", minimize) else 1.0
-    mark = (
-        None
-        if decimal is None
-        else _DECIMAL_MARKS[checks.one_of("decimal", decimal, _DECIMAL_MARKS)]
-    )
-    habits = Habits(mark, encoding, checks.flag("case_sensitive", case_sensitive))
+    habits = Habits.stated(decimal, encoding, case_sensitive)
     if remaining is not None:
         checks.integer("remaining", remaining, 1)
+    if batch is not None:
+        checks.integer("batch", batch, 1, min(remaining or int(MAX_COUNT), int(MAX_COUNT)))
+    if tolerance is not None:
+        checks.number("tolerance", tolerance, 0)
+    usual = "kg" if remaining is None else "okg"
+    rule = usual if rule is None else checks.one_of("rule", rule, allocation.RULES)
     if cov is not None and prior is None:
         raise ValueError("A covariance needs a prior too, for the means.")
     belief = None if prior is None else read_prior(prior, cov, alternative_column, habits)
-    data = read_measurements(measurements, alternative_column, value_column, belief, habits)
+    columns = [name.strip() for name in wide.split(",")] if isinstance(wide, str) else wide
+    data = read_measurements(
+        measurements,
+        Layout(alternative_column, value_column, successes, trials, columns),
+        belief,
+        habits,
+    )
     if not data.names:
         raise ValueError("There are no measurements and no prior: give at least one of them.")
-    size = checks.integer("the number of alternatives", len(data.names), 1, MAX_ARMS)
-    counts = np.bincount(data.alternatives, minlength=size)
-    notes = []
-    if noise_sd is None:
-        noise_sd, freedom = _pooled_noise(data, counts)
-        notes.append(
-            f"The noise sd, {noise_sd:.4g}, is an estimate pooled from repeats "
-            f"(degrees of freedom: {freedom:,})."
-        )
-    noise_sd = checks.number("noise_sd", noise_sd, 0)
-    belief = belief or Prior(data.names, np.zeros(size), np.full(size, math.inf))
-    mean, sd, log_kg = _posterior(belief, data, counts, np.full(size, noise_sd), sign)
-    if remaining is None:
-        scores = restore_ties(log_kg, 1.0)
-    else:
-        scores = restore_ties(online_score(mean, np.exp(log_kg), remaining - 1), float(sd.max()))
+    checks.integer("the number of alternatives", len(data.names), 1, MAX_ARMS)
+
+    notes = list(data.notes)
+    posterior = _posterior(data, belief, noise_sd, sign, notes)
     # The two leaders often tie. The better-looking one goes first, whatever the order of the rows.
-    tied = sorted(np.flatnonzero(scores == scores.max()), key=lambda i: (-mean[i], data.names[i]))
-    if remaining is None and scores.max() == -math.inf:
-        notes.append("No measurement can change which alternative is best.")
-    elif len(tied) > 1:
-        others = [data.names[i] for i in tied[1:]]
+    order = np.lexsort((np.array(data.names), -posterior.mean))
+    chances, losses = odds(posterior, order)
+    if remaining is None and rule not in ("kg", "thompson"):
+        remaining = max(int(data.counts.sum()), _FEWEST_ASSUMED) + (batch or 0)
         notes.append(
-            f"It is as good to measure {', '.join(others[:5])}{' and others' * (len(others) > 5)}."
+            f"{rule} plans for {remaining:,} more measurements: say how many with --remaining."
         )
-    best = min(range(size), key=lambda i: (-mean[i], data.names[i]))
-    columns = {"count": counts, "mean": sign * mean + 0.0, "sd": sd, "kg": np.exp(log_kg)}
-    table = pd.DataFrame({"name": data.names, **columns})
-    return Advice(data.names[tied[0]], data.names[best], table, noise_sd, tuple(notes))
-
-
-def _pooled_noise(data: Measurements, counts: Ints) -> tuple[float, int]:
-    freedom = len(data.values) - int(np.count_nonzero(counts))
-    means = np.bincount(data.alternatives, data.values, len(counts)) / np.maximum(counts, 1)
-    squares = float(((data.values - means[data.alternatives]) ** 2).sum())
-    if not freedom or squares <= 1e-28 * float((data.values**2).sum()):
-        why = "all repeats are equal" if freedom else "no alternative is measured twice"
-        raise ValueError(
-            f"The noise cannot be estimated, because {why}: "
-            "pass --noise-sd (noise_sd= in Python), the sd of one measurement."
+    chosen = _choice(rule, posterior, chances, remaining or 1, order, data, notes)
+    stop = None if tolerance is None else bool(losses[order[0]] <= tolerance)
+    if rule in ("kg", "okg") and not stop:
+        notes += _if_blind(posterior, data.names[order[0]], chances[order[0]], losses[order[0]])
+    if len(data.names) > 2 and belief is None and all(map(looks_numeric, data.names)):
+        notes.append(
+            "The alternatives are numbers, and are read as unrelated names. If they are a setting, "
+            "such as a temperature, gp-bandit suggest also looks between them."
         )
-    return math.sqrt(squares / freedom), freedom
+    split = None
+    if batch is not None:
+        counts = (
+            np.arange(len(order)) == chosen
+            if batch == 1
+            else _split(rule, posterior, chances, remaining or 1, batch, order)
+        )
+        split = dict(zip(data.names, map(int, counts), strict=True))
+
+    is_flipped_chance = posterior.beta is not None and minimize
+    table = pd.DataFrame(
+        {
+            "name": data.names,
+            "count": data.counts,
+            "mean": sign * posterior.mean + float(is_flipped_chance),
+            "sd": posterior.sd,
+            "kg": np.exp(posterior.log_kg),
+            "p_best": chances,
+            "expected_loss": losses,
+        }
+    )
+    shared = None if posterior.beta or np.ptp(posterior.noise) else float(posterior.noise[0])
+    return Advice(
+        data.names[chosen], data.names[order[0]], table, shared, tuple(notes), stop, split
+    )
 
 
 def _posterior(
-    prior: Prior, data: Measurements, counts: Ints, noise: Floats, sign: float
-) -> tuple[Floats, Floats, Floats]:
-    """The mean, sd and log KG of sign × value."""
-    sums = np.bincount(data.alternatives, sign * data.values, len(counts)).astype(np.float64)
-    seen = counts > 0
-    spread = np.hypot(prior.sd[seen], noise[seen] / np.sqrt(counts[seen]))
-    cure = "check the units of both tables, or widen the prior's sd"
-    warn_if_far(
-        "Some measured means are", sign * sums[seen] / counts[seen], prior.mean[seen], spread, cure
-    )
-    if prior.cov is None:
-        belief = IndependentGaussian(sign * prior.mean, prior.sd, noise, 1)
-        belief.update_all(data.alternatives, sign * data.values)
-        return belief.mean[:, 0], belief.sd[:, 0], belief.log_knowledge_gradient()[:, 0]
-    posterior = Conditioned(sign * prior.mean, prior.cov, noise, counts, sums)
-    if not posterior.is_precise:
-        warnings.warn(
-            "The covariance is so much wider than the noise, between alternatives so closely "
-            "correlated, that rounding spoils these figures: scale the covariance down.",
-            ModelWarning,
-            stacklevel=3,
-        )
-    cov = posterior.covariance()
-    sd = np.sqrt(np.diag(cov).clip(0))
-    return posterior.mean, sd, log_knowledge_gradient(posterior.mean, sd, cov, noise)
+    data: Tally, prior: Prior | None, noise_sd: float | None, sign: float, notes: list[str]
+) -> Posterior:
+    if data.layout == "counts":
+        if prior is not None or noise_sd is not None:
+            raise ValueError(
+                "Counts take no --prior and no --noise-sd, since each rate begins uniform. For "
+                "earlier knowledge, add a row of successes and trials."
+            )
+        outcomes = (data.sums, data.counts - data.sums)
+        return of_counts(*outcomes[:: int(sign)])
+    size, own = len(data.names), None
+    if noise_sd is None:
+        noise_sd, freedom = pooled_noise(data)
+        own = own_noises(data, noise_sd)
+        if own is not None and data.layout == "summaries":
+            notes.append("The sds differ by more than chance, so each alternative keeps its own.")
+        else:
+            notes.append(
+                f"The noise sd, {noise_sd:.4g}, is an estimate pooled from repeats "
+                f"(degrees of freedom: {freedom:,})."
+            )
+            if own is not None:
+                notes.append(
+                    "Some alternatives vary more than others. For each to keep its own sd, give "
+                    "a table with the columns alternative, mean, sd and n."
+                )
+            own = None
+    noise = np.full(size, checks.number("noise_sd", noise_sd, 0)) if own is None else own
+    prior = prior or Prior(data.names, np.zeros(size), np.full(size, math.inf))
+    return of_values(prior, data, noise, sign)
+
+
+def _choice(
+    rule: str,
+    posterior: Posterior,
+    chances: Floats,
+    remaining: int,
+    order: Ints,
+    data: Tally,
+    notes: list[str],
+) -> int:
+    if rule == "thompson":
+        return allocation.drawn_by_chance(chances, order, int(data.counts.sum()))
+    scores = allocation.scores(rule, posterior, remaining)
+    first, *tied = order[scores[order] == scores.max()]
+    if scores.max() == -math.inf:
+        notes.append("No measurement can change which alternative is best.")
+    elif tied:
+        others = ", ".join(data.names[i] for i in tied[:5])
+        notes.append(f"It is as good to measure {others}{' and others' * (len(tied) > 5)}.")
+    return int(first)
+
+
+def _if_blind(posterior: Posterior, leader: str, chance: float, loss: float) -> list[str]:
+    if chance >= _SETTLED or np.exp(posterior.log_kg.max()) >= _BLIND * loss:
+        return []
+    return [
+        "One measurement can hardly change the lead, so every kg is about 0. That is no reason to "
+        f"stop: {leader} is only {as_percent(chance)} likely to be best. Use --tolerance to "
+        "decide, and --batch or --rule okg-star, gittins or thompson to look further ahead."
+    ]
+
+
+def _split(
+    rule: str, posterior: Posterior, chances: Floats, remaining: int, batch: int, order: Ints
+) -> Ints:
+    if rule == "kg":
+        return allocation.split_to_choose(posterior, chances, batch, order)
+    if rule == "thompson":
+        return allocation.in_whole_numbers(chances, batch, order)
+    return allocation.split_by_rule(rule, posterior, remaining, batch, order)

@@ -14,7 +14,7 @@ from gp_bandit_agents.benchmark.compare import compare
 from gp_bandit_agents.benchmark.results import Results
 from gp_bandit_agents.benchmark.show.statistics import measure_name
 from gp_bandit_agents.benchmark.store.folder import locked, require_free_or
-from gp_bandit_agents.common.describe import describe, library_versions
+from gp_bandit_agents.common.describe import describe, describe_arguments, library_versions
 from gp_bandit_agents.common.environments import (
     checked_id,
     default_arguments,
@@ -141,7 +141,9 @@ class _Run:
         self.env_kwargs = {
             name: value for name, value in env_kwargs.items() if name != "observation"
         }
-        game = make_env(env_id, self.env_kwargs)._game
+        env = make_env(env_id, self.env_kwargs)
+        game = env._game
+        self._described = describe_arguments(self.env_kwargs, env._contents(), keep_paths=False)
         self.problem = game.problem
         self.measure = measure_name(game.goal.name, game.truth.tracks_regret)
         self.recipe = recipe_for(algo, self.problem, settings, env_kwargs.get("observation"))
@@ -151,7 +153,7 @@ class _Run:
         self.rivals: dict[str, float] = {}
         if earlier is not None:
             earlier._start(self.problem, np.zeros(1, np.uint64))  # refuses or warns of another game
-            if earlier.settings.get("env_kwargs") == describe(self.env_kwargs):
+            if earlier.settings.get("env_kwargs") == self._described:
                 self.curve += earlier.settings.get("learning_curve", [])
 
     def agent(self, model: Any, interrupted: bool = False) -> TrainedAgent:
@@ -161,7 +163,7 @@ class _Run:
         settings = {
             "algo": self.algo,
             "env_id": self.env_id,
-            "env_kwargs": describe(self.env_kwargs),
+            "env_kwargs": self._described,
             "seed": self.seed,
             **({"earlier_seeds": sorted(self.earlier._training_seeds())} if self.earlier else {}),
             "steps": int(model.num_timesteps),

@@ -114,6 +114,13 @@ def _bernoulli_bonus(belief: Any, round: Round, discount: float) -> Floats:
     return _bilinear(_table(_bernoulli_row, round, discount), a, b) * _step_sd(belief.sd, a + b)
 
 
+def gittins(
+    belief: Any, round: Round, *, family: str, width: float = 1, discount: float = 1.0
+) -> Floats:
+    bonus = {"gaussian": _gaussian_bonus, "bernoulli": _bernoulli_bonus}[family]
+    return np.asarray(belief.mean + width * bonus(belief, round, discount))
+
+
 @dataclass(eq=False, kw_only=True)
 class Gittins(ArmsPosteriorAgent):
     """the finite-horizon Gittins index, μ + width × its bonus
@@ -139,9 +146,9 @@ class Gittins(ArmsPosteriorAgent):
                 f"discount={self.discount} is not allowed beyond {EXACT_ROUNDS:,} rounds, where "
                 f"the tables end: choose 1, or at most {_SLOWEST_DISCOUNT}."
             )
-        bonus = {"gaussian": _gaussian_bonus, "bernoulli": _bernoulli_bonus}[problem.family]
-        width, discount = self.width, float(self.discount)
-        return lambda belief, round: belief.mean + width * bonus(belief, round, discount)
+        return functools.partial(
+            gittins, family=problem.family, width=self.width, discount=float(self.discount)
+        )
 
 
 def _bilinear(table: Floats, a: Floats, b: Floats) -> Floats:

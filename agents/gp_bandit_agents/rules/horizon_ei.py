@@ -13,11 +13,20 @@ from gp_bandit_envs import GPProblem
 from gp_bandit_envs.arrays import Actions, Floats, Keys, Observations
 
 
+def raised_level(best: Any, log_ei: Floats, left: int) -> Any:
+    """A gain counts only above what the later rounds will find."""
+    return best + math.sqrt(left) * np.exp(log_ei.max(axis=0))
+
+
+def rounds_to_finish(dim: int, can_climb: bool) -> int:
+    """The last rounds are EI's. On the cube it needs a few to find the top of the best peak."""
+    return dim + 2 if can_climb else 1
+
+
 def horizon_ei(belief: Any, round: Round, *, neighbours: Floats) -> Floats:
     """log q + 3r/(r + 3) log Q. `neighbours` is the square of the prior correlation."""
     r, best = round.left, belief.incumbent
-    # A gain counts only above what the later rounds will find.
-    log_q = log_ei_over(best + math.sqrt(r) * np.exp(log_ei_over(best, belief).max(axis=0)), belief)
+    log_q = log_ei_over(raised_level(best, log_ei_over(best, belief), r), belief)
     q = np.exp(log_q - log_q.max(axis=0))
     # A point is worth more where it also informs promising neighbours.
     scores = log_q + 3 * r / (r + 3) * np.log(neighbours @ q)
@@ -31,8 +40,7 @@ class _HorizonPlayer(ClimbingPlayer):
 
     @property
     def _is_ei(self) -> bool:
-        """On the cube, EI has the last rounds to find the top of the best peak."""
-        return bool(self.round.left < (self.problem.dim + 2 if self._climbs else 1))
+        return bool(self.round.left < rounds_to_finish(self.problem.dim, self._climbs))
 
     def _scores_now(self, belief: Any, round: Round) -> Floats:
         if self._is_ei:

@@ -3,6 +3,7 @@
 import io
 import json
 import xml.etree.ElementTree as ET
+from unittest.mock import ANY
 
 import numpy as np
 import openpyxl
@@ -18,15 +19,6 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*spellings are merged", "ignore
 CLEAN = "alternative,value\nNA,1.5\n007,2.25\nCafé au lait,-0.5\nNA,2.5\n007,1200.75\n"
 PRIOR = "alternative,mean,sd\nA,20,3.46\nB,16,2.65\nC,22,3.87\n"
 COV = ",C,A,B\nB,4,6,7\nA,3,12,6\nC,15,3,4\n"
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(content, name="data.csv", encoding="utf-8"):
-        (tmp_path / name).write_bytes(content.encode(encoding))
-        return tmp_path / name
-
-    return write
 
 
 def frame(*pairs):
@@ -62,6 +54,8 @@ def test_the_correlated_example_from_files(write, capsys, tmp_path):
         [0.15799008, 3.57263e-6, 0.28598182], rel=2e-6
     )
     assert advice["alternatives"][0] == {
+        "p_best": ANY,
+        "expected_loss": ANY,
         "name": "A",
         "count": 0,
         "mean": 20,
@@ -340,7 +334,10 @@ def test_a_wide_covariance_is_as_good_as_a_flat_prior(variance, correlation):
     prior = pd.DataFrame({"alternative": list("abc"), "mean": 0.0})
     cov = variance * (correlation + (1 - correlation) * np.eye(3))
     wide = advise(data, prior, pd.DataFrame(cov, list("abc"), list("abc")), noise_sd=0.2)
-    pd.testing.assert_frame_equal(wide.alternatives, advise(data, noise_sd=0.2).alternatives)
+    flat, simulated = advise(data, noise_sd=0.2).alternatives, ["p_best", "expected_loss"]
+    pd.testing.assert_frame_equal(*(x.drop(columns=simulated) for x in (wide.alternatives, flat)))
+    # Four standard errors of the 800,000 draws that a covariance takes.
+    np.testing.assert_allclose(wide.alternatives[simulated], flat[simulated], atol=0.0023)
     assert wide.alternatives["sd"].tolist() == pytest.approx(0.2 / np.sqrt([2, 1, 3]))
 
 

@@ -145,9 +145,13 @@ def as_csv(results: Statistics, baseline: str | None = None) -> str:
     return csv_table(results._summary(baseline))
 
 
+def as_text_cell(text: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula. An apostrophe marks it as text."""
+    return re.sub(r"^(?=\s*[=+@-])", "'", printable(text))
+
+
 def csv_table(table: Any) -> str:
     """Of a DataFrame whose index holds the users' labels."""
-    # A spreadsheet would run a cell that starts like a formula. An apostrophe marks it as text.
-    table = table.rename(index=lambda label: re.sub(r"^(?=\s*[=+@-])", "'", printable(label)))
+    table = table.rename(index=as_text_cell)
     text: str = table.to_csv(lineterminator="\n")
     return "\ufeff" * (not text.isascii()) + text

@@ -10,28 +10,30 @@ import unicodedata
 import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from gp_bandit_agents.common import files
-from gp_bandit_agents.experiments.numbers import MISSING, distinct_cells, evident_mark
+from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Bools
+from gp_bandit_envs.sheets.numbers import MISSING, distinct_cells, evident_mark
+from gp_bandit_envs.sheets.text import MAX_BYTES, checked_size, read_text
 
 Source: TypeAlias = "str | Path | pd.DataFrame"
 Row: TypeAlias = Sequence[Any]
 # How well a row would serve as the header, where 0 is not at all.
 HeaderScore: TypeAlias = Callable[[Row], int]
 
+_DECIMAL_MARKS = {"point": ".", "comma": ","}
 _DELIMITERS = ",;\t|"
 _NUMBER = re.compile(r"[+-]?\d[\d.,]*")
 _SPLIT_NUMBER = re.compile(r"(^|,)[+-]?\d+,\d+,")
 _SNIFFED = 1_000_000  # characters in which to look for the header
 _HEADER_WITHIN = 200
-_MAX_UNPACKED_BYTES = 10 * files.MAX_BYTES
+_MAX_UNPACKED_BYTES = 10 * MAX_BYTES
 
 
 def tidy(cell: Any) -> str:
@@ -58,6 +60,12 @@ class Habits:
     encoding: str | None = None
     case_sensitive: bool = False
 
+    @classmethod
+    def stated(cls, decimal: str | None, encoding: str | None, case_sensitive: bool) -> Habits:
+        if decimal is not None:
+            decimal = _DECIMAL_MARKS[checks.one_of("decimal", decimal, _DECIMAL_MARKS)]
+        return cls(decimal, encoding, checks.flag("case_sensitive", case_sensitive))
+
     def identify(self, name: Any) -> str:
         return tidy(name) if self.case_sensitive else key(name)
 
@@ -77,6 +85,9 @@ class Sheet:
 
     def where(self, position: int) -> str:
         return f"{self.name}, row {self.cells.index[position]}"
+
+    def only(self, rows: Bools) -> Sheet:
+        return replace(self, cells=self.cells[rows])
 
 
 def read_sheet(
@@ -99,7 +110,7 @@ def read_sheet(
         return Sheet(what, list(frame.columns), cells)
     if not isinstance(source, str | Path):
         raise TypeError(f"{what} is a {type(source).__name__}: pass a DataFrame or a file's path.")
-    path = files.checked_size(Path(source).expanduser())
+    path = checked_size(Path(source).expanduser())
     with path.open("rb") as file:
         signature = file.read(4)
     if signature == b"\xd0\xcf\x11\xe0":
@@ -143,7 +154,7 @@ def _read_text(
     path: Path, score: HeaderScore, habits: Habits, long: tuple[str, str] | None
 ) -> Sheet:
     cure = "name its encoding with --encoding (encoding= in Python), such as cp1251"
-    text = files.read_text(path, habits.encoding, cure=cure).removeprefix("\ufeff")
+    text = read_text(path, habits.encoding, cure=cure).removeprefix("\ufeff")
     text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
     start = io.StringIO(text[:_SNIFFED]).readlines()
     try:

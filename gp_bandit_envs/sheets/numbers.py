@@ -33,6 +33,41 @@ def _plain(text: str) -> str:
     return text.translate(_PLAIN_SIGNS).strip()
 
 
+def looks_numeric(cell: Any) -> bool:
+    """Whether a cell is a number with either decimal mark."""
+    if isinstance(cell, str):
+        return any(pattern.fullmatch(_plain(cell)) for pattern in _PATTERNS.values())
+    return isinstance(cell, _NUMBER)
+
+
+def is_missing(cell: Any) -> bool:
+    return isinstance(cell, str) and math.isnan(_WORDS.get(_plain(cell).casefold(), 0.0))
+
+
+def mark_of_counts(cells: pd.Series, where: Callable[[int], str]) -> str | None:
+    """Counts have no fractions, so 5,000 and 5.000 are thousands, unless all cells end so."""
+    texts = {
+        i: _plain(cell)
+        for i, cell in enumerate(cells)
+        if isinstance(cell, str) and looks_numeric(cell)
+    }
+    if mark := evident_mark(texts.values()):
+        return mark
+    grouped = {i: found[0] for i, text in texts.items() if (found := re.search("[.,]", text))}
+    for position, group in grouped.items():
+        if len(grouped) == len(texts) and all(text.endswith("000") for text in texts.values()):
+            raise _doubt(where(position), texts[position])
+        return "," if group == "." else "."
+    return None
+
+
+def _doubt(where: str, text: str) -> ValueError:
+    return ValueError(
+        f"{where}: {text!r} may have decimals or thousands, and no other value tells which. "
+        "Pass --decimal point or --decimal comma."
+    )
+
+
 def evident_mark(texts: Iterable[str]) -> str | None:
     """The decimal mark of the first value that only one of the two marks explains."""
     for text in map(_plain, texts):
@@ -47,10 +82,7 @@ def _refuse_doubt(texts: pd.Series, delimiter: str | None, where: Callable[[Any]
     groups_by_point = delimiter == ";" or (delimiter == "\t" and texts.str.isdigit().any())
     grouped = texts[texts.str.contains("[.,]" if groups_by_point else ",")]
     for number, text in grouped[grouped.str.fullmatch(_PATTERNS["."])].items():
-        raise ValueError(
-            f"{where(number)}: {text!r} may have decimals or thousands, and no other "
-            "value tells which. Pass --decimal point or --decimal comma."
-        )
+        raise _doubt(where(number), text)
 
 
 def _from_texts(

@@ -1,0 +1,166 @@
+"""`gp-bandit advise` and `gp-bandit suggest`."""
+
+import csv
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import gp_bandit_agents as library
+from gp_bandit_agents.common.files import require_writable
+
+AsJSON = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Plot = Annotated[Path | None, typer.Option(help="Save a figure: png, svg or pdf.")]
+Decimal = Annotated[str | None, typer.Option(help="point or comma, where that is unclear.")]
+Encoding = Annotated[
+    str | None, typer.Option(help="Such as cp1251. Default: UTF-8, UTF-16 or cp1252.")
+]
+CaseSensitive = Annotated[
+    bool, typer.Option("--case-sensitive", help="Keep names apart that differ only by case.")
+]
+
+_FORMS = "temp=20:200, conc=1e-4:0.1:log, stages=1:8:int or solvent=water,ethanol"
+_NUMBER = re.compile(r"[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d+)?")  # 007 is a name
+_WITH_DECIMAL_COMMAS = re.compile(r"[+-]?[\d,]+:[+-]?[\d,]+(:log|:int)*")
+
+
+def _answer(ask: Callable[[], Any], as_json: bool, plot: Path | None) -> None:
+    if plot is not None:
+        from gp_bandit_agents.benchmark.show.exports import checked_extension, save_figure
+
+        checked_extension(plot)
+        require_writable(plot)
+    answer = ask()
+    if plot is not None:
+        save_figure(answer.plot(), plot)
+    print(answer.to_json() if as_json else answer)
+
+
+def advise(
+    measurements: Annotated[
+        Path | None,
+        typer.Argument(
+            help="CSV, TSV or xlsx with the column alternative, and then value, or successes and "
+            "trials, or mean, sd and n."
+        ),
+    ] = None,
+    prior: Annotated[
+        Path | None, typer.Option(help="With the columns alternative, mean and sd.")
+    ] = None,
+    cov: Annotated[Path | None, typer.Option(help="A labelled square table.")] = None,
+    noise_sd: Annotated[float | None, typer.Option(help="Default: pooled from repeats.")] = None,
+    remaining: Annotated[
+        int | None, typer.Option(help="Measurements left. Uses online KG.")
+    ] = None,
+    minimize: Annotated[bool, typer.Option("--minimize", help="Lower values are better.")] = False,
+    tolerance: Annotated[
+        float | None,
+        typer.Option(help="Stop once choosing now loses no more than this on average."),
+    ] = None,
+    batch: Annotated[int | None, typer.Option(help="Split this many measurements.")] = None,
+    rule: Annotated[
+        str | None, typer.Option(help="kg, okg, okg-star, gittins or thompson.")
+    ] = None,
+    as_json: AsJSON = False,
+    plot: Plot = None,
+    alternative_column: Annotated[str, typer.Option(help="The column of names.")] = "alternative",
+    value_column: Annotated[str, typer.Option(help="The column of values.")] = "value",
+    successes: Annotated[str | None, typer.Option(metavar="COLUMN", help="Such as clicks.")] = None,
+    trials: Annotated[str | None, typer.Option(metavar="COLUMN", help="Such as visits.")] = None,
+    wide: Annotated[bool, typer.Option("--wide", help="Each alternative has a column.")] = False,
+    columns: Annotated[
+        str | None, typer.Option(metavar="A,B", help="As --wide, with only these columns.")
+    ] = None,
+    decimal: Decimal = None,
+    encoding: Encoding = None,
+    case_sensitive: CaseSensitive = False,
+) -> None:
+    """Say which alternative is best, whether to stop, and what to measure next.
+
+    Example: gp-bandit advise test.csv --successes clicks --trials visits --tolerance 0.001
+    """
+    _answer(
+        lambda: library.advise(
+            measurements, prior, cov, noise_sd=noise_sd, remaining=remaining, minimize=minimize,
+            alternative_column=alternative_column, value_column=value_column, decimal=decimal,
+            encoding=encoding, case_sensitive=case_sensitive, successes=successes, trials=trials,
+            wide=_listed(columns) if columns else wide, tolerance=tolerance, batch=batch, rule=rule,
+        ),
+        as_json, plot,
+    )  # fmt: skip
+
+
+def _listed(text: str) -> list[str]:
+    return [item.strip() for item in next(csv.reader([text], skipinitialspace=True), [])]
+
+
+def _number(text: str) -> float:
+    return int(text) if text.lstrip("+-").isdigit() else float(text)
+
+
+def _setting(item: str) -> tuple[str, Any]:
+    name, _, text = (part.strip() for part in item.partition("="))
+    parts, choices = [part.strip().lower() for part in text.split(":")], _listed(text)
+    if _WITH_DECIMAL_COMMAS.fullmatch(text) and len(choices) > 1:
+        raise ValueError(f"--setting {item}: write a range with decimal points and no commas.")
+    if name and len(choices) > 1 and all(choices):
+        return name, list(map(_number, choices)) if all(
+            map(_NUMBER.fullmatch, choices)
+        ) else choices
+    if (
+        name
+        and len(parts) > 1
+        and all(map(_NUMBER.fullmatch, parts[:2]))
+        and {*parts[2:]} <= {"log", "int"}
+    ):
+        return name, (*map(_number, parts[:2]), *parts[2:])
+    raise ValueError(f"--setting {item} is not understood: write it like {_FORMS}.")
+
+
+def suggest(
+    settings: Annotated[
+        list[str],
+        typer.Option("--setting", metavar="NAME=RANGE", help=f"Such as {_FORMS}. Repeat it."),
+    ],
+    runs: Annotated[
+        Path | None,
+        typer.Argument(
+            help="CSV, TSV or xlsx with a row per run, which is only read. Leave it out to begin."
+        ),
+    ] = None,
+    maximize: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The results, if higher is better.")
+    ] = None,
+    minimize: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The results, if lower is better.")
+    ] = None,
+    batch: Annotated[int, typer.Option(help="How many runs to suggest.")] = 1,
+    budget: Annotated[int | None, typer.Option(help="The number of runs in all.")] = None,
+    noise_sd: Annotated[
+        float | None, typer.Option(help="Between repeats of a run. Default: learned.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Another seed gives another start.")] = 0,
+    as_json: AsJSON = False,
+    plot: Plot = None,
+    decimal: Decimal = None,
+    encoding: Encoding = None,
+    case_sensitive: CaseSensitive = False,
+) -> None:
+    """Say which settings to try next, from a sheet of the runs so far.
+
+    Example: gp-bandit suggest runs.csv --setting temp=20:200 --setting solvent=water,ethanol
+    --maximize yield --batch 4
+    """
+    pairs = [_setting(item) for item in settings]
+    for twice in (name for i, (name, _) in enumerate(pairs) if name in dict(pairs[:i])):
+        raise ValueError(f"{twice} is set twice.")
+    _answer(
+        lambda: library.suggest(
+            runs, dict(pairs), maximize=maximize, minimize=minimize, batch=batch, budget=budget,
+            seed=seed, noise_sd=noise_sd, decimal=decimal, encoding=encoding,
+            case_sensitive=case_sensitive,
+        ),
+        as_json, plot,
+    )  # fmt: skip

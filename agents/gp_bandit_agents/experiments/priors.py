@@ -1,0 +1,136 @@
+"""The prior and the covariance that `advise` reads."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gp_bandit_envs import checks
+from gp_bandit_envs.arms.envs import MAX_CORRELATED_ARMS
+from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.numerics.covariance import checked_covariance
+from gp_bandit_envs.sheets.cells import (
+    Habits,
+    Row,
+    Sheet,
+    Source,
+    blank_cells,
+    key,
+    read_sheet,
+    tidy,
+)
+from gp_bandit_envs.sheets.columns import (
+    KEEP_APART,
+    column_named,
+    listed,
+    numbers_in,
+    read_columns,
+    refuse_overlong_rows,
+    refuse_summary_row,
+    require_filled,
+    warn_of_merges,
+)
+
+
+@dataclass(frozen=True)
+class Prior:
+    names: list[str]
+    mean: Floats
+    sd: Floats
+    cov: Floats | None = None
+
+
+def not_in_prior(where: str, name: str, known: Sequence[str]) -> ValueError:
+    closest = checks.nearest(name, known) or f" It has {checks.brief(list(known))}."
+    return ValueError(f"{where}: {name!r} is not in the prior.{closest}")
+
+
+def _distinct_names(sheet: Sheet, column: pd.Series, habits: Habits) -> list[str]:
+    first: dict[str, int] = {}
+    names = [tidy(cell) for cell in listed(column)]
+    for position, name in enumerate(names):
+        if not name:
+            raise ValueError(f"{sheet.where(position)} has no name.")
+        if (earlier := first.setdefault(habits.identify(name), position)) != position:
+            raise ValueError(
+                f"{sheet.where(position)}: {name!r} is in row {sheet.cells.index[earlier]} too."
+                + f" {KEEP_APART}" * (name != names[earlier])
+            )
+    if not names:
+        raise ValueError(f"{sheet.name} has no rows below its header.")
+    return names
+
+
+def read_prior(source: Source, cov: Source | None, name_column: str, habits: Habits) -> Prior:
+    sheet = read_columns(source, "prior", ["alternative", name_column, "mean", "sd"], habits)
+    present = {key(cell) for cell in sheet.header}
+    cells = column_named(sheet, name_column if key(name_column) in present else "alternative")
+    if "n" in present:
+        warnings.warn(
+            f"{sheet.name} has a column n, which a prior does not use. If it summarises "
+            "measurements, give it as the measurements and not as the prior.",
+            stacklevel=3,
+        )
+    wanted = ["mean", "sd"] if cov is None or "sd" in present else ["mean"]
+    texts = [column_named(sheet, name) for name in wanted]
+    refuse_overlong_rows(sheet)
+    refuse_summary_row(sheet, cells)
+    names = _distinct_names(sheet, cells, habits)
+    columns = numbers_in(sheet, texts, habits)
+    require_filled(sheet, columns)
+    for position in np.flatnonzero(columns[1:].ravel() < 0):
+        raise ValueError(
+            f"{sheet.where(int(position))}: sd is {columns[1, position]:g}, which is negative."
+        )
+    if cov is None:
+        return Prior(names, columns[0], columns[1])
+    matrix = _read_covariance(cov, names, habits)
+    sd = np.sqrt(np.diag(matrix).clip(0))
+    # A typed sd is rounded, so only a real disagreement counts.
+    for position in np.flatnonzero(~np.isclose(columns[1:], sd, rtol=0.05, atol=0).ravel()):
+        raise ValueError(
+            f"{sheet.where(int(position))}: sd is {columns[1, position]:g}, but the covariance "
+            f"gives {sd[position]:g}. Its diagonal must hold variances. Or leave the sd column out."
+        )
+    return Prior(names, columns[0], sd, matrix)
+
+
+def _read_covariance(source: Source, names: list[str], habits: Habits) -> Floats:
+    checks.integer(
+        "the number of alternatives, with a covariance,", len(names), 1, MAX_CORRELATED_ARMS
+    )
+    numbers = {habits.identify(name): number for number, name in enumerate(names)}
+
+    def score(row: Row) -> int:
+        return len(numbers.keys() & {*map(habits.identify, row)})
+
+    def number_of(name: str, where: str) -> int:
+        if habits.identify(name) not in numbers:
+            raise not_in_prior(where, name, names)
+        return numbers[habits.identify(name)]
+
+    labelled_by_index = isinstance(source, pd.DataFrame) and len(source.columns) == len(source)
+    sheet = read_sheet(source, "cov", score, habits, index=labelled_by_index)
+    filled = (i for i in range(sheet.cells.shape[1]) if not blank_cells(sheet.cells[i]).all())
+    if (first := next(filled, None)) is None:
+        raise ValueError(f"{sheet.name} has no rows below its header.")
+    down = _distinct_names(sheet, sheet.cells[first], habits)
+    across = {i: tidy(cell) for i, cell in enumerate(sheet.header) if i > first and tidy(cell)}
+    rows = [number_of(name, sheet.where(position)) for position, name in enumerate(down)]
+    columns = [number_of(name, f"{sheet.name}, header") for name in across.values()]
+    for kind, found in [("row", rows), ("column", columns)]:
+        counts = np.bincount(found, minlength=len(names))
+        for number in np.flatnonzero(counts != 1):
+            has = f"{counts[number]} {kind}s" if counts[number] else f"no {kind}"
+            raise ValueError(f"{sheet.name} has {has} for {names[number]!r}.")
+    spellings = zip((names[i] for i in rows + columns), [*down, *across.values()], strict=True)
+    warn_of_merges(sheet, spellings)
+    refuse_overlong_rows(sheet)
+    matrix = numbers_in(sheet, [sheet.cells[i] for i in across], habits)
+    require_filled(sheet, matrix)
+    ordered = matrix.T[np.ix_(np.argsort(rows), np.argsort(columns))]
+    return checked_covariance(sheet.name, ordered, len(names), "the prior")

@@ -1,0 +1,215 @@
+"""Where to run next: a space-filling start, and then the highest expected improvement."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import log_ndtr
+
+from gp_bandit_agents.experiments.space import Space
+from gp_bandit_agents.experiments.surrogate import Surrogate
+from gp_bandit_agents.rules.ei import log_improvements
+from gp_bandit_agents.rules.horizon_ei import raised_level, rounds_to_finish
+from gp_bandit_envs.arrays import Bools, Floats, Ints
+from gp_bandit_envs.gp.search import climb, spread
+from gp_bandit_envs.numerics.streams import Role, episode_keys, normals
+
+_SCORED = 1024
+_MOST_ENUMERATED = 4096
+_STARTS, _NEARBY = 4, 128
+# A run is a repeat if its real settings are within this share of their ranges.
+_SAME_AS_FINISHED, SAME_AS_PENDING = 2e-4, 1e-2
+_NOISE_THAT_MATTERS = 0.05  # of the results' sd
+_LONGEST_START = 10
+_CHANCE_FAILURES = 0.5  # the noise in working or failing, as a share of its sd
+
+
+class Runs(NamedTuple):
+    """Points, in an order that does not depend on how they came. Higher `values` are better."""
+
+    finished: Floats
+    values: Floats
+    pending: Floats
+    failed: Floats
+
+    def suffice(self, space: Space) -> bool:
+        """Whether the model can take over."""
+        return len(self.values) >= design_size(space) and bool(np.ptp(self.values))
+
+    def repeats(self) -> Bools:
+        """For each finished run after the first, whether it repeats the one before."""
+        return np.asarray((np.diff(self.finished, axis=0) == 0).all(axis=1))
+
+
+def design_size(space: Space) -> int:
+    """How many results the model waits for."""
+    wanted = max(5, space.dim + 1, *(space.settings[axis].size for axis in space.categorical))
+    return int(min(wanted, _LONGEST_START, space.size))
+
+
+def design(space: Space, seed: int) -> Floats:
+    """Sobol points, in which each category has its turn before any has another."""
+    from scipy.stats import qmc
+
+    rng = np.random.default_rng(seed)
+    points = space.drawn(qmc.Sobol(space.dim, rng=rng).random(_SCORED))
+    for axis in space.categorical:
+        turns = np.tile(
+            space.settings[axis].levels(0), (math.ceil(_SCORED / space.settings[axis].size), 1)
+        )
+        points[:, axis] = rng.permuted(turns, axis=1).ravel()[:_SCORED]
+    return points
+
+
+class Proposer:
+    """Proposes one point after another, each of which is pending from then on.
+
+    `design` has evenly spread points. The first of them are the start.
+    """
+
+    def __init__(
+        self,
+        space: Space,
+        design: Floats,
+        runs: Runs,
+        noise_sd: float | None,
+        seed: int,
+        budget: int | None,
+    ) -> None:
+        self._space, self._design, self._runs, self._seed = space, design, runs, seed
+        self._budget = budget
+        self._is_enumerated = space.size <= _MOST_ENUMERATED
+        self._model: Surrogate | None = None
+        self._works: Surrogate | None = None
+        self._level = 0.0
+        self._may_repeat = False
+        if runs.suffice(space):
+            self._model = model = Surrogate(space, runs.finished, runs.values, noise_sd)
+            # Without repeats that differ, what a fit calls noise may be a rough function.
+            is_noisy = (
+                bool(np.diff(runs.values)[runs.repeats()].any())
+                if noise_sd is None
+                else noise_sd > 0
+            )
+            self._may_repeat = is_noisy and model.fit.noise_sd >= _NOISE_THAT_MATTERS
+            if len(runs.failed):
+                self._allow_for_failures(model)
+            for point in runs.pending:
+                model.pretend(point)
+
+    @property
+    def _count(self) -> int:
+        return len(self._runs.finished) + len(self._runs.pending) + len(self._runs.failed)
+
+    def _allow_for_failures(self, model: Surrogate) -> None:
+        """A second fit says where runs work, and the first stops hoping where they fail."""
+        runs = self._runs
+        worked = np.repeat([1.0, -1.0], [len(runs.finished), len(runs.failed)])
+        tried = np.concatenate([runs.finished, runs.failed])
+        self._works = Surrogate(self._space, tried, worked, _CHANCE_FAILURES * worked.std())
+        # From the best result, if the failure looks like chance, down to the average one, 0.
+        ceilings = model.belief.best[0] * np.exp(self._log_chance_of_working(runs.failed))
+        for point, ceiling in zip(runs.failed, ceilings, strict=True):
+            model.pretend(point, ceiling)
+
+    def _log_chance_of_working(self, points: Floats) -> Floats:
+        if (works := self._works) is None:
+            return np.zeros(len(points))
+        mean, sd = works.predict(points)
+        return log_ndtr((mean + works.centre / works.spread) / np.hypot(sd, works.fit.noise_sd))
+
+    def propose(self) -> Floats:
+        point = self._space_filling() if self._model is None else self._most_promising(self._model)
+        self._runs = self._runs._replace(pending=np.vstack([self._runs.pending, point]))
+        if self._model is not None:
+            self._model.pretend(point)
+        return point
+
+    def _repeats(self, points: Floats) -> Ints:
+        """How many runs each point would repeat to no purpose. A failed run counts for many."""
+        space, runs = self._space, self._runs
+        count = 1000 * space.matches(points, runs.failed, SAME_AS_PENDING).sum(axis=1)
+        if not self._may_repeat:
+            count += 100 * space.matches(points, runs.pending, SAME_AS_PENDING).sum(axis=1)
+            count += space.matches(points, runs.finished, _SAME_AS_FINISHED).any(axis=1)
+        return np.asarray(count)
+
+    def _first_new(self, ranked: Floats) -> Floats:
+        """The first point that repeats nothing, or else the least."""
+        if not (few := self._repeats(ranked[:8])).all():
+            return np.asarray(ranked[few.argmin()])
+        return np.asarray(ranked[self._repeats(ranked).argmin()])
+
+    def _space_filling(self) -> Floats:
+        ranked = np.roll(self._design, -self._count, axis=0)
+        if self._is_enumerated:
+            ranked = np.concatenate([ranked, self._space.every_point])
+        return self._first_new(ranked)
+
+    def _scores(self, model: Surrogate, points: Floats) -> Floats:
+        """The log of the expected improvement, times the chance that the run works."""
+        mean, sd = model.predict(points)
+        return log_improvements(mean - self._level, sd) + self._log_chance_of_working(points)
+
+    def _most_promising(self, model: Surrogate) -> Floats:
+        space, self._level = self._space, model.belief.best[0]
+        if self._is_enumerated:
+            points = space.every_point
+        else:
+            points = np.concatenate([self._design, self._near_best(model)])
+        scores = self._scores(model, points)
+        left = 0 if self._budget is None else self._budget - self._count - 1
+        if left >= rounds_to_finish(space.dim, bool(space.real)):
+            self._level = raised_level(self._level, scores, left)
+            scores = self._scores(model, points)
+        if not self._is_enumerated:
+            peaks = self._peaks(model, points, scores)
+            points, scores = (
+                np.vstack([peaks, points]),
+                np.append(self._scores(model, peaks), scores),
+            )
+        return self._first_new(points[np.argsort(-scores.round(9), kind="stable")])
+
+    def _unit(self, model: Surrogate) -> Floats:
+        return np.minimum(model.fit.kernel.scales(self._space.dim), 0.5)
+
+    def _near_best(self, model: Surrogate) -> Floats:
+        """Late in a search the highest peak is a narrow one beside the best run."""
+        space, best = self._space, model.belief.best_point[0]
+        keys = episode_keys(self._seed, self._count * _NEARBY + np.arange(_NEARBY), Role.AGENT)
+        steps = (
+            normals(keys, space.dim)
+            * np.geomspace(0.005, 0.5, _NEARBY)[:, None]
+            * self._unit(model)
+        )
+        steps[:, space.categorical] = 0.0
+        discrete = [axis for axis in range(space.dim) if axis not in space.real]
+        return np.vstack(
+            [space.snapped((best + steps).clip(0, 1)), space.along(best, discrete, 30)]
+        )
+
+    def _peaks(self, model: Surrogate, points: Floats, scores: Floats) -> Floats:
+        """Climbs from the best points that lie apart, and the other categories at the highest."""
+        space, apart = self._space, self._unit(model) / 2
+        apart[list(space.categorical)] = 0.0
+        peaks = points[spread(scores[None], points, apart, _STARTS, math.inf)[1]]
+        peaks = self._climbed(model, peaks, space.ordered)
+        if space.ordered != space.real:  # whole numbers were free to be fractions
+            peaks = self._climbed(model, space.snapped(peaks), space.real)
+        highest = peaks[self._scores(model, peaks).argmax()]
+        return np.vstack([peaks, space.along(highest, space.categorical, 0)])
+
+    def _climbed(self, model: Surrogate, starts: Floats, axes: list[int]) -> Floats:
+        def placed(rows: Ints, coordinates: Floats) -> Floats:
+            points = starts[rows]
+            points[:, axes] = coordinates
+            return points
+
+        if not axes:
+            return starts
+        rows = np.arange(len(starts))
+        found, _ = climb(
+            lambda rows, x: self._scores(model, placed(rows, x)),
+            rows, starts[:, axes].copy(), self._unit(model)[axes], tolerance=2e-3, rounds=12,
+        )  # fmt: skip
+        return placed(rows, found)

@@ -1,0 +1,144 @@
+"""A user's sheet of runs: reading it, and writing rows to paste into it."""
+
+from __future__ import annotations
+
+import csv
+import io
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gp_bandit_agents.benchmark.show.tables import as_text_cell
+from gp_bandit_agents.experiments.optimizer import MAX_RUNS
+from gp_bandit_agents.experiments.space import Choices, Space
+from gp_bandit_envs.sheets.cells import Habits, Sheet, Source, blank_cells, key, tidy
+from gp_bandit_envs.sheets.columns import (
+    KEEP_APART,
+    column_named,
+    listed,
+    numbers_in,
+    read_columns,
+    refuse_overlong_rows,
+    refuse_summary_row,
+)
+from gp_bandit_envs.sheets.numbers import evident_mark
+
+_FAILED = ("failed", "fail")
+
+
+class Entry(NamedTuple):
+    """`value` is NaN unless the run is finished."""
+
+    settings: dict[str, Any]
+    value: float
+    has_failed: bool
+
+
+@dataclass(frozen=True)
+class RunsSheet:
+    space: Space
+    sheet: Sheet
+    entries: list[Entry]
+    mark: str
+    is_new: bool  # it has no header yet
+
+    def rows_to_paste(self, runs: list[dict[str, Any]]) -> str:
+        """Under the header, in the sheet's own order of columns, separator and decimal mark."""
+        text, titles = io.StringIO(), [tidy(cell) for cell in self.sheet.header]
+        settings = {key(setting.name): setting for setting in self.space.settings}
+        writer = csv.writer(text, delimiter=self.sheet.delimiter or "\t", lineterminator="\n")
+        writer.writerow(map(as_text_cell, titles))
+        for run in runs:
+            own = [settings.get(key(title)) for title in titles]
+            writer.writerow(
+                self._cell(x.shown(run[x.name]), x.is_ordered) if x else "" for x in own
+            )
+        return text.getvalue().rstrip("\n")
+
+    def _cell(self, text: str, is_number: bool) -> str:
+        if not is_number:
+            return as_text_cell(text)
+        # Three decimals could pass for thousands when the sheet is next read.
+        is_doubtful = (self.mark, self.sheet.delimiter) != (".", ",") and re.search(
+            r"\.\d{3}$", text
+        )
+        return text.replace(".", self.mark) + "0" * bool(is_doubtful)
+
+
+def read_runs(source: Source | None, space: Space, result: str, habits: Habits) -> RunsSheet:
+    names = [*space.names, result]
+    for twice in (name for i, name in enumerate(names) if key(name) in map(key, names[:i])):
+        raise ValueError(f"The column {twice!r} is named twice among the settings and the result.")
+    sheet = (
+        Sheet("runs", [], pd.DataFrame(), ",")
+        if source is None
+        else read_columns(source, "runs", names, habits)
+    )
+    if is_new := not sheet.header:
+        is_tabbed = sheet.delimiter is None or Path(sheet.name).suffix.lower() == ".tsv"
+        delimiter = "\t" if is_tabbed else ";" if habits.mark == "," else ","
+        sheet = Sheet(sheet.name, names, pd.DataFrame(columns=range(len(names))), delimiter)
+    blank = np.all([blank_cells(column_named(sheet, name)) for name in names], axis=0)
+    refuse_overlong_rows(sheet)
+    sheet = sheet.only(~blank)  # such as a row that has only its number, or a remark
+    if len(sheet.cells) > MAX_RUNS:
+        raise ValueError(
+            f"{sheet.name} has {len(sheet.cells):,} runs, and the limit is {MAX_RUNS:,}."
+        )
+    for name in (space.names[axis] for axis in space.ordered):
+        refuse_summary_row(sheet, column_named(sheet, name))
+
+    results = column_named(sheet, result).astype(object)
+    has_failed = np.array([key(cell) in _FAILED for cell in results], np.bool_)
+    numeric = [
+        *(column_named(sheet, space.names[axis]) for axis in space.ordered),
+        results.mask(has_failed, ""),
+    ]
+    *numbers, values = numbers_in(sheet, numeric, habits).tolist()
+    columns = dict(zip(space.ordered, numbers, strict=True))
+    for axis, setting in enumerate(space.settings):
+        if isinstance(setting, Choices) and not setting.is_ordered:
+            columns[axis] = _categories(sheet, setting, habits)
+    entries = [
+        Entry(
+            _settings(
+                space, {axis: column[row] for axis, column in columns.items()}, sheet.where(row)
+            ),
+            value,
+            bool(has_failed[row]),
+        )
+        for row, value in enumerate(values)
+    ]
+    texts = (cell for column in numeric for cell in column if isinstance(cell, str))
+    mark = habits.mark or evident_mark(texts) or ("," if sheet.delimiter == ";" else ".")
+    return RunsSheet(space, sheet, entries, mark, is_new)
+
+
+def _categories(sheet: Sheet, setting: Choices, habits: Habits) -> list[Any]:
+    """Each cell as the category that it spells, or as it stands if there is none."""
+    known: dict[str, Any] = {}
+    for choice in setting.choices:
+        if (other := known.setdefault(habits.identify(choice), choice)) != choice:
+            raise ValueError(f"{setting.name} has both {other!r} and {choice!r}. {KEEP_APART}")
+    known = {habits.identify(as_text_cell(str(x))): x for x in setting.choices} | known
+    cells = listed(column_named(sheet, setting.name))
+    return [known.get(habits.identify(cell), tidy(cell) or math.nan) for cell in cells]
+
+
+def _settings(space: Space, cells: dict[int, Any], where: str) -> dict[str, Any]:
+    for axis, setting in enumerate(space.settings):
+        cell = cells[axis]
+        if cell != cell:
+            raise ValueError(f"{where} has no {setting.name}.")
+        if setting.size < math.inf and isinstance(cell, float) and cell.is_integer():
+            cells[axis] = int(cell)
+        try:
+            setting.place(cells[axis])
+        except ValueError as error:
+            raise ValueError(f"{where}: {error}") from None
+    return {name: cells[axis] for axis, name in enumerate(space.names)}

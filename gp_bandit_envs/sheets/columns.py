@@ -1,0 +1,133 @@
+"""A sheet's columns by name, with the checks that every kind of table needs."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gp_bandit_envs import checks
+from gp_bandit_envs.arrays import Bools, Floats
+from gp_bandit_envs.sheets.cells import (
+    Habits,
+    Sheet,
+    Source,
+    blank_cells,
+    is_blank,
+    key,
+    read_sheet,
+    tidy,
+)
+from gp_bandit_envs.sheets.numbers import parse_numbers
+
+KEEP_APART = "To keep them apart, pass --case-sensitive (case_sensitive=True in Python)."
+_SUMMARY_WORDS = {"total", "totals", "grand total", "sum", "mean", "average"}
+
+
+def has_named_index(source: Source, keys: set[str]) -> bool:
+    """Whether a DataFrame has one of these columns as its index."""
+    return isinstance(source, pd.DataFrame) and key(source.index.name) in keys - {
+        *map(key, source.columns)
+    }
+
+
+def read_columns(source: Source, what: str, wanted: Sequence[str], habits: Habits) -> Sheet:
+    """The table under the row that has most of the `wanted` names."""
+    keys = {key(name) for name in wanted}
+    return read_sheet(
+        source,
+        what,
+        lambda row: len(keys & {*map(key, row)}),
+        habits,
+        index=has_named_index(source, keys),
+    )
+
+
+def column_named(sheet: Sheet, name: str, hint: str = "") -> pd.Series:
+    found = [i for i, cell in enumerate(sheet.header) if key(cell) == key(name)]
+    present = [tidy(cell) for cell in sheet.header if not is_blank(cell)]
+    if len(found) > 1:
+        raise ValueError(
+            f"{sheet.name} has {len(found)} columns named {name!r}: rename all but one."
+        )
+    if not found:
+        raise ValueError(
+            f"{sheet.name} has no column {name!r}: its header is {checks.brief(present)}."
+            + checks.nearest(name, present)
+            + hint
+        )
+    return sheet.cells[found[0]]
+
+
+def listed(column: pd.Series) -> list[Any]:
+    return column.astype(object).where(column.notna(), "").tolist()
+
+
+def refuse_overlong_rows(sheet: Sheet) -> None:
+    """In a comma-separated file, an unquoted 1,5 would otherwise be read as 1."""
+    if sheet.delimiter is None:
+        return
+    found = [] if sheet.overlong is None else [sheet.overlong]
+    width = max(i for i, cell in enumerate(sheet.header) if not is_blank(cell)) + 1
+    for column in range(width, len(sheet.header)):
+        for position in np.flatnonzero(~blank_cells(sheet.cells[column]))[:1]:
+            found.append((sheet.cells.index[position], listed(sheet.cells.iloc[position])))
+    for number, row in sorted(found, key=lambda overlong: overlong[0]):
+        raise ValueError(
+            f"{sheet.name}, row {number} has more cells than the header: {checks.brief(row)}."
+            f" Put quotation marks around a number or name that contains {sheet.delimiter!r}."
+        )
+
+
+def is_summary_word(cell: Any) -> bool:
+    return key(cell).rstrip(":") in _SUMMARY_WORDS
+
+
+def refuse_summary_row(sheet: Sheet, names: pd.Series) -> None:
+    """A total under the table would otherwise pass for the best alternative."""
+    for position in range(max(0, len(names) - 8), len(names)):
+        name = names.iloc[position]
+        if is_summary_word(name) and (names == name).sum() == 1:
+            raise ValueError(
+                f"{sheet.where(position)}: {tidy(name)!r} looks like a summary row. "
+                "Delete it, or if it is an alternative, rename it."
+            )
+
+
+def warn_of_merges(sheet: Sheet, spellings: Iterable[tuple[str, str]]) -> None:
+    pairs = [f"{one!r} and {other!r}" for one, other in dict.fromkeys(spellings) if one != other]
+    if pairs:
+        more = f" (and {len(pairs) - 5:,} more)" * (len(pairs) > 5)
+        warnings.warn(
+            f"{sheet.name}: these spellings are merged into one name: {'; '.join(pairs[:5])}"
+            f"{more}. {KEEP_APART}",
+            stacklevel=4,
+        )
+
+
+def numbers_in(sheet: Sheet, columns: list[pd.Series], habits: Habits) -> Floats:
+    rows = len(sheet.cells)
+    cells = pd.concat([c.astype(object) for c in columns]) if len(columns) > 1 else columns[0]
+    parsed = parse_numbers(cells, habits.mark, sheet.delimiter, lambda i: sheet.where(i % rows))
+    return parsed.reshape(len(columns), rows)
+
+
+def require_filled(sheet: Sheet, columns: Floats) -> None:
+    for position in np.flatnonzero(np.isnan(columns).any(axis=0)):
+        raise ValueError(
+            f"{sheet.where(int(position))} has an empty cell where a number is needed."
+        )
+
+
+def rows_in_words(sheet: Sheet, chosen: Bools) -> str:
+    more = f" and {chosen.sum() - 10:,} more" if chosen.sum() > 10 else ""
+    return f"row {', '.join(map(str, sheet.cells.index[chosen][:10]))}{more}"
+
+
+def warn_of_skipped(sheet: Sheet, empty: Bools) -> None:
+    if empty.any():
+        message = f"{sheet.name}: skipped for an empty value: {rows_in_words(sheet, empty)}."
+        warnings.warn(f"{message} NA, NaN and the like count as empty.", stacklevel=4)

@@ -1,0 +1,1 @@
+"""Games whose truth is a table of real measurements."""

@@ -1,0 +1,85 @@
+"""From a user's table to its actions. Importing this loads pandas."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.sheets.cells import Habits, Sheet, Source, key, tidy
+from gp_bandit_envs.sheets.columns import (
+    column_named,
+    numbers_in,
+    read_columns,
+    refuse_overlong_rows,
+    refuse_summary_row,
+    require_filled,
+    warn_of_merges,
+    warn_of_skipped,
+)
+from gp_bandit_envs.sheets.numbers import distinct_cells, looks_numeric
+from gp_bandit_envs.tables.table import Measured
+
+
+def read_table(
+    source: Source, value: str, inputs: Sequence[str], sign: float, habits: Habits
+) -> Measured:
+    names = [*inputs, value]
+    for twice in (name for i, name in enumerate(names) if key(name) in map(key, names[:i])):
+        raise ValueError(f"The column {twice!r} is named twice among value and inputs.")
+    sheet = read_columns(source, "table", names, habits)
+    for name in names:
+        column_named(sheet, name)
+    refuse_overlong_rows(sheet)
+    values = numbers_in(sheet, [column_named(sheet, value)], habits)[0]
+    warn_of_skipped(sheet, np.isnan(values))
+    sheet, values = sheet.only(~np.isnan(values)), sign * values[~np.isnan(values)]
+    if not len(values):
+        raise ValueError(f"{sheet.name} has no values below its header.")
+    read = [_input(sheet, name, habits) for name in inputs]
+    points = np.column_stack([places for places, _, _ in read])
+    _, first, group = np.unique(points, axis=0, return_index=True, return_inverse=True)
+    first, actions = np.sort(first), np.argsort(np.argsort(first))[group.ravel()]
+    rows = zip(*(shown[first].tolist() for _, shown, _ in read), strict=True)
+    return Measured(
+        [dict(zip(inputs, row, strict=True)) for row in rows],
+        points[first],
+        tuple(axis for axis, (_, _, is_text) in enumerate(read) if is_text),
+        np.bincount(actions),
+        values[np.argsort(actions, kind="stable")],
+    )
+
+
+def _input(sheet: Sheet, name: str, habits: Habits) -> tuple[Floats, Any, bool]:
+    """Each row's place from 0 to 1 and its value, and whether those are categories."""
+    cells = column_named(sheet, name)
+    refuse_summary_row(sheet, cells)
+    codes, distinct = distinct_cells(cells)
+    for code in (code for code, cell in enumerate(distinct) if not tidy(cell)):
+        raise ValueError(f"{sheet.where(int(np.argmax(codes == code)))} has a value but no {name}.")
+    is_number = np.array([looks_numeric(cell) for cell in distinct])
+    is_declared = isinstance(cells.dtype, pd.CategoricalDtype)
+    if is_number.all() and not is_declared:
+        numbers = numbers_in(sheet, [cells], habits)
+        require_filled(sheet, numbers)
+        span = np.ptp(numbers)
+        return (
+            (numbers[0] - numbers.min()) / span if span else np.full(len(codes), 0.5),
+            numbers[0],
+            False,
+        )
+    if is_number[codes].mean() > 0.5 and not is_declared:
+        odd = int(np.argmin(is_number[codes]))
+        warnings.warn(
+            f"{sheet.where(odd)}: {tidy(cells.iloc[odd])!r} is not a number, so all of {name} "
+            "is read as categories.",
+            stacklevel=2,
+        )
+    spellings = [tidy(cell) for cell in distinct]
+    kept: dict[str, str] = {}
+    merged = [kept.setdefault(habits.identify(text), text) for text in spellings]
+    warn_of_merges(sheet, zip(merged, spellings, strict=True))
+    labels = np.array(merged, object)[codes]
+    return (pd.factorize(labels)[0] + 0.5) / len(kept), labels, True

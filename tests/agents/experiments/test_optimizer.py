@@ -1,0 +1,162 @@
+"""Ask and tell, in the settings' own units."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gp_bandit_agents import Optimizer
+
+SETTINGS = {
+    "temp": (20, 200),
+    "conc": (1e-4, 1e-1, "log"),
+    "stages": (1, 8, "int"),
+    "solvent": ["water", "ethanol"],
+}
+
+
+def reactor(temp, conc, stages, solvent):
+    return (
+        500
+        - ((temp - 120) / 10) ** 2
+        - 20 * math.log10(conc / 0.003) ** 2
+        - 2 * (stages - 5) ** 2
+        - 15 * (solvent == "water")
+    )
+
+
+def played(optimizer, function, batch=1):
+    runs = []
+    while asked := optimizer.ask(batch):
+        runs += [(run, function(**run)) for run in asked]
+        for run, value in runs[-len(asked) :]:
+            optimizer.tell(run, value)
+    return runs
+
+
+def told(runs, space=SETTINGS, **options):
+    optimizer = Optimizer(space, **options)
+    for run, value in runs:
+        optimizer.tell(run, value)
+    return optimizer
+
+
+@pytest.fixture(scope="module")
+def runs():
+    return played(Optimizer(SETTINGS, budget=30), reactor, batch=4)
+
+
+def test_it_finds_a_peak_in_the_hundreds_within_its_budget(runs):
+    best = told(runs).best()
+    assert len(runs) == 30
+    # One random run in 1,400 comes within 1 of the peak.
+    assert reactor(**best.settings) > 499
+    assert abs(best.mean - reactor(**best.settings)) < 3 * best.sd < 3
+    assert {tuple(map(type, run.values())) for run, _ in runs} == {(float, float, int, str)}
+
+
+@given(st.randoms(), st.floats(-6, 6), st.floats(-100, 100), st.sampled_from([-1, 1]))
+@settings(max_examples=8)
+def test_units_and_the_order_of_runs_change_no_suggestion(runs, random, power, shift, sign):
+    def converted(run):
+        return run | {"temp": 1.8 * run["temp"] + 32, "conc": 1000 * run["conc"]}
+
+    others = [
+        (converted(run), sign * 10**power * (value + shift))
+        for run, value in random.sample(runs[:12], 12)
+    ]
+    space = SETTINGS | {"temp": (68, 392), "conc": (0.1, 100, "log")}
+    for one, other in zip(
+        told(runs[:12]).ask(3), told(others, space, minimize=sign < 0).ask(3), strict=True
+    ):
+        assert other == pytest.approx(converted(one))
+
+
+def test_the_start_gives_every_category_its_turn_and_fills_each_range():
+    start = Optimizer(
+        {"kind": list("abcdefgh"), "rate": (1e-8, 1, "log"), "n": (1, 8, "int")}, seed=3
+    ).ask(8)
+    assert sorted(run["kind"] for run in start) == list("abcdefgh")
+    assert sorted(math.floor(math.log10(run["rate"])) for run in start) == list(range(-8, 0))
+    assert sorted(run["n"] for run in start) == list(range(1, 9))
+
+
+@pytest.mark.parametrize("finished", [0, 8, 30])
+def test_no_batch_repeats_a_pending_run(runs, finished):
+    optimizer = told(runs[:finished])
+    asked = optimizer.ask(5) + optimizer.ask(5)
+    assert optimizer.pending == asked
+    for i, one in enumerate(asked):
+        for other in asked[:i]:
+            is_near = (
+                abs(one["temp"] - other["temp"]) <= 1.8
+                and abs(math.log10(one["conc"] / other["conc"])) <= 0.03
+            )
+            assert not (
+                is_near and (one["stages"], one["solvent"]) == (other["stages"], other["solvent"])
+            )
+    optimizer.tell(asked[0] | {"temp": round(asked[0]["temp"])}, 400)
+    assert optimizer.pending == asked[1:]
+
+
+@pytest.mark.parametrize("noise_sd", [0, 3])
+def test_only_noise_calls_for_repeats(noise_sd):
+    rng, optimizer = (
+        np.random.default_rng(0),
+        Optimizer({"n": (1, 20, "int")}, budget=20, noise_sd=noise_sd),
+    )
+    runs = played(optimizer, lambda n: -((n - 12) ** 2) / 4 + noise_sd * rng.normal(), batch=4)
+    assert (len({run["n"] for run, _ in runs}) < 20) == (noise_sd > 0)
+
+
+def test_the_best_run_is_not_the_luckiest_and_repeats_narrow_its_interval():
+    values = {"a": [5, 7] * 8, "b": [9, 1, 2, 0, 3], "c": [0, 2]}
+    best = told(
+        [({"kind": k}, v) for k in values for v in values[k]], {"kind": list(values)}, noise_sd=2
+    ).best()
+    assert best.settings == {"kind": "a"}
+    assert best.mean == pytest.approx(6, abs=0.25)
+    assert best.sd == pytest.approx(2 / math.sqrt(16), rel=0.1)
+
+
+def test_it_keeps_away_from_failed_runs():
+    optimizer = Optimizer({"x": (0, 1), "y": (0, 1)}, budget=30)
+    runs = played(optimizer, lambda x, y: None if x > 0.6 else x - (y - 0.5) ** 2)
+    # The fit to the results alone rises toward x = 1, so it would fail every time.
+    assert sum(value is None for _, value in runs) < 15
+    assert optimizer.best().mean > 0.5
+
+
+def test_importance_is_each_settings_share_of_the_variance():
+    space = dict.fromkeys("xyz", (0, 1))
+    optimizer = told([(run, 2 * run["y"] + run["x"]) for run in Optimizer(space).ask(32)], space)
+    assert optimizer.importance() == pytest.approx({"y": 0.8, "x": 0.2, "z": 0}, abs=0.03)
+
+
+def test_equal_results_and_a_used_up_space_still_give_runs():
+    assert (
+        len({run["x"] for run, _ in played(Optimizer({"x": (0, 1)}, budget=8), lambda x: 3)}) == 8
+    )
+    assert sorted(run["k"] for run in Optimizer({"k": [10, 2]}).ask(4)) == [2, 2, 10, 10]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: Optimizer({f"x{i}": (0, 1) for i in range(21)}), "number of settings"),
+        (lambda: Optimizer(SETTINGS, budget=1001), "budget=1001"),
+        (lambda: Optimizer(SETTINGS).ask(1001), "limit is 1,000"),
+        (lambda: Optimizer({"x": (0, 1, "log")}), "above 0"),
+        (lambda: Optimizer({"x": (2, 1)}), "x="),
+        (lambda: Optimizer({"x": ("a", "b")}), "list of categories"),
+        (lambda: Optimizer({"x": (0, 1)}).tell({"x": 2}, 1), "x=2 is not allowed"),
+        (lambda: Optimizer({"x": (0, 1)}).tell({"x": 1}, math.inf), "value=inf"),
+        (lambda: Optimizer({"x": (0, 1)}).tell({}, 1), "no value for 'x'"),
+        (lambda: Optimizer({"x": (0, 1)}).best(), "No run has a result"),
+    ],
+)
+def test_bad_input_is_refused(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
