@@ -126,7 +126,8 @@ class GPBelief(NormalBelief):
     def after(cls, problem: Process, points: Floats, values: Floats) -> "GPBelief":
         """One episode's belief after all these plays, for `predict`. It watches only the first."""
         made, kernel, count = cls(problem, 1, points[:1]), problem.kernel, len(points)
-        made._grow(max(count - made._points.shape[1], 0))
+        if count > (room := made._points.shape[1]):
+            made._grow(count - room)
         made._points[0, :count], made._values[0, :count], made.played[:] = points, values, True
         cov, residuals = kernel(points, points), values - problem.mean_at(points)
         for t in range(count):

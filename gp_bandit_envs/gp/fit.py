@@ -16,7 +16,11 @@ from gp_bandit_envs.gp.kernel import Stationary
 _LENGTHSCALE = (0.2, 0.8, 0.01, 20)  # at dim=1. The median grows as √dim, as distances do.
 _COARSE_SCALE = (0.9, 0.3, 0.01, 20)  # a few levels say little about it, so it is held tighter
 _VARIANCE = (1.0, 1.0, 0.01, 1e3)
-_NOISE_SD = (0.01, 2.0, 1e-4, 3)
+
+Prior = tuple[float, float, float, float]
+# A search does best if it takes values as exact until they show noise. An interval must not.
+LITTLE_NOISE, LIKELY_NOISE = (0.01, 2.0, 1e-4, 3), (0.3, 1.0, 1e-4, 3)
+_TOLERANCE = 1e-4
 _NUDGES = np.array([1, 1.0001, 0.9999])[:, None, None]
 _FRESH_EVERY = 5  # values, after which a search from the prior gets the chance to leave a poor mode
 
@@ -37,11 +41,14 @@ def standardised(values: Floats) -> tuple[Floats, float, float]:
     return np.round((values - centre) / spread, 6) + 0.0, centre, spread
 
 
-def _priors(family: Stationary, dim: int, noise_sd: float | None) -> tuple[Floats, Floats, Floats]:
+def known_noise(sd: float) -> Prior:
+    sd = max(sd, LITTLE_NOISE[2])
+    return (sd, 1.0, sd, sd)
+
+
+def _priors(family: Stationary, dim: int, noise: Prior) -> tuple[Floats, Floats, Floats]:
     """The means, sds and bounds of the logarithms of the length scales, variance and noise."""
     rows = [_COARSE_SCALE if family._is_coarse(i) else _LENGTHSCALE for i in range(dim)]
-    known = max(noise_sd or 0, _NOISE_SD[2])
-    noise = _NOISE_SD if noise_sd is None else (known, 1, known, known)
     medians, widths, *bounds = np.transpose([*rows, _VARIANCE, noise])
     centre = np.log(medians) + np.append(np.full(dim, math.log(dim) / 2), [0, 0])
     return centre, widths, np.log(bounds).T
@@ -57,13 +64,13 @@ def fit(
     points: Floats,
     values: Floats,
     last: Fit | None = None,
-    noise_sd: float | None = None,
+    noise: Prior = LITTLE_NOISE,
 ) -> Fit:
-    """`family` gives the correlation. The search begins at the `last` fit, and keeps `noise_sd`."""
-    from scipy.optimize import minimize
+    """`family` gives the correlation. The search begins at the `last` fit."""
+    from scipy.optimize import fmin_l_bfgs_b
 
     count, dim = points.shape
-    centre, widths, limits = _priors(family, dim, noise_sd)
+    centre, widths, limits = _priors(family, dim, noise)
     squares = np.stack([family._step(i, points[:, None], points) ** 2 for i in range(dim)], axis=-1)
 
     def loss(logs: Floats) -> tuple[float, Floats]:
@@ -77,13 +84,15 @@ def fit(
         if last is not None:
             starts.append(np.log([*last.kernel.scales(dim), last.kernel.variance, last.noise_sd]))
         found = [
-            minimize(loss, start, jac=True, method="L-BFGS-B", bounds=limits.tolist(), tol=1e-4)
+            fmin_l_bfgs_b(
+                loss, start, bounds=limits.tolist(), factr=_TOLERANCE * 2**52, pgtol=_TOLERANCE
+            )
             for start in starts
         ]
-        logs = min(found, key=lambda result: result.fun).x
+        logs = min(found, key=lambda result: result[1])[0]
         mean = _log_evidence(family, squares, values, logs)[2]
-    *scales, variance, noise = np.exp(logs).tolist()
-    return Fit(family._with(tuple(scales), variance), mean, noise)
+    *scales, variance, noise_sd = np.exp(logs).tolist()
+    return Fit(family._with(tuple(scales), variance), mean, noise_sd)
 
 
 def _log_evidence(

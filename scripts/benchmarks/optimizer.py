@@ -4,7 +4,9 @@ Regret is the lowest true loss among the runs made, less the lowest there is.
 """
 
 import math
+import subprocess
 import sys
+import tempfile
 import time
 import warnings
 from collections.abc import Callable
@@ -61,6 +63,61 @@ def search(method: Callable[..., None], experiment: Experiment, seed: int) -> tu
     return lowest - experiment.lowest, time.process_time() - started
 
 
+def coverage(experiment: Experiment, seed: int) -> list[bool]:
+    """Whether the 95% interval of `best` holds the truth, after 8, 16 and 32 runs in fours."""
+    optimizer, noise = (
+        Optimizer(experiment.settings, minimize=True, budget=32, seed=seed),
+        np.random.default_rng(seed),
+    )
+    held = []
+    for batches in (2, 2, 4):
+        for _ in range(batches):
+            for run in optimizer.ask(4):
+                optimizer.tell(run, experiment.loss(**run) + experiment.noise_sd * noise.normal())
+        best = optimizer.best()
+        held.append(abs(best.mean - experiment.loss(**best.settings)) <= 1.96 * best.sd)
+    return held
+
+
+def print_coverage(seeds: range) -> None:
+    print("| Intervals that hold the truth | Noise sd | 8 runs | 16 | 32 |")
+    for name, usual in EXPERIMENTS.items():
+        for noise_sd in (usual.noise_sd, 4 * usual.noise_sd) if usual.noise_sd else ():
+            held = np.mean([coverage(usual._replace(noise_sd=noise_sd), n) for n in seeds], axis=0)
+            print(f"| {name} | {noise_sd:g} | {' | '.join(f'{x:.0%}' for x in held)} |", flush=True)
+
+
+def print_waits() -> None:
+    """The whole command, with its imports, once an earlier call has compiled."""
+    for runs, dim in [(20, 2), (200, 6), (1000 - 4, 20)]:
+        rng, names = np.random.default_rng(0), [f"x{axis}" for axis in range(dim)]
+        x = rng.random((runs, dim))
+        y = np.sin(5 * x[:, :6]).sum(axis=1) + rng.normal(0, 0.1, runs)
+        with tempfile.TemporaryDirectory() as folder:
+            np.savetxt(
+                path := f"{folder}/runs.csv",
+                np.c_[x, y],
+                "%.4f",
+                ",",
+                header=",".join([*names, "y"]),
+                comments="",
+            )
+            command = [
+                sys.executable,
+                "-m",
+                "gp_bandit_agents",
+                "suggest",
+                path,
+                "--batch=4",
+                "--maximize=y",
+            ]
+            started = time.perf_counter()
+            subprocess.run(
+                command + [f"--setting={x}=0:1" for x in names], check=True, capture_output=True
+            )
+        print(f"suggest, {runs} runs of {dim} settings: {time.perf_counter() - started:.1f} s")
+
+
 def main(seeds: int = 20, first: int = 0) -> None:
     methods: dict[str, Callable[..., None]] = {"Optimizer": ours}
     methods |= {
@@ -80,6 +137,8 @@ def main(seeds: int = 20, first: int = 0) -> None:
         print(
             f"| {name} | {span:.3g} | {regrets} | {own / peer:.2f}, of {peer:.1f} s |", flush=True
         )
+    print_coverage(range(first, first + 5 * seeds))
+    print_waits()
 
 
 if __name__ == "__main__":

@@ -230,7 +230,7 @@ def _from_columns(
 
 
 def _numeric_columns(sheet: Sheet, habits: Habits) -> list[pd.Series]:
-    """All that hold numbers, but for a first one that counts the rows."""
+    """All that hold numbers, but for any that counts the rows."""
     name_them = "Name the alternatives' columns with --columns, as in --columns oat,rye."
     places = [
         i for i in range(len(sheet.header)) if any(map(looks_numeric, listed(sheet.cells[i])))
@@ -239,22 +239,21 @@ def _numeric_columns(sheet: Sheet, habits: Habits) -> list[pd.Series]:
         raise ValueError(
             f"{sheet.name}: the column {tidy(title)!r} looks like a summary. {name_them}"
         )
-    columns = [sheet.cells[i] for i in places]
-    if len(columns) < 2:
-        return columns
-    numbers = numbers_in(sheet, columns, habits)
-    first, rest = numbers[0], numbers[1:]
-    if np.isnan(first).any() or (first % 1).any():
-        return columns
-    if first[0] in (0, 1) and (np.diff(first) == 1).all() and len(columns) > 2:
-        return columns[1:]
-    if len(columns) > 2 and (
-        (np.diff(first) >= 0).all()
-        or (rest % 1 > 0).any()
-        or len(np.unique(first)) == np.ptp(first) + 1 == len(first)
-    ):
+    if len(places) <= 2:
+        return [sheet.cells[i] for i in places]
+    numbers = numbers_in(sheet, [sheet.cells[i] for i in places], habits)
+    counts_rows = np.isin(numbers[:, 0], (0, 1)) & (np.diff(numbers) == 1).all(axis=1)
+    if not counts_rows.any() and _may_label_rows(numbers[0], numbers[1:]):
         raise ValueError(
             f"{sheet.name}: the column {tidy(sheet.header[places[0]])!r} may label the rows, or "
             f"be an alternative. {name_them}"
         )
-    return columns
+    return [sheet.cells[i] for i in np.compress(~counts_rows, places).tolist()]
+
+
+def _may_label_rows(first: Floats, rest: Floats) -> bool:
+    """Whole numbers that rise, or fill a range, or stand beside fractions."""
+    if (first % 1 != 0).any():
+        return False
+    fills_a_range = len(np.unique(first)) == np.ptp(first) + 1 == len(first)
+    return bool((np.diff(first) >= 0).all() or fills_a_range or (rest % 1 > 0).any())

@@ -16,6 +16,7 @@ from gp_bandit_agents.experiments.space import Space
 from gp_bandit_agents.experiments.surrogate import Surrogate
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.gp.fit import LIKELY_NOISE
 from gp_bandit_envs.numerics.covariance import one_blas_thread
 
 if TYPE_CHECKING:
@@ -93,7 +94,7 @@ class Optimizer:
             proposer = Proposer(
                 self._space, self._design, self._runs(), self._noise_sd, self._seed, self._budget
             )
-            points = np.array([proposer.propose() for _ in range(count)])
+            points = proposer.propose(count)
         asked = self._space.values(points)
         self._pending += map(self._run, asked)
         return asked
@@ -179,11 +180,13 @@ class Optimizer:
         return design(self._space, self._seed)
 
     def _model(self) -> Surrogate:
-        """The fit to the finished runs alone."""
+        """The fit that is reported. It has the finished runs alone."""
         if not self._finished:
             raise ValueError("No run has a result yet: call tell(settings, value) first.")
         if self._fitted is None:
             runs = self._runs()
             with one_blas_thread():
-                self._fitted = Surrogate(self._space, runs.finished, runs.values, self._noise_sd)
+                self._fitted = Surrogate(
+                    self._space, runs.finished, runs.values, self._noise_sd, LIKELY_NOISE
+                )
         return self._fitted

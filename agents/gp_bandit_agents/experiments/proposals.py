@@ -62,7 +62,7 @@ def design(space: Space, seed: int) -> Floats:
 
 
 class Proposer:
-    """Proposes one point after another, each of which is pending from then on.
+    """Proposes one batch, point by point. Each counts as pending for those after it.
 
     `design` has evenly spread points. The first of them are the start.
     """
@@ -118,12 +118,15 @@ class Proposer:
         mean, sd = works.predict(points)
         return log_ndtr((mean + works.centre / works.spread) / np.hypot(sd, works.fit.noise_sd))
 
-    def propose(self) -> Floats:
-        point = self._space_filling() if self._model is None else self._most_promising(self._model)
-        self._runs = self._runs._replace(pending=np.vstack([self._runs.pending, point]))
-        if self._model is not None:
-            self._model.pretend(point)
-        return point
+    def propose(self, count: int) -> Floats:
+        for number in range(count):
+            if number and self._model is not None:
+                self._model.pretend(self._runs.pending[-1])
+            point = (
+                self._space_filling() if self._model is None else self._most_promising(self._model)
+            )
+            self._runs = self._runs._replace(pending=np.vstack([self._runs.pending, point]))
+        return self._runs.pending[-count:]
 
     def _repeats(self, points: Floats) -> Ints:
         """How many runs each point would repeat to no purpose. A failed run counts for many."""

@@ -7,7 +7,7 @@ from gp_bandit_envs import GPProblem
 from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.gp.belief import GPBelief
 from gp_bandit_envs.gp.categories import kernel_for
-from gp_bandit_envs.gp.fit import fit, standardised
+from gp_bandit_envs.gp.fit import LITTLE_NOISE, Prior, fit, known_noise, standardised
 
 _AT_ONCE = 200_000  # covariances, so that a prediction's work stays in the processor's cache
 
@@ -16,14 +16,20 @@ class Surrogate:
     """The fit of `ei:fit=true`. A true value is centre + spread × one of its own."""
 
     def __init__(
-        self, space: Space, points: Floats, values: Floats, noise_sd: float | None
+        self,
+        space: Space,
+        points: Floats,
+        values: Floats,
+        noise_sd: float | None,
+        noise: Prior = LITTLE_NOISE,
     ) -> None:
         standard, self.centre, self.spread = standardised(values)
         if not standard.any():  # nothing in the values tells their scale
             self.spread = noise_sd or 0.0
-        known = None if noise_sd is None else round(noise_sd / (self.spread or 1), 6)
+        if noise_sd is not None:
+            noise = known_noise(round(noise_sd / (self.spread or 1), 6))
         family = kernel_for([setting.size for setting in space.settings], space.categorical)
-        self.fit = fit(family, points, standard, noise_sd=known)
+        self.fit = fit(family, points, standard, noise=noise)
         problem = GPProblem(dim=space.dim, horizon=len(points), **self.fit._asdict())
         self.belief = GPBelief.after(problem, points, standard)
 

@@ -160,3 +160,13 @@ def test_equal_results_and_a_used_up_space_still_give_runs():
 def test_bad_input_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_the_interval_of_the_best_run_allows_for_noise_that_no_repeat_has_shown():
+    held = 0
+    for seed in range(30):
+        noise = np.random.default_rng(seed).normal(0, 5, 12)
+        start = Optimizer(SETTINGS, seed=seed).ask(12)
+        best = told([(run, reactor(**run) + x) for run, x in zip(start, noise, strict=True)]).best()
+        held += abs(best.mean - reactor(**best.settings)) <= 1.96 * best.sd
+    assert held >= 25  # a true 95% interval holds fewer in 1 of 300 such tests
