@@ -15,7 +15,8 @@ from gp_bandit_envs import ENV_IDS
 from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-FILES = {"toml": "study.toml", "csv": "trials.csv"}
+BLOCK = re.compile(r"^```(\w*) ?([\w.]*)\n(.*?)^```", re.M | re.S)
+NUMBER = re.compile(r"\d+\.?\d*(?:e[+-]\d+)?")
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -25,18 +26,25 @@ def read(name):
 
 @every_page
 @pytest.mark.slow
-def test_the_examples_run(page, tmp_path, monkeypatch):
+def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
+    """A block marked `csv NAME` is a file, and `text output` is what the one before printed."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
     namespace = {"__name__": "example"}
-    for language, code in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S):
-        assert language in ("python", "sh", "text", *FILES)
+    for language, name, code in BLOCK.findall(page.read_text("utf-8")):
+        assert language in ("python", "sh", "text", "toml", "csv")
+        printed = capsys.readouterr().out
         if language == "python":
             exec(compile(code, page.name, "exec"), namespace)
-        elif language in FILES:
-            Path(FILES[language]).write_text(code, "utf-8")
+        elif name == "output":
+            assert NUMBER.sub("#", printed).split() == NUMBER.sub("#", code).split()
+            found, shown = ([*map(float, NUMBER.findall(text))] for text in (printed, code))
+            assert found == pytest.approx(shown, rel=0.02)
+        elif language in ("toml", "csv"):
+            Path(name).write_text(code, "utf-8")
         elif language == "sh":
-            for program, *words in (shlex.split(line, comments=True) for line in code.splitlines()):
+            lines = code.replace("\\\n", "").splitlines()
+            for program, *words in (shlex.split(line, comments=True) for line in lines):
                 assert main(words) == 0 if program == "gp-bandit" else (ROOT / program).is_file()
 
 
@@ -71,6 +79,6 @@ def test_the_reference_has_every_public_name_with_its_true_signature(name):
 
 def test_the_tables_list_every_agent_and_argument():
     assert all(f"`{name}`" in read("agents.md") for name in AGENT_NAMES)
-    for env_id in ENV_IDS:
+    for env_id in (*ENV_IDS, "TableBandit-v0"):
         arguments = re.search(rf"`{env_id}`.*\| `(.*)` \|", read("environments.md"))[1]
         assert eval(f"dict({arguments}, render_mode=None)") == default_arguments(env_id)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from gp_bandit_agents.benchmark.show.tables import aligned
+from gp_bandit_agents.benchmark.show.tables import aligned, as_note
 from gp_bandit_envs.checks import printable
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ class Advice:
         if self.split is not None:
             parts = [f"{count:,} to {name}" for name, count in self.split.items() if count]
             lines.append(f"Split: {', '.join(parts)}")
-        notes = [f"Note: {printable(note)}" for note in self.notes]
+        notes = [as_note(printable(note)) for note in self.notes]
         return "\n".join([aligned(rows), "", *map(printable, lines), *notes])
 
     def plot(self) -> Figure:
@@ -80,7 +80,9 @@ class Advice:
             table["p_best"].mask(named, math.inf).nlargest(_MOST_PLOTTED).index.sort_values()
         ]
         figure = style.new_figure(9, 1.5 + 0.28 * len(table))
-        left, middle, right = figure.subplots(1, 3, sharey=True, width_ratios=[3, 2, 2])
+        left, middle, right = figure.subplots(
+            1, 3, sharey=True, width_ratios=[3, 2, 2], gridspec_kw={"wspace": 0.06}
+        )
         for height, (name, _, mean, sd, kg, chance, _) in enumerate(table.itertuples(index=False)):
             colour = style.GREEN if name == self.best_now else style.BLUE
             left.errorbar(mean, height, xerr=1.96 * sd, fmt="o", capsize=3, color=colour)

@@ -57,10 +57,10 @@ def split_by_rule(rule: str, posterior: Posterior, remaining: int, batch: int, o
 
 
 def split_to_choose(posterior: Posterior, chances: Floats, batch: int, order: Ints) -> Ints:
-    """The split that most raises the value of the final choice, as Chick and Inoue (2001) count it.
+    """The split that most raises the value of the final choice.
 
-    That is Σ s f(−gap/s) over the leader's rivals, where s is the sd of the change that the batch
-    makes to a gap. Each share grows in turn by its slope, until the slopes are level.
+    That is taken as Σ s f(−gap/s) over the leader's rivals, where s is the sd of the change
+    that the batch makes to a gap. Each share grows by its slope, until the slopes are level.
     """
     rows = order[np.argsort(-chances[order].round(9), kind="stable")][:MOST_IN_A_SPLIT]
     mean, noise = posterior.mean[rows], posterior.noise[rows]

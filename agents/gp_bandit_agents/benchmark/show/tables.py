@@ -105,7 +105,7 @@ def aligned(rows: Sequence[Sequence[str]]) -> str:
 
 
 def as_note(note: str) -> str:
-    return textwrap.fill(f"Note: {note}", 100, subsequent_indent="  ")
+    return textwrap.fill(f"Note: {note}", 100, subsequent_indent="  ", break_on_hyphens=False)
 
 
 def as_text(
