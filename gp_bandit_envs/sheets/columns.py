@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -46,6 +46,11 @@ def read_columns(source: Source, what: str, wanted: Sequence[str], habits: Habit
     )
 
 
+def require_distinct(names: Sequence[str], among: str) -> None:
+    for twice in (name for i, name in enumerate(names) if key(name) in map(key, names[:i])):
+        raise ValueError(f"The column {twice!r} is named twice {among}.")
+
+
 def column_named(sheet: Sheet, name: str, hint: str = "") -> pd.Series:
     found = [i for i, cell in enumerate(sheet.header) if key(cell) == key(name)]
     present = [tidy(cell) for cell in sheet.header if not is_blank(cell)]
@@ -82,15 +87,15 @@ def refuse_overlong_rows(sheet: Sheet) -> None:
         )
 
 
-def is_summary_word(cell: Any) -> bool:
-    return key(cell).rstrip(":") in _SUMMARY_WORDS
+def is_summary_word(cell: Any, more: Collection[str] = ()) -> bool:
+    return key(cell).rstrip(":.") in {*_SUMMARY_WORDS, *more}
 
 
-def refuse_summary_row(sheet: Sheet, names: pd.Series) -> None:
+def refuse_summary_row(sheet: Sheet, names: pd.Series, more: Collection[str] = ()) -> None:
     """A total under the table would otherwise pass for the best alternative."""
     for position in range(max(0, len(names) - 8), len(names)):
         name = names.iloc[position]
-        if is_summary_word(name) and (names == name).sum() == 1:
+        if is_summary_word(name, more) and (names == name).sum() == 1:
             raise ValueError(
                 f"{sheet.where(position)}: {tidy(name)!r} looks like a summary row. "
                 "Delete it, or if it is an alternative, rename it."

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -77,15 +77,14 @@ class TableBanditEnv(BanditEnv):
         scoring = GOALS[checks.one_of("goal", goal, GOALS)]
         sign = -1.0 if checks.flag("minimize", minimize) else 1.0
         n_initial = checks.integer("n_initial", n_initial, 0)
-        names = (
-            [name.strip() for name in inputs.split(",")]
-            if isinstance(inputs, str)
-            else list(inputs)
-        )
+        several = inputs if isinstance(inputs, Iterable) else [inputs]
+        names = [
+            str(x).strip() for x in (inputs.split(",") if isinstance(inputs, str) else several)
+        ]
         checks.integer("the number of inputs", len(names), 1, MAX_INPUTS)
         source = os.fspath(table) if isinstance(table, os.PathLike) else table
         self._table = read_table(
-            source, value, names, sign, Habits.stated(decimal, encoding, case_sensitive)
+            source, str(value), names, sign, Habits.stated(decimal, encoding, case_sensitive)
         )
         if not np.ptp(self._table.means):
             raise ValueError(

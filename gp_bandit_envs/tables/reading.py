@@ -1,5 +1,6 @@
 """From a user's table to its actions. Importing this loads pandas."""
 
+import re
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -8,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from gp_bandit_envs.arrays import Floats
-from gp_bandit_envs.sheets.cells import Habits, Sheet, Source, key, tidy
+from gp_bandit_envs.sheets.cells import Habits, Sheet, Source, tidy
 from gp_bandit_envs.sheets.columns import (
     column_named,
     numbers_in,
     read_columns,
     refuse_overlong_rows,
     refuse_summary_row,
+    require_distinct,
     require_filled,
     warn_of_merges,
     warn_of_skipped,
@@ -27,8 +29,7 @@ def read_table(
     source: Source, value: str, inputs: Sequence[str], sign: float, habits: Habits
 ) -> Measured:
     names = [*inputs, value]
-    for twice in (name for i, name in enumerate(names) if key(name) in map(key, names[:i])):
-        raise ValueError(f"The column {twice!r} is named twice among value and inputs.")
+    require_distinct(names, "among value and inputs")
     sheet = read_columns(source, "table", names, habits)
     for name in names:
         column_named(sheet, name)
@@ -60,7 +61,8 @@ def _input(sheet: Sheet, name: str, habits: Habits) -> tuple[Floats, Any, bool]:
     for code in (code for code, cell in enumerate(distinct) if not tidy(cell)):
         raise ValueError(f"{sheet.where(int(np.argmax(codes == code)))} has a value but no {name}.")
     is_number = np.array([looks_numeric(cell) for cell in distinct])
-    is_declared = isinstance(cells.dtype, pd.CategoricalDtype)
+    has_codes = any(re.fullmatch(r"0\d+", tidy(cell)) for cell in distinct)  # 007 is a name
+    is_declared = has_codes or isinstance(cells.dtype, pd.CategoricalDtype)
     if is_number.all() and not is_declared:
         numbers = numbers_in(sheet, [cells], habits)
         require_filled(sheet, numbers)

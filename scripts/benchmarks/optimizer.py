@@ -82,7 +82,7 @@ def coverage(experiment: Experiment, seed: int) -> list[bool]:
 def print_coverage(seeds: range) -> None:
     print("| Intervals that hold the truth | Noise sd | 8 runs | 16 | 32 |")
     for name, usual in EXPERIMENTS.items():
-        for noise_sd in (usual.noise_sd, 4 * usual.noise_sd) if usual.noise_sd else ():
+        for noise_sd in [usual.noise_sd * times for times in (1, 4, 16)] if usual.noise_sd else ():
             held = np.mean([coverage(usual._replace(noise_sd=noise_sd), n) for n in seeds], axis=0)
             print(f"| {name} | {noise_sd:g} | {' | '.join(f'{x:.0%}' for x in held)} |", flush=True)
 

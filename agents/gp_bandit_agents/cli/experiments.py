@@ -23,6 +23,7 @@ CaseSensitive = Annotated[
 
 _FORMS = "temp=20:200, conc=1e-4:0.1:log, stages=1:8:int or solvent=water,ethanol"
 _NUMBER = re.compile(r"[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d+)?")  # 007 is a name
+_RANGE = re.compile(f"{_NUMBER.pattern}:{_NUMBER.pattern}")
 _WITH_DECIMAL_COMMAS = re.compile(r"[+-]?[\d,]+:[+-]?[\d,]+(:log|:int)*")
 
 
@@ -105,7 +106,11 @@ def _setting(item: str) -> tuple[str, Any]:
     parts, choices = [part.strip().lower() for part in text.split(":")], _listed(text)
     if _WITH_DECIMAL_COMMAS.fullmatch(text) and len(choices) > 1:
         raise ValueError(f"--setting {item}: write a range with decimal points and no commas.")
-    if name and len(choices) > 1 and all(choices):
+    # Ratios and times are fair categories, but not beside a bare number or a word of a range.
+    is_mistyped = any(map(_RANGE.match, choices)) and any(
+        _NUMBER.fullmatch(choice) or choice.lower() in ("log", "int") for choice in choices
+    )
+    if name and len(choices) > 1 and all(choices) and not is_mistyped:
         return name, list(map(_number, choices)) if all(
             map(_NUMBER.fullmatch, choices)
         ) else choices

@@ -32,6 +32,9 @@ def list_all() -> None:
         print(f"  {name}: {(inspect.getdoc(agent) or '').splitlines()[0]}")
         print(_detail("parameters", format_settings(defaults)))
         print(_detail("plays", [env_id for env_id in ENV_IDS if agent._plays(problems[env_id])]))
+    print(
+        "  TableBandit-v0 plays as Gaussian arms with one column of text, and otherwise as the GP."
+    )
     print(f"\nStudies, for compare\n  {', '.join(shipped_studies())}")
     print("\nSuites, for suite")
     for name in SUITE_NAMES:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import cast
@@ -24,6 +25,7 @@ from gp_bandit_envs.sheets.columns import (
     read_columns,
     refuse_overlong_rows,
     refuse_summary_row,
+    require_distinct,
     require_filled,
     warn_of_skipped,
 )
@@ -31,6 +33,7 @@ from gp_bandit_envs.sheets.numbers import distinct_cells, is_missing, looks_nume
 
 MAX_COUNT = 1e12
 _SD, _N = ("sd", "std", "stdev"), ("n", "count")
+_STATISTICS = (*_SD, *_N, "avg", "median", "min", "max", "se", "sem", "variance", "overall")
 _OUTCOME_COLUMNS = {"outcome", "result", "response", "event"}
 _OPPOSITES = [{"yes", "no"}, {"success", "failure"}, {"pass", "fail"}, {"won", "lost"}]
 _COUNTS_LAYOUT = (
@@ -91,6 +94,7 @@ def _read(source: Source, layout: Layout, habits: Habits) -> Sheet:
     if layout.wide is True:
         return read_sheet(source, "measurements", _count_words, habits)
     if layout.wide:
+        require_distinct(layout.wide, "in --columns")
         return read_columns(source, "measurements", layout.wide, habits)
     if layout.successes is not None and layout.trials is not None:
         return read_columns(
@@ -157,6 +161,7 @@ def _require_counts(sheet: Sheet, name: str, numbers: Floats, least: int) -> Non
 
 def _from_counts(sheet: Sheet, layout: Layout, prior: Prior | None, habits: Habits) -> Tally:
     titles = [layout.successes or "successes", layout.trials or "trials"]
+    require_distinct(titles, "as successes and trials")
     columns = [column_named(sheet, title) for title in titles]
     refuse_overlong_rows(sheet)
     mark = habits.mark or mark_of_counts(
@@ -176,6 +181,12 @@ def _from_counts(sheet: Sheet, layout: Layout, prior: Prior | None, habits: Habi
     names, alternatives = numbered(
         sheet, column_named(sheet, layout.alternative), layout.alternative, prior, habits
     )
+    if len(trials) > 2 and successes[-1] and (2 * numbers[:, -1] == numbers.sum(axis=1)).all():
+        warnings.warn(
+            f"{sheet.where(len(trials) - 1)} is the sum of the rows above it. If it is a total, "
+            "delete it, since it is read as an alternative.",
+            stacklevel=2,
+        )
     counts, sums = (np.bincount(alternatives, x, len(names)) for x in (trials, successes))
     return Tally(
         names, counts.astype(np.int64), sums.astype(np.float64), np.zeros(len(names)), "counts"
@@ -209,7 +220,7 @@ def _from_columns(
 ) -> Tally:
     refuse_overlong_rows(sheet)
     for column in sheet.cells:
-        refuse_summary_row(sheet, sheet.cells[column])
+        refuse_summary_row(sheet, sheet.cells[column], _STATISTICS)
     columns = (
         _numeric_columns(sheet, habits)
         if isinstance(wide, bool)
@@ -239,21 +250,36 @@ def _numeric_columns(sheet: Sheet, habits: Habits) -> list[pd.Series]:
         raise ValueError(
             f"{sheet.name}: the column {tidy(title)!r} looks like a summary. {name_them}"
         )
-    if len(places) <= 2:
+    if len(places) < 2:
         return [sheet.cells[i] for i in places]
-    numbers = numbers_in(sheet, [sheet.cells[i] for i in places], habits)
-    counts_rows = np.isin(numbers[:, 0], (0, 1)) & (np.diff(numbers) == 1).all(axis=1)
-    if not counts_rows.any() and _may_label_rows(numbers[0], numbers[1:]):
-        raise ValueError(
-            f"{sheet.name}: the column {tidy(sheet.header[places[0]])!r} may label the rows, or "
-            f"be an alternative. {name_them}"
-        )
-    return [sheet.cells[i] for i in np.compress(~counts_rows, places).tolist()]
+    numbers = dict(
+        zip(places, numbers_in(sheet, [sheet.cells[i] for i in places], habits), strict=True)
+    )
+    kept = [i for i in places if not _counts_rows(numbers[i])]
+    for i in places if len(kept) < 2 else kept:
+        rest = np.array([numbers[other] for other in places if other != i])
+        if _may_label_rows(
+            numbers[i], rest, is_first=i == places[0] and kept == places != places[:2]
+        ):
+            raise ValueError(
+                f"{sheet.name}: the column {tidy(sheet.header[i])!r} may label the rows, or "
+                f"be an alternative. {name_them}"
+            )
+    return [sheet.cells[i] for i in (places if len(kept) < 2 else kept)]
 
 
-def _may_label_rows(first: Floats, rest: Floats) -> bool:
-    """Whole numbers that rise, or fill a range, or stand beside fractions."""
-    if (first % 1 != 0).any():
+def _counts_rows(column: Floats) -> bool:
+    filled = column[~np.isnan(column)]
+    return len(filled) > 1 and filled[0] in (0, 1) and bool((np.diff(filled) == 1).all())
+
+
+def _may_label_rows(column: Floats, rest: Floats, is_first: bool) -> bool:
+    """Whole numbers that look like days or years. A first column needs less to be in doubt."""
+    filled = column[~np.isnan(column)]
+    if not len(filled) or (filled % 1).any():
         return False
-    fills_a_range = len(np.unique(first)) == np.ptp(first) + 1 == len(first)
-    return bool((np.diff(first) >= 0).all() or fills_a_range or (rest % 1 > 0).any())
+    steps, beside_fractions = np.diff(filled), (rest % 1 > 0).any()
+    fills_a_range = len(np.unique(filled)) == np.ptp(filled) + 1 == len(filled)
+    if is_first:
+        return bool((steps >= 0).all() or fills_a_range or beside_fractions)
+    return len(filled) > 2 and bool((steps >= 0).all() and (fills_a_range or beside_fractions))

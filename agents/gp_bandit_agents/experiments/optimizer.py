@@ -11,12 +11,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from gp_bandit_agents.experiments.proposals import SAME_AS_PENDING, Proposer, Runs, design
+from gp_bandit_agents.experiments.averaged import Averaged
+from gp_bandit_agents.experiments.proposals import Proposer, Runs, design
 from gp_bandit_agents.experiments.space import Space
-from gp_bandit_agents.experiments.surrogate import Surrogate
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats
-from gp_bandit_envs.gp.fit import LIKELY_NOISE
 from gp_bandit_envs.numerics.covariance import one_blas_thread
 
 if TYPE_CHECKING:
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
 
 MAX_RUNS = 1000
 _SHUFFLED = 512
+_ROUNDED_BY = 0.05  # of a setting's range
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Optimizer:
         self._finished: list[_Run] = []
         self._failed: list[_Run] = []
         self._pending: list[_Run] = []
-        self._fitted: Surrogate | None = None
+        self._fitted: Averaged | None = None
 
     @property
     def pending(self) -> list[dict[str, Any]]:
@@ -108,19 +108,29 @@ class Optimizer:
     def tell(self, settings: Mapping[str, Any], value: float | None) -> None:
         """Record a result, or with None or NaN a run that failed. It need not have been asked for.
 
-        It settles the nearest pending run whose real settings are within 1% of their ranges.
+        It settles the nearest pending run whose real settings are within 5% of their ranges.
         """
         run = self._run(settings)
         has_failed = value is None or (isinstance(value, numbers.Real) and math.isnan(value))
         if not has_failed:
             run = run._replace(value=checks.number("value", value))
-        waiting = self._points(self._pending)
-        near = np.flatnonzero(self._space.matches(run.point[None], waiting, SAME_AS_PENDING))
-        if len(near):
-            del self._pending[near[np.abs(waiting[near] - run.point).sum(axis=1).argmin()]]
+        self._settle(run)
         self._require_room(1)
         (self._failed if has_failed else self._finished).append(run)
         self._fitted = None
+
+    def withdraw(self, settings: Mapping[str, Any]) -> None:
+        """Drop a pending run that you will not make, so that the budget has room for another."""
+        if not self._settle(self._run(settings)):
+            raise ValueError(f"No pending run has the settings {checks.brief(settings)}.")
+
+    def _settle(self, run: _Run) -> bool:
+        """Drop the pending run that this one stands for, if there is one."""
+        waiting = self._points(self._pending)
+        near = np.flatnonzero(self._space.matches(run.point[None], waiting, _ROUNDED_BY))
+        if len(near):
+            del self._pending[near[np.abs(waiting[near] - run.point).sum(axis=1).argmin()]]
+        return bool(len(near))
 
     def best(self) -> Best:
         """The best run so far. The model judges it, so that one lucky result does not decide."""
@@ -179,14 +189,12 @@ class Optimizer:
     def _design(self) -> Floats:
         return design(self._space, self._seed)
 
-    def _model(self) -> Surrogate:
+    def _model(self) -> Averaged:
         """The fit that is reported. It has the finished runs alone."""
         if not self._finished:
             raise ValueError("No run has a result yet: call tell(settings, value) first.")
         if self._fitted is None:
             runs = self._runs()
             with one_blas_thread():
-                self._fitted = Surrogate(
-                    self._space, runs.finished, runs.values, self._noise_sd, LIKELY_NOISE
-                )
+                self._fitted = Averaged(self._space, runs.finished, runs.values, self._noise_sd)
         return self._fitted

@@ -83,6 +83,10 @@ class Proposer:
         self._works: Surrogate | None = None
         self._level = 0.0
         self._may_repeat = False
+        if len(runs.failed) and len(runs.finished):  # a second fit says where runs work
+            worked = np.repeat([1.0, -1.0], [len(runs.finished), len(runs.failed)])
+            tried = np.concatenate([runs.finished, runs.failed])
+            self._works = Surrogate(space, tried, worked, _CHANCE_FAILURES * worked.std())
         if runs.suffice(space):
             self._model = model = Surrogate(space, runs.finished, runs.values, noise_sd)
             # Without repeats that differ, what a fit calls noise may be a rough function.
@@ -102,11 +106,8 @@ class Proposer:
         return len(self._runs.finished) + len(self._runs.pending) + len(self._runs.failed)
 
     def _allow_for_failures(self, model: Surrogate) -> None:
-        """A second fit says where runs work, and the first stops hoping where they fail."""
+        """Stop the model from hoping where runs have failed."""
         runs = self._runs
-        worked = np.repeat([1.0, -1.0], [len(runs.finished), len(runs.failed)])
-        tried = np.concatenate([runs.finished, runs.failed])
-        self._works = Surrogate(self._space, tried, worked, _CHANCE_FAILURES * worked.std())
         # From the best result, if the failure looks like chance, down to the average one, 0.
         ceilings = model.belief.best[0] * np.exp(self._log_chance_of_working(runs.failed))
         for point, ceiling in zip(runs.failed, ceilings, strict=True):
@@ -147,7 +148,8 @@ class Proposer:
         ranked = np.roll(self._design, -self._count, axis=0)
         if self._is_enumerated:
             ranked = np.concatenate([ranked, self._space.every_point])
-        return self._first_new(ranked)
+        chances = np.exp(self._log_chance_of_working(ranked))
+        return self._first_new(ranked[np.argsort(chances < chances.max() / 2, kind="stable")])
 
     def _scores(self, model: Surrogate, points: Floats) -> Floats:
         """The log of the expected improvement, times the chance that the run works."""

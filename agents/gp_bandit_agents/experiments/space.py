@@ -152,6 +152,10 @@ def _setting(name: object, given: object) -> Setting:
         checks.integer(f"the number of categories of {name}", len(given), 1, MAX_CATEGORIES)
         for twice in (choice for i, choice in enumerate(given) if choice in given[:i]):
             raise ValueError(f"{name} lists {checks.brief(twice)} twice.")
+        if any(x in ("log", "int") for x in given[2:]) and isinstance(given[0], numbers.Real):
+            raise ValueError(f"{name}={given} lists categories: write a range as {tuple(given)}.")
+        for choice in (x for x in given if isinstance(x, float)):
+            checks.number(f"a level of {name}", choice, -math.inf, math.inf, strict=True)
         is_ordered = all(isinstance(x, numbers.Real) and not isinstance(x, bool) for x in given)
         return Choices(name, tuple(sorted(given) if is_ordered else given), is_ordered)
     is_range = isinstance(given, tuple) and len(given) >= 2 and not isinstance(given[0], str)

@@ -12,7 +12,7 @@ import numpy as np
 
 from gp_bandit_agents.benchmark.show.tables import as_note
 from gp_bandit_agents.experiments.optimizer import Optimizer
-from gp_bandit_agents.experiments.proposals import design_size
+from gp_bandit_agents.experiments.proposals import SAME_AS_PENDING, design_size
 from gp_bandit_agents.experiments.runs_sheet import RunsSheet, read_runs
 from gp_bandit_envs import checks
 from gp_bandit_envs.checks import printable
@@ -56,9 +56,13 @@ class Suggestions:
                 else "is used up"
             )
             notes.append(f"The budget of {self._optimizer._budget} runs {left}.")
+        space, waiting = self._runs.space, self._optimizer._runs().pending
         seen = [entry.settings for entry in entries]
-        if any(run in seen + self.suggestions[:i] for i, run in enumerate(self.suggestions)):
-            is_exhausted = len(seen) + len(self.suggestions) > self._runs.space.size
+        tried = np.unique([space.point(run) for run in seen + self.suggestions], axis=0)
+        new = np.reshape([space.point(run) for run in self.suggestions], (-1, space.dim))
+        has_twins = space.matches(new, waiting, SAME_AS_PENDING).sum() > len(new)
+        if has_twins or any(run in seen for run in self.suggestions):
+            is_exhausted = len(tried) == space.size
             why = "there are so few combinations" if is_exhausted else "the results are noisy"
             notes.append(f"Some runs are repeated on purpose, because {why}.")
         return notes
@@ -72,10 +76,7 @@ class Suggestions:
             ] * bool(self.suggestions)
         if optimizer._noise_sd is not None:
             return []
-        model = optimizer._model()
-        note = (
-            f"The noise sd of one result is estimated at {model.fit.noise_sd * model.spread:.2g}."
-        )
+        note = f"The noise sd of one result is estimated at {optimizer._model().noise_sd:.2g}."
         if not optimizer._runs().repeats().any():
             note += (
                 " No run is repeated, so that is rough: repeat the best before you rely on it, "

@@ -187,6 +187,11 @@ def test_counts_as_people_write_them(write, text):
         ),
         ("plot,oat,rye\n1,5.1,4.8\n", {}, "--wide"),
         ("year,oat,rye\n2020,5.1,4.8\n2022,5.2,4.1\n", {"wide": True}, "'year' may label the rows"),
+        ("n,a,b,year\n1,4,5.2,2021\n2,4.4,5,2022\n3,4,5,2023\n", {"wide": True}, "'year' may"),
+        ("day,oat\n1,2.5\n2,3\n3,3.2\n", {"wide": True}, "'day' may label the rows"),
+        ("plot,a,b\nx,2.5,3\ny,3,3.1\nSD,.3,.5\n", {"wide": True}, "'SD' looks like a summary"),
+        ("a,b\n2.5,3\n", {"wide": ["a", "A"]}, "named twice"),
+        ("alternative,c\nA,3\n", {"successes": "c", "trials": "c"}, "named twice"),
         ("temp,conc,yield\n80,0.1,41\n", {}, "gp-bandit suggest"),
     ],
 )
@@ -198,3 +203,8 @@ def test_a_table_that_cannot_be_read_says_why(write, text, options, message):
 def test_numbers_as_alternatives_point_to_suggest():
     advice = advise(pd.DataFrame({"alternative": [80, 100, 120], "value": [1, 3, 2]}), noise_sd=1)
     assert any("gp-bandit suggest" in note for note in advice.notes)
+
+
+def test_a_closing_row_of_totals_is_noticed_in_any_language(write):
+    with pytest.warns(UserWarning, match="row 4 is the sum of the rows above"):
+        advise(write("alternative,successes,trials\nA,250,5000\nB,270,5000\nGesamt,520,10000\n"))

@@ -150,6 +150,9 @@ def test_equal_results_and_a_used_up_space_still_give_runs():
         (lambda: Optimizer(SETTINGS).ask(1001), "limit is 1,000"),
         (lambda: Optimizer({"x": (0, 1, "log")}), "above 0"),
         (lambda: Optimizer({"x": (2, 1)}), "x="),
+        (lambda: Optimizer({"x": [1, 9, "log"]}), "write a range as"),
+        (lambda: Optimizer({"x": [1, math.inf]}), "a level of x"),
+        (lambda: Optimizer({"x": (0, 1)}).withdraw({"x": 1}), "No pending run"),
         (lambda: Optimizer({"x": ("a", "b")}), "list of categories"),
         (lambda: Optimizer({"x": (0, 1)}).tell({"x": 2}, 1), "x=2 is not allowed"),
         (lambda: Optimizer({"x": (0, 1)}).tell({"x": 1}, math.inf), "value=inf"),
@@ -170,3 +173,51 @@ def test_the_interval_of_the_best_run_allows_for_noise_that_no_repeat_has_shown(
         best = told([(run, reactor(**run) + x) for run, x in zip(start, noise, strict=True)]).best()
         held += abs(best.mean - reactor(**best.settings)) <= 1.96 * best.sd
     assert held >= 25  # a true 95% interval holds fewer in 1 of 300 such tests
+
+
+def test_results_that_differ_less_than_the_stated_noise_give_the_error_of_their_mean():
+    runs = [({"x": x / 5}, 10 + x / 100) for x in range(5)]
+    optimizer = Optimizer({"x": (0, 1)}, noise_sd=5)
+    for run, value in runs:
+        optimizer.tell(run, value)
+    assert optimizer.best().sd == pytest.approx(5 / math.sqrt(5), rel=0.01)
+
+
+def test_the_reported_fit_is_a_plain_average_over_variances_and_noises():
+    x, y = np.linspace(0, 1, 7)[:, None], np.array([0.1, 1.2, 0.7, 2.0, 1.1, 1.4, -0.3])
+    optimizer = Optimizer({"x": (0, 1)})
+    for point, value in zip(x, y, strict=True):
+        optimizer.tell({"x": point.item()}, value)
+    best, z = optimizer.best(), (y - y.mean()) / y.std()
+    at = x[:, 0].tolist().index(best.settings["x"])
+    correlation = optimizer._model().fit.kernel._with(variance=1.0)(x, x)
+    rows = []
+    for a, b in np.random.default_rng(0).normal(size=(4000, 2)):
+        prior = 0.5 * math.exp(2 * a) * correlation + 1e4  # the constant is the unknown mean
+        seen = prior + (0.7 * math.exp(b)) ** 2 * np.eye(7)
+        gain = np.linalg.solve(seen, prior[at])
+        weight = math.exp(-(z @ np.linalg.solve(seen, z) + np.linalg.slogdet(seen)[1]) / 2)
+        rows.append([weight, gain @ z, prior[at, at] - gain @ prior[at]])
+    weights, means, variances = np.transpose(rows)
+    mean = np.average(means, weights=weights)
+    sd = math.sqrt(np.average(variances + (means - mean) ** 2, weights=weights))
+    assert (best.mean, best.sd) == pytest.approx(
+        (y.mean() + y.std() * mean, y.std() * sd), rel=0.03
+    )
+
+
+def test_rounded_and_withdrawn_runs_use_the_budget_once():
+    optimizer, made = Optimizer({"temp": (20, 200)}, budget=9), 0
+    optimizer.withdraw(optimizer.ask()[0])
+    while batch := optimizer.ask(3):
+        for run in batch:
+            optimizer.tell({"temp": round(run["temp"], -1)}, -abs(run["temp"] - 99))
+            made += 1
+    assert (made, optimizer.pending) == (9, [])
+
+
+def test_the_start_avoids_where_runs_have_failed():
+    optimizer = Optimizer({"x": (0, 100)})
+    for x in (10, 20, 60, 65, 70, 80, 90, 95):
+        optimizer.tell({"x": x}, x if x < 50 else None)
+    assert max(run["x"] for run in optimizer.ask(4)) < 60

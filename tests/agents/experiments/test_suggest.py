@@ -122,3 +122,14 @@ def test_a_users_text_stays_text(write, tmp_path, capsys):
         ("=1+1", False),
         ("$b$", False),
     ]
+
+
+@pytest.mark.parametrize(("text", "status"), [("1:8:int,log", 2), ("1,5:2.5", 2), ("1:1,1:2", 0)])
+def test_a_mistyped_range_is_not_taken_for_categories(text, status):
+    assert main(["suggest", f"--setting=n={text}", "--maximize=y"]) == status
+
+
+def test_a_batch_of_near_repeats_says_why(write):
+    runs = write("a,y\n30,10\n70,50\n110,80\n110,76\n150,55\n190,12\n")
+    notes = suggest(runs, {"a": (20, 200)}, maximize="y", batch=8).notes
+    assert any("repeated on purpose, because the results are noisy" in note for note in notes)

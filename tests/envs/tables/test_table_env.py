@@ -122,3 +122,9 @@ def test_a_record_goes_by_the_tables_content(tmp_path, capsys):
 def test_a_bad_table_is_refused(change, message):
     with pytest.raises(ValueError, match=message):
         gym.make(TABLE, **ARMS | change)
+
+
+def test_codes_with_leading_zeros_stay_names(tmp_path):
+    (tmp_path / "lots.csv").write_text("1,yield\n007,3\n7,5\n8,4\n")
+    env = gym.make(TABLE, table=tmp_path / "lots.csv", value="yield", inputs=1)
+    assert env.unwrapped.inputs == [{"1": "007"}, {"1": "7"}, {"1": "8"}]
