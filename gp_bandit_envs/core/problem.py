@@ -176,7 +176,7 @@ class Problem(Rows, ABC):
         # Policies wrap a lone number in a list, or leave a one-dimensional point bare.
         if array.shape in ((), (1,)) and self.action_shape in ((), (1,)):
             array = array.reshape(self.action_shape)
-        if array.shape != self.action_shape or not self._legal(array).all():
+        if array.shape != self.action_shape or not self._is_legal(array):
             raise ValueError(f"action={checks.brief(action)} is not allowed: {self._rule()}.")
         return self._converted(array[None])
 
@@ -203,6 +203,11 @@ class Problem(Rows, ABC):
             return (array >= 0) & (array <= 1)
         inside = (array >= 0) & (array < self._frame.n_actions)
         return inside & (array == np.floor(array)) if array.dtype.kind == "f" else inside
+
+    def _is_legal(self, action: Actions) -> bool:
+        if self.n_actions is None:  # on a few numbers, Python's comparisons are the faster
+            return all(0 <= x <= 1 for x in action.tolist())
+        return bool(self._legal(action).all())
 
     def _converted(self, array: Actions) -> Actions:
         actions = np.array(array, np.float64 if self.n_actions is None else np.int64, order="C")

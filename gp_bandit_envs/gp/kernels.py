@@ -15,6 +15,7 @@ from gp_bandit_envs.gp.points import MAX_JOINT_CANDIDATES, cell_centres
 from gp_bandit_envs.gp.samplers.base import Sampler
 from gp_bandit_envs.gp.samplers.circulant import Circulant
 from gp_bandit_envs.gp.samplers.finite import BumpHeights, OnCandidates
+from gp_bandit_envs.gp.samplers.line import FourierLine
 from gp_bandit_envs.gp.samplers.markov import MarkovNodes
 from gp_bandit_envs.gp.samplers.midpoint import Midpoints
 from gp_bandit_envs.gp.samplers.series import FourierSeries
@@ -58,7 +59,7 @@ class RBF(_Matern):
 
     def sampler(self, dim: int) -> Sampler | None:
         if FourierSeries.fits(self.scales(dim)):
-            return FourierSeries(self.variance, self.scales(dim))
+            return (FourierLine if dim == 1 else FourierSeries)(self.variance, self.scales(dim))
         return Stationary.sampler(self, dim)
 
 

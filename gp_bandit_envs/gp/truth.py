@@ -112,7 +112,10 @@ class DrawnFunctions(GPTruth):
         return self._sources.draw(drawn.draws(Role.PROBLEM).keys(), drawn.real)
 
     def evaluate(self, draws: Paths, rows: Ints, points: Floats) -> Floats:
-        return draws.evaluate(rows, points) + self.problem.mean_at(points)
+        mean = self.problem.mean
+        return draws.evaluate(rows, points) + (
+            self.problem.mean_at(points) if callable(mean) else mean
+        )
 
     def peaks(self, draws: Paths, drawn: Drawn) -> Peaks:
         # Agents in a comparison play the same episodes in turn, and one search serves them all.

@@ -12,11 +12,10 @@ import numpy as np
 from gp_bandit_envs.arrays import Floats, Ints, Keys
 from gp_bandit_envs.gp.samplers.base import Sampler
 from gp_bandit_envs.numerics.jit import compiled
-from gp_bandit_envs.numerics.normal import polynomial
 from gp_bandit_envs.numerics.streams import normals
+from gp_bandit_envs.numerics.waves import cosine
 
 _BULK, _TAIL = 768, 256
-_COSINE = tuple((-(math.tau**2)) ** k / math.factorial(2 * k) for k in range(15, -1, -1))
 
 
 def strata(rarest: float) -> tuple[Floats, Floats]:
@@ -63,8 +62,7 @@ def _evaluate(waves: Floats, rows: Ints, points: Floats) -> Floats:
             for i in range(count):
                 terms[i] += own[axis, i] * x
         for i in range(count):
-            turn = terms[i] - np.rint(terms[i])
-            terms[i] = own[dim + 1, i] * polynomial(_COSINE, turn * turn)
+            terms[i] = own[dim + 1, i] * cosine(terms[i])
         total = 0.0
         for i in range(count):
             total += terms[i]

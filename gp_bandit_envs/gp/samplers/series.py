@@ -5,6 +5,7 @@ to 3e-12, and its Fourier coefficients are a Gaussian. Frequencies up to 7 per l
 but 3e-12 of the variance. No eigenvectors are involved, so a draw is the same on every platform.
 """
 
+import functools
 import math
 
 import numpy as np
@@ -13,10 +14,11 @@ from gp_bandit_envs.arrays import Floats, Ints, Keys
 from gp_bandit_envs.gp.points import lattice
 from gp_bandit_envs.gp.samplers.base import ExactSampler
 from gp_bandit_envs.gp.supremum import polish
-from gp_bandit_envs.numerics.jit import compiled
+from gp_bandit_envs.numerics.jit import compiled, inlined
 from gp_bandit_envs.numerics.streams import normals
 
 _MAX_COEFFICIENTS = 300_000
+MARGIN = 0.07  # per axis, in sds: the most by which a peak is taken to exceed the nearest node
 
 
 def _periods_and_sizes(scales: Floats) -> tuple[Floats, list[int]]:
@@ -51,13 +53,19 @@ class FourierSeries(ExactSampler):
     def evaluate(self, draws: Floats, rows: Ints, points: Floats) -> Floats:
         return _evaluate(draws, self._periods, rows, points)
 
+    @functools.cached_property
+    def _tables(self) -> list[Floats]:
+        """For each axis, the basis at its nodes."""
+        axes = zip(self._axes, self._periods, self._sizes, strict=True)
+        return [_basis_table(nodes / period, size) for nodes, period, size in axes]
+
     def _scan(self, draws: Floats, reach: Floats) -> Floats:
         """The values at the nodes. The first at or past a draw's reach is moved onto it."""
         count, is_cut = len(draws), bool(reach.min() < 1)
-        scan, lasts = draws, [np.searchsorted(nodes, reach) for nodes in self._axes]
+        scan, lasts = draws, [np.searchsorted(nodes, reach) for nodes in self._axes if is_cut]
         for axis in reversed(range(len(self._axes))):
             size, period = self._sizes[axis], self._periods[axis]
-            table = _basis_table(self._axes[axis] / period, size)
+            table = self._tables[axis]
             before = scan.reshape(count, math.prod(self._sizes[:axis]), size, -1)
             if before.shape[-1] == 1:
                 scan = (before.reshape(-1, size) @ table.T).reshape(count, -1, len(table), 1)
@@ -67,7 +75,7 @@ class FourierSeries(ExactSampler):
                 edge = np.einsum("ei,eaib->eab", _basis_table(reach / period, size), before)
                 scan[np.arange(count), :, lasts[axis]] = edge
         scan = scan.reshape(count, *map(len, self._axes))
-        for axis, last in enumerate(lasts if is_cut else (), 1):
+        for axis, last in enumerate(lasts, 1):
             np.moveaxis(scan, axis, 1)[np.arange(scan.shape[axis]) > last[:, None]] = -math.inf
         return scan.reshape(count, -1)
 
@@ -81,8 +89,13 @@ class FourierSeries(ExactSampler):
             apart=np.array([1.5 * nodes[1] for nodes in self._axes]),
             unit=np.minimum(self._scales, 0.5),
             starts=8 * dim,
-            margin=0.07 * dim * self._sd,
+            margin=MARGIN * dim * self._sd,
         )
+
+
+@inlined
+def rotated(cos: float, sin: float, step_cos: float, step_sin: float) -> tuple[float, float]:
+    return cos * step_cos - sin * step_sin, sin * step_cos + cos * step_sin
 
 
 @compiled
@@ -91,7 +104,7 @@ def _fill_basis(turns: float, basis: Floats) -> None:
     step_cos, step_sin = math.cos(math.tau * turns), math.sin(math.tau * turns)
     cos, sin, basis[0] = 1.0, 0.0, 1.0
     for i in range(1, len(basis), 2):
-        cos, sin = cos * step_cos - sin * step_sin, sin * step_cos + cos * step_sin
+        cos, sin = rotated(cos, sin, step_cos, step_sin)
         basis[i], basis[i + 1] = cos, sin
 
 
@@ -105,7 +118,7 @@ def _basis_table(turns: Floats, size: int) -> Floats:
 
 @compiled
 def _evaluate(coefficients: Floats, periods: Floats, rows: Ints, points: Floats) -> Floats:
-    """Coefficients are (draws, I, J, K), with leading sizes of 1 below three dimensions."""
+    """Coefficients are (draws, I, J, K), where I is 1 in two dimensions."""
     _, size_i, size_j, size_k = coefficients.shape
     first, second, third = np.ones(size_i), np.ones(size_j), np.ones(size_k)
     partial = np.empty(size_k)
@@ -113,8 +126,7 @@ def _evaluate(coefficients: Floats, periods: Floats, rows: Ints, points: Floats)
     dim = len(periods)
     for n in range(len(rows)):
         _fill_basis(points[n, dim - 1] / periods[dim - 1], third)
-        if dim > 1:
-            _fill_basis(points[n, dim - 2] / periods[dim - 2], second)
+        _fill_basis(points[n, dim - 2] / periods[dim - 2], second)
         if dim > 2:
             _fill_basis(points[n, 0] / periods[0], first)
         partial[:] = 0.0
