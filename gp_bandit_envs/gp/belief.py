@@ -4,48 +4,21 @@ It grows a Cholesky factor L of the played points' covariance by one row per pla
 jitter, that survives repeats and tight clusters, where an inverse gives negative variances.
 """
 
-import functools
 import math
 
 import numpy as np
 
 from gp_bandit_envs.arrays import Actions, Bools, Floats, Ints
 from gp_bandit_envs.core.belief import NormalBelief, restore_ties
-from gp_bandit_envs.gp.kernel import Kernel
+from gp_bandit_envs.gp.gradients import Gradients
+from gp_bandit_envs.gp.joint import JointPrior, joint_prior
 from gp_bandit_envs.gp.points import MAX_JOINT_CANDIDATES
 from gp_bandit_envs.gp.process import Process
-from gp_bandit_envs.numerics.covariance import one_blas_thread
-from gp_bandit_envs.numerics.envelope import log_knowledge_gradients
 from gp_bandit_envs.numerics.jit import compiled, inlined
 from gp_bandit_envs.numerics.streams import Draws
 
 JITTER = 1e-10
 _LOWEST = -1e300
-
-
-class _JointPrior:
-    """The prior over all watched points at once, which only some rules need."""
-
-    def __init__(self, kernel: Kernel, points: Floats) -> None:
-        self.cov = kernel(points, points)
-
-    @functools.cached_property
-    def squared_correlation(self) -> Floats:
-        variances = np.outer(np.diag(self.cov), np.diag(self.cov))
-        squares = np.divide(self.cov**2, variances, out=np.eye(len(self.cov)), where=variances > 0)
-        return np.where(squares > 1e-30, squares, 0.0)  # subnormal numbers would be slow
-
-    @functools.cached_property
-    def spectrum(self) -> tuple[Floats, Floats]:
-        with one_blas_thread():
-            values, vectors = np.linalg.eigh(self.cov)
-        kept = values > 1e-14 * values[-1]
-        return np.sqrt(values[kept]), vectors[:, kept]
-
-
-@functools.lru_cache(maxsize=2)
-def _joint_prior(kernel: Kernel, points: bytes, dim: int) -> _JointPrior:
-    return _JointPrior(kernel, np.frombuffer(points).reshape(-1, dim))
 
 
 class GPBelief(NormalBelief):
@@ -59,6 +32,7 @@ class GPBelief(NormalBelief):
         "_surprises", "_loadings",
     )  # fmt: skip
     _by_column = ("played", "mean", "sd", "_variance")
+    _explained: tuple[Floats, ...] = ()
 
     def __init__(self, problem: Process, count: int, watched: Floats) -> None:
         self.problem = problem
@@ -180,9 +154,9 @@ class GPBelief(NormalBelief):
                 f"{MAX_JOINT_CANDIDATES:,} of them, not {len(self.watched):,}."
             )
 
-    def _prior(self) -> _JointPrior:
+    def _prior(self) -> JointPrior:
         self._require_joint("This rule")
-        return _joint_prior(self.problem.kernel, self.watched.tobytes(), self.problem.dim)
+        return joint_prior(self.problem.kernel, self.watched.tobytes(), self.problem.dim)
 
     def draw(self, draws: Draws) -> Floats:
         """Matheron's rule: a prior draw, corrected by how it misses the played points."""
@@ -191,31 +165,37 @@ class GPBelief(NormalBelief):
         z = draws.normal(size + seen)
         weights = z[:, :size] @ vectors
         found = (weights * sds) @ vectors.T
-        for e in range(count if seen else 0):
-            played = self.points[e]
-            explained = self.problem.kernel(played, self.watched) @ vectors / sds
+        if seen:
+            explained, played = self._explained_so_far(sds, vectors), self.points
             # A played point that is not watched has some variance of its own.
-            rest = self.problem.kernel(played, played) - explained @ explained.T
-            values, axes = np.linalg.eigh(rest + (self._jitter[e] + self._noise[e]) * np.eye(seen))
-            own = axes @ (np.sqrt(np.maximum(values, 0)) * (z[e, size:] @ axes))
-            at_played = (explained @ weights[e] + own)[:, None].copy()
-            _solve(self._factor[e], at_played)
-            found[e] -= at_played[:, 0] @ self._loadings[e, :seen]
+            rest = self.problem.kernel.formula(played[:, :, None], played[:, None])
+            rest = rest - explained @ explained.swapaxes(1, 2)
+            values, axes = np.linalg.eigh(rest + (self._jitter[0] + self._noise[0]) * np.eye(seen))
+            own = np.sqrt(np.maximum(values, 0))[:, None] * (z[:, None, size:] @ axes)
+            at_played = explained @ weights[:, :, None] + axes @ own.swapaxes(1, 2)
+            for e in range(count):
+                _solve(self._factor[e], at_played[e])
+            found -= (at_played.swapaxes(1, 2) @ self._loadings[:, :seen])[:, 0]
         return np.asarray(self.mean + found.T)
 
+    def _explained_so_far(self, sds: Floats, vectors: Floats) -> Floats:
+        """How each played point depends on the prior's components, as (episodes, plays, those)."""
+        for t in range(len(self._explained), self.seen):
+            cov = self.problem.kernel.formula(self._points[:, t, None], self.watched[None])
+            self._explained += (cov @ vectors / sds,)
+        return np.stack(self._explained, axis=1)
+
+    def _gradients(self) -> Gradients:
+        # The best exact value counts too, and its point may not be watched.
+        known = np.full(len(self.best), -math.inf) if self.noise_sd else self.best
+        return Gradients(
+            self._prior(), self._loadings[:, : self.seen], self.mean, self.sd, self.noise_sd,
+            np.maximum(known, self.mean.min() - 50 * self.scale),
+        )  # fmt: skip
+
     def log_knowledge_gradient(self) -> Floats:
-        prior, size = self._prior().cov, len(self.watched)
         log_nu = np.empty_like(self.mean)
-        # One more line, a flat one, stands for the best exact value: its point may not be watched.
-        cov = np.zeros((size, size + 1))
-        for e in range(log_nu.shape[1]):
-            loadings = self._loadings[e, : self.seen]
-            np.subtract(prior, loadings.T.copy() @ loadings, out=cov[:, :size])
-            known = -math.inf if self.noise_sd else self.best[e]
-            mean = np.append(self.mean[:, e], max(known, self.mean.min() - 50 * self.scale))
-            sd = self.sd[:, e]
-            scale = np.divide(1, np.hypot(sd, self.noise_sd), out=np.zeros(size), where=sd > 0)
-            log_nu[:, e] = log_knowledge_gradients(mean, np.argsort(-mean), cov, scale)
+        self._gradients().write_exact(np.ones(log_nu.shape, np.bool_), log_nu)
         return log_nu
 
     def uncertain_sd(self) -> Floats:

@@ -45,18 +45,28 @@ class RulePlayer(Player):
         row = self.belief._opening()
         return row if row is not None and self.agent._opens(self.belief) else None
 
-    def scores(self) -> Floats:
+    def scores_under(self, belief: Any) -> Floats:
         # Formulas meet inf and 0/0 at unpulled and fully known arms, which the belief overrules.
         with np.errstate(divide="ignore", invalid="ignore"):
-            scores = checks.shaped("The rule", self.rule(self.belief, self.round), self._shape)
-            scores = self.belief._overrule(scores, self.agent._score_unit)
+            scores = checks.shaped("The rule", self.rule(belief, self.round), self._shape)
+            return np.asarray(belief._overrule(scores, self.agent._score_unit))
+
+    def deciding_scores(self) -> Floats:
+        """They need be right only for the actions that lead."""
+        return self.scores()
+
+    def scores(self) -> Floats:
+        scores = self.scores_under(self.belief)
         if (opening := self.opening()) is not None:
             scores[opening] = scores.max(axis=0)
         return np.asarray(scores)
 
     def choose(self, observations: Observations | None) -> Actions:
         opening = self.opening()
-        rows = self.argmax(self.scores()) if opening is None else np.full(self.count, opening)
+        if opening is None:
+            rows = self.argmax(self.deciding_scores())
+        else:
+            rows = np.full(self.count, opening)
         return np.asarray(self.belief._actions(rows))
 
     def floats_per_episode(self) -> int:

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gp_bandit_agents.core.catalog import CATALOG
 from gp_bandit_agents.core.index_agent import PosteriorAgent
 from gp_bandit_agents.core.player import Round
+from gp_bandit_agents.core.pruning_player import PruningPlayer
 from gp_bandit_envs import checks
 from gp_bandit_envs.arms.correlated import log_knowledge_gradient
 from gp_bandit_envs.arms.envs import MAX_CORRELATED_ARMS
@@ -24,6 +26,15 @@ def kg(belief: NormalBelief, round: Round) -> Floats:
 
 class KnowledgeGradientAgent(PosteriorAgent):
     _families, _needs_joint_prior = ("gaussian", "gp"), True
+    _player = PruningPlayer
+
+    def _may_prune(self) -> bool:
+        """A user's subclass may have a rule of any shape."""
+        return type(self) in CATALOG.values()
+
+    def _needs_exact(self, belief: NormalBelief, floors: Floats, ceilings: Floats) -> Any:
+        """Which ν the scores of other actions may depend on, given these bounds on each."""
+        return False
 
     def _opens(self, belief: Any) -> bool:
         """Where repeats pay, the GP is a correlated bandit, and ν itself chooses the first play."""

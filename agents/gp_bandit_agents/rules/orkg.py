@@ -8,7 +8,7 @@ import numpy as np
 from gp_bandit_agents.core.player import Round
 from gp_bandit_agents.rules.kg import KnowledgeGradientAgent
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.arrays import Bools, Floats
 from gp_bandit_envs.core.belief import NormalBelief
 
 
@@ -42,3 +42,10 @@ class ORKG(KnowledgeGradientAgent):
         super().__post_init__()
         checks.number("kappa_r", self.kappa_r, 0, strict=True)
         checks.number("delta", self.delta, 0, 1, strict=True)
+
+    def _needs_exact(self, belief: NormalBelief, floors: Floats, ceilings: Floats) -> Bools:
+        """ρ depends on the least κ, unless that is surely below κ_R."""
+        sigma = belief.uncertain_sd()
+        kappa = np.divide(ceilings, sigma, out=np.full(sigma.shape, math.inf), where=sigma > 0)
+        least = kappa.min(axis=0)
+        return np.asarray((least > self.kappa_r) & (floors <= np.nan_to_num(least) * sigma))
