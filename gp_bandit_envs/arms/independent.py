@@ -1,6 +1,7 @@
 """Independent normal beliefs. Under a flat prior, `mean` is the sample mean and `sd` its error."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -21,6 +22,7 @@ class IndependentGaussian(NormalBelief):
     def __init__(self, prior_mean: Floats, prior_sd: Floats, noise_sd: Floats, count: int) -> None:
         self._prior = _stacked(prior_mean, prior_sd, noise_sd)
         self.mean, self.sd = (by_column(x, count) for x in (prior_mean, prior_sd))
+        self._prior_sd = self.sd[:, 0].copy()
         self.pulls = np.zeros_like(self.mean)
         self.sums = np.zeros_like(self.mean)
         self._unknown = int(np.isinf(self.sd).sum())
@@ -47,6 +49,14 @@ class IndependentGaussian(NormalBelief):
         state = (self.pulls, self.sums, self.mean, self.sd)
         self._unknown -= _update_all(counts, sums, self._prior, *state)
         self._steps = None
+
+    def _of_sd(self, function: Callable[[Floats], Floats]) -> Floats:
+        """function(sd), for one that works on each entry. In a large batch few sds are distinct."""
+        most_pulls = int(self.pulls.max())
+        if self._prior.shape[2] > 1 or 4 * (most_pulls + 1) > self.sd.shape[1]:
+            return function(self.sd)
+        table = function(_sds_by_pulls(self._prior, self._prior_sd, most_pulls))
+        return _looked_up(np.ascontiguousarray(table), self.pulls)
 
     def draw(self, draws: Draws) -> Floats:
         return self.mean + self.sd * draws.normal(len(self.mean)).T
@@ -114,6 +124,31 @@ def _mean(prior_mean: float, weight: float, pulls: float, total: float) -> float
     return (weight * prior_mean + total) / (weight + pulls)
 
 
+@inlined
+def _sd(noise_sd: float, weight: float, pulls: float) -> float:
+    return noise_sd / math.sqrt(weight + pulls)
+
+
+@compiled
+def _sds_by_pulls(prior: Floats, prior_sd: Floats, most: int) -> Floats:
+    sds = np.empty((len(prior_sd), most + 1))
+    for arm in range(len(sds)):
+        weight, noise_sd = prior[1, arm, 0], prior[2, arm, 0]
+        for pulls in range(most + 1):
+            is_updated = pulls > 0 and weight < math.inf
+            sds[arm, pulls] = _sd(noise_sd, weight, pulls) if is_updated else prior_sd[arm]
+    return sds
+
+
+@compiled
+def _looked_up(table: Floats, pulls: Floats) -> Floats:
+    found = np.empty(pulls.shape)
+    for arm in range(len(pulls)):
+        for e in range(pulls.shape[1]):
+            found[arm, e] = table[arm, np.uint32(pulls[arm, e])]
+    return found
+
+
 def mean_from_totals(
     mean: Floats, sd: Floats, noise_sd: Floats, pulls: Ints, sums: Floats
 ) -> Floats:
@@ -148,7 +183,7 @@ def _update(
         discovered += sd[arm, e] == math.inf
         if weight < math.inf:
             mean[arm, e] = _mean(prior_mean, weight, pulls[arm, e], sums[arm, e])
-            sd[arm, e] = noise_sd / math.sqrt(weight + pulls[arm, e])
+            sd[arm, e] = _sd(noise_sd, weight, pulls[arm, e])
     return discovered
 
 
@@ -187,9 +222,14 @@ def _all_steps(sd: Floats, noise_sd: Floats) -> Floats:
 
 @compiled
 def _update_steps(arms: Ints, sd: Floats, noise_sd: Floats, steps: Floats) -> None:
+    pulled, noise = np.empty(len(arms)), np.empty(len(arms))
     for e in range(len(arms)):
         arm = np.uint32(arms[e])
-        steps[arm, e] = _step_sd(sd[arm, e], noise_sd[arm, own(e, noise_sd.shape[1])])
+        pulled[e], noise[e] = sd[arm, e], noise_sd[arm, np.uint32(own(e, noise_sd.shape[1]))]
+    for e in range(len(arms)):  # a loop of its own, so that its roots are vectorised
+        pulled[e] = _step_sd(pulled[e], noise[e])
+    for e in range(len(arms)):
+        steps[np.uint32(arms[e]), e] = pulled[e]
 
 
 @compiled

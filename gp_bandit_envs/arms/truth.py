@@ -56,9 +56,10 @@ class ArmsTruth(Truth):
         if self.fixed_means is not None:
             self.fixed_means = checks.one_or_each("fixed_means", self.fixed_means, arms, "arm")
         self.floats_per_episode = 3 * arms
-        for_cache = max(20, 32_768 // arms) if arms <= 16_384 else 1  # then the arms alone suffice
+        for_cache = max(20, 50_000 // arms) if arms <= 16_384 else 1  # then the arms alone suffice
         # Smaller for a long game, but not so small that Python's cost per round begins to tell.
-        self.batch_size = min(for_cache, 2000 if self.problem.horizon * arms <= 50_000 else 1000)
+        work = self.problem.horizon * arms
+        self.batch_size = min(for_cache, 5000 if work <= 5000 else 2000 if work <= 50_000 else 1000)
 
     def start(self, drawn: Drawn) -> "ArmsEpisodes":
         told: Any = drawn.problem
@@ -104,12 +105,24 @@ class ArmsEpisodes(Episodes):
 
     def opportunity_cost(self) -> Floats:
         looks = self._told.posterior_mean(self.pulls, self.sums)
-        is_real = self.means > -math.inf
-        looks = np.where(is_real, looks, -math.inf)
-        leading = is_real & (looks == looks.max(axis=1, keepdims=True))
-        # The average over tied arms is what a random choice among them costs.
-        gaps = self.optimum[:, None] - self.means
-        return np.asarray(np.where(leading, gaps, 0.0).sum(axis=1) / leading.sum(axis=1))
+        looks = checks.shaped("posterior_mean", looks, self.means.shape)
+        return _opportunity_costs(looks, self.means, self.optimum)
+
+
+@compiled
+def _opportunity_costs(looks: Floats, means: Floats, optimum: Floats) -> Floats:
+    """The average over tied arms is what a random choice among them costs."""
+    costs = np.empty(len(means))
+    for e in range(len(means)):
+        top, total, count = -math.inf, 0.0, 0
+        for arm in range(means.shape[1]):
+            top = looks[e, arm] if (looks[e, arm] > top) & (means[e, arm] > -math.inf) else top
+        for arm in range(means.shape[1]):
+            leads = (looks[e, arm] == top) & (means[e, arm] > -math.inf)
+            total += optimum[e] - means[e, arm] if leads else 0.0
+            count += leads
+        costs[e] = total / count
+    return costs
 
 
 @inlined

@@ -50,16 +50,21 @@ def _compile(function: _Function, **options: Any) -> _Function:
     return cast(_Function, numba.njit(**options)(function))
 
 
-def compiled(function: _Function) -> _Function:
+def compiled(function: _Function, **options: Any) -> _Function:
     """Compile a loop over arrays, and cache it.
 
     Call it with one set of types only: processes that cache two at once can mix their files up.
     """
-    dispatcher: Any = _compile(function, nogil=True)
+    dispatcher: Any = _compile(function, nogil=True, **options)
     # What cache=True does. numba has no public way to say that a cache is optional.
     with contextlib.suppress(RuntimeError):  # there is no folder to write to
         dispatcher._cache = _OptionalCache(function)
     return cast(_Function, dispatcher)
+
+
+def compiled_fused(function: _Function) -> _Function:
+    """For networks: a product and a sum may round as one, on the processors that can do so."""
+    return compiled(function, fastmath={"contract"})
 
 
 def inlined(function: _Function) -> _Function:

@@ -7,6 +7,8 @@ relative for every z and has no branch or library call to stop vectorisation.
 
 import math
 
+import numpy as np
+
 from gp_bandit_envs.numerics.jit import inlined
 
 # P, highest power first: mpmath.chebyfit of the exact quotient on [−1, 1], with 20 terms.
@@ -24,7 +26,7 @@ _Q = (
     0.0018853452213807153, 0.015099113580114839, 0.04663044875579002,
     0.09678435170660056, 0.15197416073804315, 0.18882128259503986,
 )  # fmt: skip
-_EXP = tuple(1 / math.factorial(power) for power in range(15, -1, -1))
+_TWO_TO_THE = tuple(math.log(2) ** power / math.factorial(power) for power in range(11, -1, -1))
 # Beyond this the loss is below 1e-300, where subnormal arithmetic would be slow.
 _UNDERFLOW = 37.0
 
@@ -52,11 +54,12 @@ def _tail_factor(z: float) -> float:
 
 @inlined
 def _gaussian(z: float) -> float:
-    """exp(−z²/2)"""
-    gaussian = polynomial(_EXP, -z * z / 2048)
-    for _ in range(10):
-        gaussian *= gaussian
-    return gaussian
+    """exp(−z²/2), as a whole power of 2, which is written into a float's exponent, and the rest."""
+    power = z * z * (-0.5 / math.log(2))
+    power = power if power > -1000 else -1000.0
+    whole = np.rint(power)
+    scale = np.int64((np.int64(whole) + 1023) << 52).view(np.float64)
+    return float(scale * polynomial(_TWO_TO_THE, power - whole))
 
 
 @inlined

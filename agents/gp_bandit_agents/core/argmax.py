@@ -9,6 +9,9 @@ from gp_bandit_envs.numerics.jit import compiled, inlined
 from gp_bandit_envs.numerics.lanes import actions_per_row
 from gp_bandit_envs.numerics.streams import uniform
 
+_LOW_BITS = 24
+_LOW = 2**_LOW_BITS - 1
+
 
 @inlined
 def _higher(score: float, top: float) -> float:
@@ -32,25 +35,30 @@ def random_argmax(scores: Floats, keys: Keys, t: int) -> Ints:
     for i in range(count, width):
         top[i] = top[i - count]
 
-    # Where one action leads alone, the sum of the leading actions is that action.
-    chosen, ties = np.zeros(width, np.int64), np.zeros(width, np.int64)
+    # Where one action leads alone, the sum of the leading actions is that action. One number holds
+    # that sum in its high bits, and how many lead in its low ones.
+    tally = np.zeros(width, np.int64)
     for action in range(0, actions, per_row):
-        row = flat[action * count : action * count + width]
+        row, mark = flat[action * count : action * count + width], (action << _LOW_BITS) + 1
         for i in range(len(row)):
-            leads = row[i] == top[i]
-            ties[i] += leads
-            chosen[i] += action if leads else 0
-    for i in range(width - 1, count - 1, -1):
-        chosen[i - count] += chosen[i] + ties[i]  # these lanes lie one action further on
-        ties[i - count] += ties[i]
+            tally[i] += mark if row[i] == top[i] else 0
+    for i in range(width - 1, count - 1, -1):  # these lanes lie one action further on
+        tally[i - count] += tally[i] + ((tally[i] & _LOW) << _LOW_BITS)
 
+    chosen, unsettled = np.empty(count, np.int64), 0
     for e in range(count):
-        if ties[e] < 1:
+        chosen[e] = tally[e] >> _LOW_BITS
+        unsettled += tally[e] & _LOW != 1
+    for e in range(count if unsettled else 0):
+        ties = tally[e] & _LOW
+        if ties < 1:
             raise FloatingPointError("An agent's score is NaN.")
-        if ties[e] > 1:
-            skip, action = int(uniform(keys[e], t) * ties[e]), -1
-            while skip >= 0:
-                action += 1
-                skip -= scores[np.uint32(action), e] == top[e]
-            chosen[e] = action
-    return chosen[:count]
+        if ties > 1:
+            skip, passed = int(uniform(keys[e], t) * ties), 0
+            for action in range(actions):
+                skip -= scores[np.uint32(action), np.uint32(e)] == top[e]
+                passed += skip >= 0
+                if actions > 32 and skip < 0:  # among a few, a wrong guess here would cost more
+                    break
+            chosen[e] = passed
+    return chosen

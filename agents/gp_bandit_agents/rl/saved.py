@@ -115,7 +115,7 @@ class _SavedPlayer(ObservingPlayer):
 
     def _logits(self, observations: Observations) -> Floats:
         size = len(self._points) if self._points is not None else self.problem.n_actions
-        scores = shared_network.logits(self._policy.weights, observations, size).T.copy()
+        scores = shared_network.logits(self._policy.weights, observations, size).T
         if not self._policy.settings["deterministic"]:
             return scores + gumbels(self.round, size)
         # Equal arms get float32 logits that differ by rounding, as their place in a batch does.

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gp_bandit_agents.rl.perceptron import forward
 from gp_bandit_envs.arms.observers import RelativeArms
 from gp_bandit_envs.arrays import Floats, Observations
 from gp_bandit_envs.gp.observers import RelativePoints
@@ -26,16 +27,22 @@ def n_inputs(size: int, n_actions: int) -> int:
     return 4 if size == 2 * n_actions + 1 else 5
 
 
-def action_inputs(observations: Any, n: int, xp: Any) -> Any:
-    """(episodes, actions, inputs), in numpy or torch as `xp` says. None is a KG or EI value."""
-    if n_inputs(observations.shape[1], n) in RELATIVE_WIDTHS:
-        return observations.reshape(len(observations), n, -1)
+def _input_columns(observations: Any, n: int, xp: Any) -> list[Any]:
+    """Each input as (episodes, actions). None is a KG or EI value."""
+    width = n_inputs(observations.shape[1], n)
+    if width in RELATIVE_WIDTHS:
+        return [observations[:, i::width] for i in range(width)]
     mean, sd = observations[:, :n], observations[:, n : 2 * n]
     time_left = xp.broadcast_to(observations[:, -1:], mean.shape)
-    if n_inputs(observations.shape[1], n) == 4:
-        return xp.stack([mean - xp.amax(mean, axis=1, keepdims=True), sd, time_left, mean], -1)
+    if width == 4:
+        return [mean - xp.amax(mean, axis=1, keepdims=True), sd, time_left, mean]
     best = xp.broadcast_to(observations[:, -2:-1], mean.shape)
-    return xp.stack([mean - best, sd, time_left, best, observations[:, 2 * n : 3 * n]], -1)
+    return [mean - best, sd, time_left, best, observations[:, 2 * n : 3 * n]]
+
+
+def action_inputs(observations: Any, n: int, xp: Any) -> Any:
+    """(episodes, actions, inputs), in numpy or torch as `xp` says."""
+    return xp.stack(_input_columns(observations, n, xp), -1)
 
 
 def actor_layers(weights: dict[str, NDArray[Any]]) -> list[tuple[NDArray[Any], NDArray[Any]]]:
@@ -44,10 +51,7 @@ def actor_layers(weights: dict[str, NDArray[Any]]) -> list[tuple[NDArray[Any], N
 
 def logits(weights: dict[str, NDArray[Any]], observations: Observations, n: int) -> Floats:
     """What `SharedPolicy` computes in torch, as (episodes, actions)."""
-    x = action_inputs(observations, n, np).reshape(len(observations) * n, -1)
-    *hidden, (last_weight, last_bias) = actor_layers(weights)
-    for weight, bias in hidden:
-        x = x @ weight.T
-        x += bias
-        np.maximum(x, 0, out=x)
-    return np.asarray(LOGIT_SCALE * (x @ last_weight[0] + last_bias), np.float64).reshape(-1, n)
+    columns = _input_columns(np.asfortranarray(observations), n, np)
+    inputs = np.array([column.T for column in columns], np.float32).reshape(len(columns), -1)
+    scores = LOGIT_SCALE * forward(actor_layers(weights), inputs)
+    return scores.astype(np.float64).reshape(n, -1).T

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from gp_bandit_agents.core.index_agent import ArmsPosteriorAgent, Rule
 from gp_bandit_agents.core.player import Round
 from gp_bandit_envs import Problem, checks
+from gp_bandit_envs.arms.independent import IndependentGaussian
 from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.numerics.gittins import bernoulli_index, gaussian_bonus
 
@@ -99,12 +100,15 @@ def _table(row_of: RowOf, round: Round, discount: float) -> Floats:
 
 
 def _gaussian_bonus(belief: Any, round: Round, discount: float) -> Floats:
-    precision = (belief.noise_sd / np.maximum(belief.sd, 1e-100)) ** 2
-    if round.left >= EXACT_ROUNDS and discount == 1:
-        return _approximate_bonus(round.left + 1, belief.sd, precision)
-    table = _table(_gaussian_row, round, discount)
-    ratio = np.interp(np.log(precision), _FINE_LOG_PRECISIONS, table)
-    return np.asarray(ratio * _step_sd(belief.sd, precision))
+    def bonus(sd: Floats) -> Floats:
+        precision = (belief.noise_sd / np.maximum(sd, 1e-100)) ** 2
+        if round.left >= EXACT_ROUNDS and discount == 1:
+            return _approximate_bonus(round.left + 1, sd, precision)
+        table = _table(_gaussian_row, round, discount)
+        ratio = np.interp(np.log(precision), _FINE_LOG_PRECISIONS, table)
+        return np.asarray(ratio * _step_sd(sd, precision))
+
+    return belief._of_sd(bonus) if isinstance(belief, IndependentGaussian) else bonus(belief.sd)
 
 
 def _bernoulli_bonus(belief: Any, round: Round, discount: float) -> Floats:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 _MEMORY = 12_000_000  # floats in one batch
 # Not powers of two: rows of such a length would all compete for the same cache lines.
-_BATCH_SIZES = (1, 2, 5, 10, 20, 50, 100, 250, 500, 1000, 2000)
+_BATCH_SIZES = (1, 2, 5, 10, 20, 50, 100, 250, 500, 1000, 2000, 5000)
 # Early blocks hold one batch, so that a short run spreads over the workers. Later ones hold
 # several, because the parent process spends a few milliseconds on each block.
 _SINGLE_BATCHES, _BATCHES_PER_BLOCK = 50, 5
