@@ -12,6 +12,8 @@ from numba.extending import is_jitted
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _stamps: dict[str, str] = {}
+# a × b + c rounds once where the processor allows, which is the same at any place in a batch.
+_FUSED = {"contract"}
 
 
 class _OptionalCache(FunctionCache):
@@ -45,8 +47,8 @@ def _stamp(namespace: dict[str, Any]) -> str:
 def _compile(function: _Function, **options: Any) -> _Function:
     # numba names a cache file after __qualname__ and checks only the function's own file.
     function.__qualname__ += f"_{_stamp(function.__globals__)}"
-    # No fastmath: a result must not depend on where in a batch it falls.
-    options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
+    # No other fastmath: a result must not depend on where in a batch it falls.
+    options = {"error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": False} | options
     return cast(_Function, numba.njit(**options)(function))
 
 
@@ -63,10 +65,13 @@ def compiled(function: _Function, **options: Any) -> _Function:
 
 
 def compiled_fused(function: _Function) -> _Function:
-    """For networks: a product and a sum may round as one, on the processors that can do so."""
-    return compiled(function, fastmath={"contract"})
+    return compiled(function, fastmath=_FUSED)
 
 
 def inlined(function: _Function) -> _Function:
     """Compile a small helper into its callers, so that their loops can be vectorised."""
     return _compile(function, forceinline=True)
+
+
+def inlined_fused(function: _Function) -> _Function:
+    return _compile(function, forceinline=True, fastmath=_FUSED)

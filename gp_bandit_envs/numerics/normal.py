@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from gp_bandit_envs.numerics.jit import inlined
+from gp_bandit_envs.numerics.jit import inlined, inlined_fused
 
 # P, highest power first: mpmath.chebyfit of the exact quotient on [−1, 1], with 20 terms.
 _P = (
@@ -31,7 +31,7 @@ _TWO_TO_THE = tuple(math.log(2) ** power / math.factorial(power) for power in ra
 _UNDERFLOW = 37.0
 
 
-@inlined
+@inlined_fused
 def polynomial(coefficients: tuple[float, ...], x: float) -> float:
     """Coefficients come highest power first, and their number is a multiple of four."""
     # Four chains of Horner's rule in x⁴, which the processor runs side by side.
