@@ -3,29 +3,13 @@
 `__all__` is the public interface. The submodules are private.
 """
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 import gymnasium as _gym
 
-from gp_bandit_envs.arms.bernoulli import BernoulliProblem
-from gp_bandit_envs.arms.envs import ArmsEnv, BernoulliBanditEnv, GaussianBanditEnv, SubsetBanditEnv
-from gp_bandit_envs.arms.gaussian import GaussianProblem
-from gp_bandit_envs.arms.problem import ArmsProblem
-from gp_bandit_envs.arms.truth import ArmsTruth
-from gp_bandit_envs.bounds.floor import Floor, regret_floor
-from gp_bandit_envs.bounds.published import (
-    gp_lower_bound,
-    gp_upper_bound,
-    lai_robbins_bound,
-    orkg_bound,
-)
-from gp_bandit_envs.core.belief import Belief
-from gp_bandit_envs.core.problem import Problem
-from gp_bandit_envs.core.wrappers import SortedArms, SymmetricActions
-from gp_bandit_envs.gp.env import GPMaxBanditEnv
-from gp_bandit_envs.gp.kernel import Stationary
-from gp_bandit_envs.gp.kernels import RBF, Bridge, Brownian, Bumps, Matern12, Matern32, Matern52
-from gp_bandit_envs.gp.problem import GPProblem
-from gp_bandit_envs.numerics.streams import agent_seed
-from gp_bandit_envs.tables.env import TableBanditEnv
+if TYPE_CHECKING:
+    from gp_bandit_envs.api import *
 
 __version__ = "0.1.0"
 
@@ -55,3 +39,13 @@ for _id, _factory in _VECTOR_FACTORIES.items():
         entry_point=f"gp_bandit_envs:{_id.removesuffix('-v0')}Env",
         vector_entry_point=f"gp_bandit_envs.vector:{_factory}",
     )
+
+if not TYPE_CHECKING:
+    # numba and scipy take most of a second to load, which `gp-bandit --help` need not wait for.
+    def __getattr__(name: str) -> Any:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.api"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

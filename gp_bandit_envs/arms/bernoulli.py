@@ -11,7 +11,7 @@ from gp_bandit_envs.arms.expected import BetaBest
 from gp_bandit_envs.arms.problem import ArmsProblem
 from gp_bandit_envs.arms.truth import ArmsEpisodes, ArmsTruth, begin_pull
 from gp_bandit_envs.arrays import Floats, Ints, Keys
-from gp_bandit_envs.numerics.jit import compiled
+from gp_bandit_envs.numerics.jit import compiled_in_place
 from gp_bandit_envs.numerics.streams import Draws, uniform_of
 
 
@@ -53,7 +53,7 @@ class BernoulliTruth(ArmsTruth):
         _pull(arms, of.means, of.pulls, of.keys, of.sums, values, true)
 
 
-@compiled
+@compiled_in_place
 def _pull(
     arms: Ints, means: Floats, pulls: Ints, keys: Keys, sums: Floats, values: Floats, true: Floats
 ) -> None:

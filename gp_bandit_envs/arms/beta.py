@@ -8,7 +8,7 @@ from scipy.special import betaincinv
 
 from gp_bandit_envs.arrays import Actions, Floats, Ints, Keys
 from gp_bandit_envs.core.belief import Belief
-from gp_bandit_envs.numerics.jit import compiled, inlined
+from gp_bandit_envs.numerics.jit import compiled, compiled_in_place, inlined
 from gp_bandit_envs.numerics.lanes import gaps_to_best_other
 from gp_bandit_envs.numerics.streams import Draws, bits, gamma
 
@@ -62,7 +62,7 @@ def _moments(a: Any, b: Any) -> tuple[Any, Any]:
 _compiled_moments = inlined(_moments)
 
 
-@compiled
+@compiled_in_place
 def _update(arms: Ints, values: Floats, a: Floats, b: Floats, mean: Floats, sd: Floats) -> None:
     for e in range(len(arms)):
         arm = arms[e]

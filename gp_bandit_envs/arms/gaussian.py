@@ -18,7 +18,7 @@ from gp_bandit_envs.arms.truth import ArmsEpisodes, ArmsTruth, begin_pull
 from gp_bandit_envs.arrays import Floats, Ints, Keys
 from gp_bandit_envs.core.belief import Belief, restore_ties
 from gp_bandit_envs.numerics.covariance import correlate, square_root
-from gp_bandit_envs.numerics.jit import compiled
+from gp_bandit_envs.numerics.jit import compiled_in_place
 from gp_bandit_envs.numerics.streams import Draws, normal_of
 
 RANGES = {
@@ -146,7 +146,7 @@ class GaussianTruth(ArmsTruth):
         _pull(arms, of.means, of.pulls, of.keys, of.sums, values, true, of.noise_sd, low, high)
 
 
-@compiled
+@compiled_in_place
 def _pull(
     arms: Ints, means: Floats, pulls: Ints, keys: Keys, sums: Floats, values: Floats, true: Floats,
     noise_sd: Floats, low: float, high: float,

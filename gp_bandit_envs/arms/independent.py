@@ -7,7 +7,7 @@ import numpy as np
 
 from gp_bandit_envs.arrays import Actions, Floats, Ints
 from gp_bandit_envs.core.belief import NormalBelief
-from gp_bandit_envs.numerics.jit import compiled, inlined
+from gp_bandit_envs.numerics.jit import compiled, compiled_in_place, inlined
 from gp_bandit_envs.numerics.lanes import gaps_to_best_other
 from gp_bandit_envs.numerics.normal import log_scaled_loss, loss
 from gp_bandit_envs.numerics.streams import Draws
@@ -168,7 +168,7 @@ def _means_from_totals(prior: Floats, prior_sd: Floats, pulls: Ints, sums: Float
     return means
 
 
-@compiled
+@compiled_in_place
 def _update(
     arms: Ints, values: Floats, prior: Floats, pulls: Floats, sums: Floats, mean: Floats, sd: Floats
 ) -> int:

@@ -10,7 +10,7 @@ from gp_bandit_envs.arrays import Actions, Floats
 from gp_bandit_envs.core.rows import Rows
 from gp_bandit_envs.core.tasks import Drawn
 from gp_bandit_envs.core.truth import Truth
-from gp_bandit_envs.numerics.jit import compiled
+from gp_bandit_envs.numerics.jit import compiled_in_place
 
 MEASURES = ("regret", "total_reward", "optimum", "opportunity_cost")
 ALL_MEASURES = (*MEASURES, "expected_regret")  # the last is measured only on request
@@ -105,7 +105,7 @@ class Total(Goal):
         return {"optimum_is_estimate": np.ones(len(self._regret), np.bool_)}
 
 
-@compiled
+@compiled_in_place
 def _add(values: Floats, true: Floats, optimum: Floats, total: Floats, regret: Floats) -> None:
     for e in range(len(values)):
         total[e] += values[e]

@@ -17,7 +17,7 @@ from gp_bandit_envs.arrays import Actions, Floats, Ints, Observations
 from gp_bandit_envs.core.belief import Belief
 from gp_bandit_envs.core.problem import Problem
 from gp_bandit_envs.core.rows import Rows
-from gp_bandit_envs.numerics.jit import compiled, inlined
+from gp_bandit_envs.numerics.jit import compiled_in_place, inlined
 
 BOUND = 1e30
 MAX_SIZE = 1_000_000
@@ -74,7 +74,7 @@ class _History(Observer):
         _write_round(self._rows, self._filled, np.array(where, np.float64, order="C"), values)
 
 
-@compiled
+@compiled_in_place
 def _write_round(rows: Observations, filled: Ints, where: Floats, values: Floats) -> None:
     width = where.shape[1] + 2
     for e in range(len(rows)):
@@ -193,14 +193,14 @@ def _write(mean: float, sd: float, row: Observations, place: int, real: int, wid
         place += real
 
 
-@compiled
+@compiled_in_place
 def _write_all(mean: Floats, sd: Floats, rows: Observations, real: Ints, width: int) -> None:
     for e in range(len(rows)):
         for action in range(real[e]):
             _write(mean[action, e], sd[action, e], rows[e], action, real[e], width)
 
 
-@compiled
+@compiled_in_place
 def _write_pulled(
     mean: Floats, sd: Floats, rows: Observations, real: Ints, width: int, arms: Ints
 ) -> None:

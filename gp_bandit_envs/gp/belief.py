@@ -14,7 +14,7 @@ from gp_bandit_envs.gp.gradients import Gradients
 from gp_bandit_envs.gp.joint import JointPrior, joint_prior
 from gp_bandit_envs.gp.points import MAX_JOINT_CANDIDATES
 from gp_bandit_envs.gp.process import Process
-from gp_bandit_envs.numerics.jit import compiled, inlined
+from gp_bandit_envs.numerics.jit import compiled, compiled_in_place, inlined
 from gp_bandit_envs.numerics.streams import Draws
 
 JITTER = 1e-10
@@ -228,7 +228,7 @@ def _sd(variance: float, jitter: float) -> float:
     return math.sqrt(variance) if variance > 2 * jitter else 0.0
 
 
-@compiled
+@compiled_in_place
 def _solve(factor: Floats, columns: Floats) -> None:
     """columns ← L⁻¹ columns"""
     for i in range(len(columns)):
@@ -240,7 +240,7 @@ def _solve(factor: Floats, columns: Floats) -> None:
             columns[i, c] /= factor[i, i]
 
 
-@compiled
+@compiled_in_place
 def _mark_played(watched: Floats, points: Floats, played: Bools) -> None:
     for c in range(len(watched)):
         for e in range(len(points)):
@@ -250,7 +250,7 @@ def _mark_played(watched: Floats, points: Floats, played: Bools) -> None:
             played[c, e] |= same
 
 
-@compiled
+@compiled_in_place
 def _extend(
     with_played: Floats,
     with_watched: Floats,

@@ -13,7 +13,7 @@ from scipy.special import ndtr
 from gp_bandit_envs.arrays import Bools, Floats, Observations
 from gp_bandit_envs.gp.joint import JointPrior, single
 from gp_bandit_envs.numerics.envelope import log_knowledge_gradients
-from gp_bandit_envs.numerics.jit import compiled, inlined
+from gp_bandit_envs.numerics.jit import compiled_in_place, inlined
 
 
 def _density(z: Floats) -> Floats:
@@ -93,7 +93,7 @@ def _unlifted(bits: np.int32) -> float:
     return float(np.int32(bits).view(np.float32)) - _LIFT
 
 
-@compiled
+@compiled_in_place
 def _write_g(
     heights: Observations,
     prior: Observations,

@@ -11,7 +11,7 @@ from gp_bandit_envs.core.rows import Rows
 from gp_bandit_envs.gp.belief import JITTER
 from gp_bandit_envs.gp.process import Process
 from gp_bandit_envs.gp.search import Functions
-from gp_bandit_envs.numerics.jit import compiled
+from gp_bandit_envs.numerics.jit import compiled_in_place
 
 
 class History(Rows):
@@ -66,7 +66,7 @@ class History(Rows):
         return np.asarray(np.linalg.solve(cov, residuals[..., None])[..., 0])
 
 
-@compiled
+@compiled_in_place
 def _add(plays: Floats, counts: Ints, points: Floats, values: Floats, true: Floats) -> None:
     for e in range(len(counts)):
         play = plays[e, counts[e]]

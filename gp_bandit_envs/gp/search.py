@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from gp_bandit_envs.arrays import Floats, Ints
-from gp_bandit_envs.numerics.jit import compiled
+from gp_bandit_envs.numerics.jit import compiled, inlined
 
 Functions: TypeAlias = Callable[[Ints, Floats], Floats]
 
@@ -87,7 +87,7 @@ def best_per_row(rows: Ints, values: Floats) -> Ints:
     return order[np.flatnonzero(np.diff(rows[order], prepend=-1))]
 
 
-@compiled
+@inlined
 def _centre(x: float, probe: float) -> float:
     return min(max(x, probe), 1 - probe)
 
@@ -119,7 +119,7 @@ def _stencils(
     return stencil_rows, points
 
 
-@compiled
+@inlined
 def _fit(
     values: Floats, point: Floats, probe: float, unit: Floats, slope: Floats, curvature: Floats
 ) -> bool:
@@ -142,7 +142,7 @@ def _fit(
     return math.isfinite(total)
 
 
-@compiled
+@inlined
 def _newton_step(
     point: Floats, slope: Floats, curvature: Floats, radius: float, work: Floats
 ) -> None:

@@ -2,16 +2,19 @@
 
 import contextlib
 import hashlib
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.registry import CPUDispatcher
 from numba.extending import is_jitted
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _stamps: dict[str, str] = {}
+compiling = threading.Event()  # set once something was missing from the cache
 # a × b + c rounds once where the processor allows, which is the same at any place in a batch.
 _FUSED = {"contract"}
 
@@ -21,11 +24,14 @@ class _OptionalCache(FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
-            return super().load_overload(sig, target_context)
+            found = super().load_overload(sig, target_context)
         except Exception:
             with contextlib.suppress(OSError):
                 self.flush()  # a sound, empty index
-            return None
+            found = None
+        if found is None:
+            compiling.set()
+        return found
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with contextlib.suppress(Exception):
@@ -48,8 +54,8 @@ def _compile(function: _Function, **options: Any) -> _Function:
     # numba names a cache file after __qualname__ and checks only the function's own file.
     function.__qualname__ += f"_{_stamp(function.__globals__)}"
     # No other fastmath: a result must not depend on where in a batch it falls.
-    options = {"error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": False} | options
-    return cast(_Function, numba.njit(**options)(function))
+    usual: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": False}
+    return cast(_Function, numba.njit(**usual | options)(function))
 
 
 def compiled(function: _Function, **options: Any) -> _Function:
@@ -64,14 +70,27 @@ def compiled(function: _Function, **options: Any) -> _Function:
     return cast(_Function, dispatcher)
 
 
-def compiled_fused(function: _Function) -> _Function:
-    return compiled(function, fastmath=_FUSED)
+def compiled_in_place(function: _Function) -> _Function:
+    """For a loop that makes no array. With nothing to count, it compiles and starts sooner."""
+    return compiled(function, _nrt=False)
 
 
-def inlined(function: _Function) -> _Function:
-    """Compile a small helper into its callers, so that their loops can be vectorised."""
-    return _compile(function, forceinline=True)
+class _Helper(CPUDispatcher):
+    """Has no entry for Python, which saves compiling one. numba would crash on such a call."""
+
+    def __call__(self, *arguments: Any) -> Any:
+        raise TypeError(f"{self.py_func.__name__} can be called only from compiled code.")
+
+
+def inlined(function: _Function, **options: Any) -> _Function:
+    """Compile a helper that makes no array into its callers, whose loops can then be vectorised."""
+    helper: Any = _compile(
+        function, forceinline=True, _nrt=False, no_cpython_wrapper=True, **options
+    )
+    if is_jitted(helper):  # unless NUMBA_DISABLE_JIT is set
+        helper.__class__ = _Helper
+    return cast(_Function, helper)
 
 
 def inlined_fused(function: _Function) -> _Function:
-    return _compile(function, forceinline=True, fastmath=_FUSED)
+    return inlined(function, fastmath=_FUSED)

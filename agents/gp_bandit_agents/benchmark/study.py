@@ -29,7 +29,7 @@ from gp_bandit_agents.benchmark.run.entrants import (
 from gp_bandit_agents.benchmark.store import folder as store
 from gp_bandit_agents.common import files
 from gp_bandit_agents.common.specs import DRAWN, format_settings, parse_value, with_drawn
-from gp_bandit_agents.core.catalog import CATALOG
+from gp_bandit_agents.core.catalog import built_in
 from gp_bandit_envs import checks
 from gp_bandit_envs.sheets.text import read_text
 
@@ -194,7 +194,7 @@ def _entrants(listed: Any, beside: Path, trust: bool) -> list[Entrant]:
 
 def _located(name: Any, beside: Path) -> Any:
     """Files and folders are relative to the study file."""
-    if not isinstance(name, str) or name.partition(":")[0] in CATALOG:
+    if not isinstance(name, str) or name.partition(":")[0] in built_in():
         return name
     is_path = "*" in source_of(name) or os.path.exists(beside / source_of(name))
     return str(beside / name) if is_path else name

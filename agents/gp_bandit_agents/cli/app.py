@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 import gp_bandit_agents as library
-from gp_bandit_agents.benchmark.compare import checked_workers
 from gp_bandit_agents.cli.comparing import compare
 from gp_bandit_agents.cli.experiments import advise, suggest
 from gp_bandit_agents.cli.listing import list_all
@@ -95,6 +94,7 @@ def reproduce(
     workers: Workers = -1,
 ) -> None:
     """Run a paper's experiments again."""
+    from gp_bandit_agents.benchmark.compare import checked_workers
     from gp_bandit_agents.reproduce import grunewalder, lee_powell
 
     papers = {"lee-powell": lee_powell.reproduce, "grunewalder": grunewalder.reproduce}

@@ -6,12 +6,6 @@ from typing import Annotated, Any
 import gymnasium as gym
 import typer
 
-from gp_bandit_agents.benchmark.compare import Comparison
-from gp_bandit_agents.benchmark.play import EVALUATION_SEED
-from gp_bandit_agents.benchmark.run.entrants import distinct, seeds_from
-from gp_bandit_agents.benchmark.show import tables
-from gp_bandit_agents.benchmark.show.floors import floor_for
-from gp_bandit_agents.benchmark.study import read_study, run_comparisons, shipped_studies
 from gp_bandit_agents.cli.options import (
     Agents,
     Labels,
@@ -26,9 +20,7 @@ from gp_bandit_agents.cli.options import (
     env_arguments,
     with_labels,
 )
-from gp_bandit_agents.common.environments import checked_id, known_ids, make_env
 from gp_bandit_agents.common.files import require_writable
-from gp_bandit_agents.core.catalog import names_that_play
 from gp_bandit_envs import checks
 
 _USUAL = {
@@ -44,6 +36,9 @@ _MOST_PANELS = 3
 
 
 def _usual_agents(env_id: str, kwargs: dict[str, Any]) -> list[str]:
+    from gp_bandit_agents.common.environments import make_env
+    from gp_bandit_agents.core.catalog import names_that_play
+
     able = names_that_play(make_env(env_id, kwargs).problem)
     # The shipped policy is a fair baseline only on the game that it was trained on.
     usual = _USUAL.get(env_id, ("orkg", "okg", "ei", "thompson", "greedy", "random"))
@@ -81,6 +76,14 @@ def compare(
     ] = False,
 ) -> None:
     """Play agents through the same episodes, and rank them."""
+    from gp_bandit_agents.benchmark.compare import Comparison
+    from gp_bandit_agents.benchmark.play import EVALUATION_SEED
+    from gp_bandit_agents.benchmark.run.entrants import distinct, seeds_from
+    from gp_bandit_agents.benchmark.show import tables
+    from gp_bandit_agents.benchmark.show.floors import floor_for
+    from gp_bandit_agents.benchmark.study import read_study, run_comparisons, shipped_studies
+    from gp_bandit_agents.common.environments import checked_id, known_ids
+
     named = with_labels(agents, labels)
     if what is None:
         plot = plot or Path("comparison.png")

@@ -4,14 +4,6 @@ import dataclasses
 import inspect
 import textwrap
 
-from gp_bandit_agents.benchmark.study import shipped_studies
-from gp_bandit_agents.benchmark.suites.tasks import SUITE_NAMES, suite_tasks
-from gp_bandit_agents.common.environments import default_arguments, make_env
-from gp_bandit_agents.common.specs import format_settings
-from gp_bandit_agents.core.catalog import CATALOG
-from gp_bandit_agents.rl.recipes import algorithms
-from gp_bandit_envs import ENV_IDS
-
 
 def _detail(name: str, items: list[str]) -> str:
     text = f"{name}: {', '.join(items) or 'none'}"
@@ -22,12 +14,20 @@ def _detail(name: str, items: list[str]) -> str:
 
 def list_all() -> None:
     """Show the environments, agents, studies, suites and RL algorithms."""
+    from gp_bandit_agents.benchmark.study import shipped_studies
+    from gp_bandit_agents.benchmark.suites.tasks import SUITE_NAMES, suite_tasks
+    from gp_bandit_agents.common.environments import default_arguments, make_env
+    from gp_bandit_agents.common.specs import format_settings
+    from gp_bandit_agents.core.catalog import built_in
+    from gp_bandit_agents.rl.recipes import algorithms
+    from gp_bandit_envs import ENV_IDS
+
     problems = {env_id: make_env(env_id).problem for env_id in ENV_IDS}
     print("Environments")
     for env_id in (*ENV_IDS, "TableBandit-v0"):
         print(f"  {env_id}\n{_detail('arguments', format_settings(default_arguments(env_id)))}")
     print("\nAgents, each with what it maximises or plays")
-    for name, agent in CATALOG.items():
+    for name, agent in built_in().items():
         defaults = {field.name: field.default for field in reversed(dataclasses.fields(agent))}
         print(f"  {name}: {(inspect.getdoc(agent) or '').splitlines()[0]}")
         print(_detail("parameters", format_settings(defaults)))

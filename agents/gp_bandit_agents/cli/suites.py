@@ -6,8 +6,6 @@ from typing import Annotated
 import typer
 
 import gp_bandit_agents as library
-from gp_bandit_agents.benchmark.play import EVALUATION_SEED
-from gp_bandit_agents.benchmark.suites.running import run_labelled
 from gp_bandit_agents.cli.options import (
     Agents,
     Labels,
@@ -42,6 +40,9 @@ def suite(
 
     Example: gp-bandit suite arms-v1 --agent orkg --agent ppo-general --out arms
     """
+    from gp_bandit_agents.benchmark.play import EVALUATION_SEED
+    from gp_bandit_agents.benchmark.suites.running import run_labelled
+
     if not (named := with_labels(agents, labels)):
         raise ValueError("Name at least one agent, as in --agent orkg.")
     if plot is not None:

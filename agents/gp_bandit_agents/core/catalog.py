@@ -1,14 +1,25 @@
-"""The built-in agents by name. The package fills these when it is imported."""
+"""The built-in agents by name. They are listed in the top layer, which can import them all."""
 
+import importlib
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from gp_bandit_agents.common.specs import parse_spec
 from gp_bandit_envs import Problem, checks
 
-CATALOG: dict[str, Any] = {}
-# Each takes a model or a path, and `trust`, and returns an agent, or None if it is not its kind.
-LOADERS: list[Callable[[Any, bool], Any]] = []
+
+def _api() -> Any:
+    return importlib.import_module("gp_bandit_agents.api")
+
+
+def built_in() -> dict[str, Any]:
+    """Each built-in agent's class, by its name."""
+    return cast(dict[str, Any], _api().CATALOG)
+
+
+def loaders() -> list[Callable[[Any, bool], Any]]:
+    """Each takes a model or a path, and `trust`, and returns an agent, or None if not its kind."""
+    return cast(list[Any], _api().LOADERS)
 
 
 def make_agent(name: str, /, **parameters: Any) -> Any:
@@ -18,8 +29,8 @@ def make_agent(name: str, /, **parameters: Any) -> Any:
     name, inline = parse_spec(name)
     for twice in inline.keys() & parameters.keys():
         raise ValueError(f"{twice} is set twice.")
-    return CATALOG[checks.one_of("agent", name, CATALOG)](**inline, **parameters)
+    return built_in()[checks.one_of("agent", name, built_in())](**inline, **parameters)
 
 
 def names_that_play(problem: Problem) -> list[str]:
-    return [name for name, agent in CATALOG.items() if agent._plays(problem)]
+    return [name for name, agent in built_in().items() if agent._plays(problem)]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from gp_bandit_envs.arrays import Observations
-from gp_bandit_envs.numerics.jit import compiled_fused
+from gp_bandit_envs.numerics.jit import compiled, inlined_fused
 
 _LANES = 256  # inputs in a block, where unit i has the entries from i × _LANES on
 
@@ -29,7 +29,7 @@ def forward(layers: Sequence[tuple[Any, Any]], inputs: Observations) -> Observat
     return np.asarray(outputs + b3, np.float32)
 
 
-@compiled_fused
+@inlined_fused
 def _layer(weight: Observations, bias: Observations, x: Observations, y: Observations) -> None:
     """Four inputs and four units at a time, whose sixteen weights then stay in registers."""
     for j in range(0, len(weight), 4):
@@ -55,7 +55,7 @@ def _layer(weight: Observations, bias: Observations, x: Observations, y: Observa
             out[n] = np.float32(0) if out[n] < 0 else out[n]
 
 
-@compiled_fused
+@compiled
 def _forward(
     w1: Observations, b1: Observations, w2: Observations, b2: Observations, w3: Observations,
     inputs: Observations,

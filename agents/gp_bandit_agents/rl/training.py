@@ -23,7 +23,7 @@ from gp_bandit_agents.common.environments import (
 )
 from gp_bandit_agents.common.interrupts import interrupts_deferred
 from gp_bandit_agents.common.progress import progress_bar
-from gp_bandit_agents.core.catalog import CATALOG
+from gp_bandit_agents.core.catalog import built_in
 from gp_bandit_agents.rl.extra import require_rl
 from gp_bandit_agents.rl.folder import SETTINGS, Policy, describe_problem
 from gp_bandit_agents.rl.recipes import SIZES, Recipe, recipe_for
@@ -106,7 +106,7 @@ def _inherited(saved: dict[str, Any], algo: str, given: dict[str, Any]) -> dict[
         name: x for name, x in training.items() if isinstance(x, int | float)
     }
     sizes = {name: x for name, x in saved["network_settings"].items() if name in SIZES}
-    if (teacher := str(training.get("teacher", ""))).partition(":")[0] in CATALOG:
+    if (teacher := str(training.get("teacher", ""))).partition(":")[0] in built_in():
         numbers["teacher"] = teacher
     elif teacher and "teacher" not in given:
         warnings.warn(f"The teacher {teacher!r} is not built in, so give it again.", stacklevel=3)
@@ -205,7 +205,7 @@ class _Run:
 
     def _score_rivals(self, episodes: int) -> None:
         """ORKG where it can play, and the best of the other classical agents."""
-        names = [name for name in _RIVALS if CATALOG[name]._plays(self.problem)]
+        names = [name for name in _RIVALS if built_in()[name]._plays(self.problem)]
         results = self._compare(names, episodes)
         means = results._summary()["mean"]
         others = means.drop("orkg", errors="ignore")

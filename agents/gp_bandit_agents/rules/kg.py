@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gp_bandit_agents.core.catalog import CATALOG
+from gp_bandit_agents.core.catalog import built_in
 from gp_bandit_agents.core.index_agent import PosteriorAgent
 from gp_bandit_agents.core.player import Round
 from gp_bandit_agents.core.pruning_player import PruningPlayer
@@ -30,7 +30,7 @@ class KnowledgeGradientAgent(PosteriorAgent):
 
     def _may_prune(self) -> bool:
         """A user's subclass may have a rule of any shape."""
-        return type(self) in CATALOG.values()
+        return type(self) in built_in().values()
 
     def _needs_exact(self, belief: NormalBelief, floors: Floats, ceilings: Floats) -> Any:
         """Which ν the scores of other actions may depend on, given these bounds on each."""

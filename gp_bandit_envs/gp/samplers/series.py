@@ -98,7 +98,7 @@ def rotated(cos: float, sin: float, step_cos: float, step_sin: float) -> tuple[f
     return cos * step_cos - sin * step_sin, sin * step_cos + cos * step_sin
 
 
-@compiled
+@inlined
 def _fill_basis(turns: float, basis: Floats) -> None:
     """1, cos θ, sin θ, cos 2θ, sin 2θ, ... by repeated rotation."""
     step_cos, step_sin = math.cos(math.tau * turns), math.sin(math.tau * turns)

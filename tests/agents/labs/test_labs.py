@@ -39,13 +39,11 @@ def test_a_solution_notebook_runs(tmp_path, number):
         patch.delenv("MPLBACKEND")
         NotebookClient(notebook, kernel_name="python3", timeout=600).execute(cwd=tmp_path)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    assert (
-        sum("is right on all" in output.get("text", "") for output in outputs)
-        == sources.count("\ncheck(")
-        > 0
-    )
+    # A busy kernel sends what is printed in pieces.
+    printed = "".join(output.text for output in outputs if output.get("name") == "stdout")
+    assert printed.count("is right on all") == sources.count("\ncheck(") > 0
     assert sum("image/png" in output.get("data", {}) for output in outputs) >= 2
-    assert outputs[-1].text == f"{number == 5}\n"
+    assert printed.endswith(f"\n{number == 5}\n")
 
 
 def test_every_check_rejects_the_unfilled_exercise(tmp_path):

@@ -3,6 +3,7 @@
 import itertools
 
 import mpmath
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,7 +12,7 @@ from hypothesis.extra.numpy import arrays
 from scipy import integrate, stats
 
 from gp_bandit_agents import knowledge_gradient
-from gp_bandit_envs.numerics.normal import log_scaled_loss, loss
+from gp_bandit_envs.numerics import normal
 from support import GAUSSIAN, GP, problem_of, started
 
 MEAN, SD = [1, 0.6, -0.2, 0.9], [0.3, 1, 2, 0.1]
@@ -24,6 +25,10 @@ def close(actual, expected, rtol=1e-9):
 
 
 def test_the_loss_function_against_high_precision():
+    loss = numba.njit(lambda z: normal.loss(z))
+    log_scaled_loss = numba.njit(lambda scale, z: normal.log_scaled_loss(scale, z))
+    with pytest.raises(TypeError, match="only from compiled code"):
+        normal.loss(1.0)
     with mpmath.workdps(60):
         for z in [*np.linspace(0, 36.9, 400), 40, 1e3, 1e8]:
             exact = mpmath.npdf(z) - mpmath.mpf(z) * mpmath.ncdf(-z)

@@ -22,7 +22,7 @@ from gp_bandit_agents.benchmark.run.own_code import Helpers, is_users_module
 from gp_bandit_agents.common.describe import describe, is_plain, restored
 from gp_bandit_agents.common.specs import format_spec, parse_spec, parse_value
 from gp_bandit_agents.core.agent import Agent, BatchAgent, parameters_of
-from gp_bandit_agents.core.catalog import CATALOG, LOADERS, make_agent
+from gp_bandit_agents.core.catalog import built_in, loaders, make_agent
 from gp_bandit_envs import checks
 
 _CLASS_SPEC = re.compile(r"(?P<where>.+\.py|[\w.]+):(?P<name>[A-Za-z_]\w*)(?::(?P<settings>.*))?")
@@ -142,7 +142,7 @@ def _matches(pattern: str) -> list[str]:
 
 
 def _listed(text: str) -> list[Any] | None:
-    if os.path.exists(text) or text.partition(":")[0].strip() in CATALOG:
+    if os.path.exists(text) or text.partition(":")[0].strip() in built_in():
         return None
     if isinstance(listed := parse_value(text), list):
         return listed
@@ -192,11 +192,11 @@ def entrant_from(given: Any, label: str | None = None, *, trust: bool = False) -
 
 
 def _loaded(given: Any, trust: bool) -> Any:
-    return next(filter(None, (load(given, trust) for load in LOADERS)), None)
+    return next(filter(None, (load(given, trust) for load in loaders())), None)
 
 
 def _spec_of(agent: Any) -> str | None:
-    if type(agent) not in CATALOG.values():
+    if type(agent) not in built_in().values():
         return None
     described = {
         field.name: describe(getattr(agent, field.name)) for field in dataclasses.fields(agent)
@@ -211,7 +211,7 @@ def _spec_of(agent: Any) -> str | None:
 
 def with_settings(spec: str, settings: str) -> str:
     """An agent's text with further settings, which follow a colon or the ones that it has."""
-    is_named = spec.partition(":")[0].strip() in CATALOG
+    is_named = spec.partition(":")[0].strip() in built_in()
     match = None if is_named else _CLASS_SPEC.fullmatch(spec)
     has_some = match["settings"] is not None if match else ":" in spec
     return spec + ("," if has_some else ":") + settings if settings else spec
@@ -224,7 +224,7 @@ def source_of(spec: str) -> str:
 
 
 def _from_text(spec: str, trust: bool) -> Any:
-    if spec.partition(":")[0].strip() in CATALOG:
+    if spec.partition(":")[0].strip() in built_in():
         return make_agent(spec)
     if os.path.exists(spec):
         return _from_path(Path(spec), trust)
