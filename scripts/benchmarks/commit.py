@@ -1,81 +1,84 @@
-"""Every built-in agent's time, and a step's, as a ratio to an earlier commit's in the same run."""
+"""Every built-in agent's time, and a step's, as a ratio to an earlier commit's in the same run.
+
+Usage: commit [COMMIT [NAME ...]], where a name is an agent, step×1 or step×1024.
+"""
 
 import functools
-import os
 import subprocess
 import sys
-import tempfile
 import timeit
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
+from benchmarks.timing import RELEASE, now_and_at, take_steps
 from gp_bandit_agents import AGENT_NAMES, compare
 
-ROOT = Path(__file__).resolve().parents[2]
-GAMES = ("GaussianBandit-v0", "BernoulliBandit-v0", "SubsetBandit-v0", "GPMaxBandit-v0")
-SECONDS, ROUNDS = 0.1, 15
-
-
-def take_steps(env_id: str, slots: int, count: int) -> None:
-    env: Any = gym.make_vec(env_id, slots) if slots > 1 else gym.make(env_id)
-    action = np.zeros(env.action_space.shape, env.action_space.dtype)
-    env.reset(seed=0)
-    for _ in range(count):
-        if env.step(action)[2] is True:
-            env.reset()
+GAMES: dict[str, tuple[str, dict[str, Any]]] = {
+    "Gaussian": ("GaussianBandit-v0", {}),
+    "Bernoulli": ("BernoulliBandit-v0", {}),
+    "subsets": ("SubsetBandit-v0", {}),
+    "GP": ("GPMaxBandit-v0", {}),
+    "GP-2D": ("GPMaxBandit-v0", {"dim": 2, "lengthscale": 0.2, "horizon": 20}),
+}
+SECONDS, ROUNDS = 0.1, 9
 
 
 def serve() -> None:
     """Time each case that arrives on standard input. NaN answers one that is refused."""
     for line in sys.stdin:
-        env_id, what, count = line.split()
-        run: Callable[[], object] = functools.partial(compare, env_id, [what], episodes=int(count))
+        game, what, count = line.split()
+        env_id, kwargs = GAMES[game]
+        run: Callable[[], object] = functools.partial(
+            compare, env_id, [what], episodes=int(count), env_kwargs=kwargs
+        )
         if what.startswith("step×"):
-            run = functools.partial(take_steps, env_id, int(what[5:]), int(count))
+            slots = int(what[5:])
+            env: Any = (
+                gym.make_vec(env_id, slots, **kwargs) if slots > 1 else gym.make(env_id, **kwargs)
+            )
+            action = np.zeros(env.action_space.shape, env.action_space.dtype)
+            run = functools.partial(take_steps, env, action, int(count))
         try:
             print(timeit.timeit(run, number=1), flush=True)
         except ValueError:
             print("nan", flush=True)
 
 
-def server(tree: Path) -> Callable[[str, str, int], float]:
+def server(variables: dict[str, str]) -> Callable[[str, str, int], float]:
     process: Any = subprocess.Popen(
         [sys.executable, __file__, "--serve"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         encoding="utf-8",
-        env=os.environ | {"PYTHONPATH": f"{tree}{os.pathsep}{tree / 'agents'}"},
+        env=variables,
     )
 
-    def ask(env_id: str, what: str, count: int) -> float:
-        print(env_id, what, count, file=process.stdin, flush=True)
+    def ask(game: str, what: str, count: int) -> float:
+        print(game, what, count, file=process.stdin, flush=True)
         return float(process.stdout.readline())
 
     return ask
 
 
 def against(commit: str, only: list[str]) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
-        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-        sides = [server(ROOT), server(Path(folder))]
-        for env_id in GAMES:
+    with now_and_at(commit) as variables:
+        sides = [server(own) for own in variables]
+        for game in GAMES:
             for what in only or (*AGENT_NAMES, "step×1", "step×1024"):
-                count = 10
-                if np.isnan([side(env_id, what, count) for side in sides]).any():
+                count = 20
+                if np.isnan([side(game, what, count) for side in sides]).any():
                     continue
-                while sides[1](env_id, what, count) < SECONDS:
+                while sides[1](game, what, count) < SECONDS:
                     count *= 2
-                times = [[side(env_id, what, count) for side in sides] for _ in range(ROUNDS)]
+                times = [[side(game, what, count) for side in sides] for _ in range(ROUNDS)]
                 now, then = np.min(times, axis=0)
-                print(f"{env_id} {what}: {now / then:.2f} of {commit}'s time", flush=True)
+                print(f"{game} {what}: {now / then:.2f} of {commit}'s time", flush=True)
 
 
 if __name__ == "__main__":
     serve() if sys.argv[1:] == ["--serve"] else against(
-        (sys.argv[1:] or ["8989e24"])[0], sys.argv[2:]
+        (sys.argv[1:] or [RELEASE])[0], sys.argv[2:]
     )

@@ -1,15 +1,14 @@
 """Drawn games beside fixed ones, and `rollouts` and `expected_regret` beside a plain `compare`."""
 
 import functools
-import timeit
 from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 from gymnasium.vector import AutoresetMode
 from scipy.stats import loguniform, randint
 
+from benchmarks.timing import fastest
 from gp_bandit_agents import compare, rollouts
 
 SLOTS, ROUNDS = 1024, 8
@@ -33,8 +32,7 @@ GAMES: dict[str, tuple[str, dict[str, Any], dict[str, Any], int]] = {
 
 
 def best_times(*runs: Callable[[], object]) -> list[float]:
-    times = [[timeit.timeit(run, number=1) for run in runs] for _ in range(ROUNDS)]
-    return list(np.min(times, axis=0))
+    return list(fastest({str(number): run for number, run in enumerate(runs)}, ROUNDS).values())
 
 
 def stepping(env_id: str, steps: int, **kwargs: Any) -> Callable[[], None]:

@@ -1,4 +1,4 @@
-"""Large studies: peak memory, growth with size, two workers, Ctrl-C, and a million measurements."""
+"""Large studies: peak memory, two workers, Ctrl-C, and a million measurements."""
 
 import functools
 import os
@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gp_bandit_agents import advise, compare
+from gp_bandit_agents import advise
 
 COMMAND = [sys.executable, "-m", "gp_bandit_agents"]
 STUDY = "compare GaussianBandit-v0 --agent orkg --agent okg --agent ucb"
@@ -46,26 +46,6 @@ def workers(folder: Path) -> None:
             for n in (1, 2)
         )
         print(f"Three million episodes: {one:.0f} s, {two:.0f} s on two workers: {one / two:.2f}")
-
-
-def growth(folder: Path) -> None:
-    def seconds(episodes: int, **kwargs: int) -> float:
-        agents, start = ["orkg", "okg", "ucb"], time.perf_counter()
-        compare("GaussianBandit-v0", agents, episodes=episodes, env_kwargs=kwargs)
-        return time.perf_counter() - start
-
-    seconds(2)
-    cases = [("episodes", low, low) for low in (2000, 20_000)]
-    cases += [("horizon", 100, 2000), ("horizon", 1000, 2000), ("horizon", 10_000, 1000)]
-    cases += [("n_arms", low, 200_000 // low) for low in (10, 100, 1000, 10_000)]
-    for name, low, episodes in cases:
-        ratios = []
-        for _ in range(3):
-            # Ten short runs around the long one last as long, and so meet the same drift.
-            sizes = [low] * 5 + [10 * low] + [low] * 5
-            times = [seconds(**{"episodes": episodes, name: size}) for size in sizes]
-            ratios.append(times.pop(5) / np.mean(times))
-        print(f"{name} from {low:,} to {10 * low:,}: {np.median(ratios):.1f} times the time")
 
 
 def interrupts(folder: Path) -> None:
@@ -102,7 +82,7 @@ def advice(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (studies, workers, growth, interrupts, advice)}
+    parts = {part.__name__: part for part in (studies, workers, interrupts, advice)}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](Path(scratch))

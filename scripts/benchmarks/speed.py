@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import io
+import sys
 import timeit
 from collections.abc import Callable
 from typing import Any
@@ -12,13 +13,8 @@ import numpy as np
 import scipy.special
 import torch
 
+from benchmarks.timing import fastest, take_steps
 from gp_bandit_agents import PolicyAgent, RuleAgent, compare, make_agent
-
-
-def fastest(runs: dict[str, Callable[[], object]], rounds: int = 12) -> dict[str, float]:
-    """Each run's best time. They take turns, so that a slow spell of the machine hits them all."""
-    times = [[timeit.timeit(run, number=1) for run in runs.values()] for _ in range(rounds)]
-    return dict(zip(runs, np.min(times, axis=0).tolist(), strict=True))
 
 
 def smpybandits_loop(episodes: int) -> None:
@@ -36,7 +32,7 @@ def smpybandits_loop(episodes: int) -> None:
 
 def decisions() -> None:
     episodes = {"ucb": 40_000, "okg": 20_000, "orkg": 20_000, "thompson": 20_000}
-    episodes |= {"kg": 6000, "gittins": 6000, "ppo": 1000}
+    episodes |= {"kg": 20_000, "gittins": 20_000, "ppo": 5000}
     runs: dict[str, Callable[[], object]] = {
         name: functools.partial(compare, "GaussianBandit-v0", [name], episodes=count)
         for name, count in episodes.items()
@@ -88,14 +84,6 @@ def own_agents() -> None:
     )
 
 
-def take_steps(env: Any, action: Any, count: int) -> None:
-    """Resets are included. A vector environment does its own."""
-    env.reset(seed=0)
-    for _ in range(count):
-        if env.step(action)[2] is True:
-            env.reset()
-
-
 def steps() -> None:
     actions: dict[str, Any] = {
         "CartPole-v1": 1,
@@ -145,7 +133,6 @@ def correlated() -> None:
 
 
 if __name__ == "__main__":
-    decisions()
-    own_agents()
-    steps()
-    correlated()
+    parts = {part.__name__: part for part in (decisions, own_agents, steps, correlated)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

@@ -193,7 +193,8 @@ class Comparison:
             tasks: list[Task] = []
             for number, size in enumerate(sizes):
                 blocks[number], missing = self._resume(store, names[number], size)
-                tasks += [Task(number, span, size) for span in missing]
+                tasks += [Task(number, span, size, sum(map(len, missing))) for span in missing[:1]]
+                tasks += [Task(number, span, size) for span in missing[1:]]
             # All agents advance together, so an interrupted run already compares them.
             tasks.sort(key=lambda task: task.episodes.start)
             decisions = sum(len(task.episodes) for task in tasks) * arena.game.problem.horizon

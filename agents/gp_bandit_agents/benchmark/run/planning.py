@@ -19,6 +19,7 @@ class Task(NamedTuple):
     entrant: int
     episodes: range
     batch_size: int
+    foresees: int = 0  # on an agent's first task, all the episodes that it has yet to play
 
 
 def batch_size(wanted: int, floats_per_episode: int) -> int:

@@ -11,6 +11,7 @@ from typing import Any, Protocol, cast
 import numpy as np
 
 from gp_bandit_agents.benchmark.run.entrants import Entrant
+from gp_bandit_agents.benchmark.run.forecast import Forecast
 from gp_bandit_agents.benchmark.run.planning import Task, batch_size
 from gp_bandit_agents.core.player import Player
 from gp_bandit_envs.arrays import Actions, Floats, Ints, Keys, Observations
@@ -153,14 +154,18 @@ def in_batches(entrant: Entrant, task: Task) -> Iterator[list[range]]:
 
 def run_block(arena: Arena, entrant: Entrant, task: Task, advance: Advance = None) -> Block:
     with in_batches(entrant, task) as batches:
-        return Block.join([_run_batch(arena, entrant, batch, advance) for batch in batches])
+        first = _run_batch(arena, entrant, batches[0], advance, task.foresees)
+        return Block.join([first, *(_run_batch(arena, entrant, b, advance) for b in batches[1:])])
 
 
-def _run_batch(arena: Arena, entrant: Entrant, episodes: range, advance: Advance) -> Block:
+def _run_batch(
+    arena: Arena, entrant: Entrant, episodes: range, advance: Advance, foresees: int = 0
+) -> Block:
     marks, count = checkpoints(arena.game.problem.horizon), len(episodes)
     measures, curve = np.empty((len(ALL_MEASURES), count)), np.empty((len(marks), count))
     for rows, drawn in groups(arena, entrant, episodes):
-        batch, own = play_batch(arena, entrant, drawn, marks, advance)
+        batch, own = play_batch(arena, entrant, drawn, marks, advance, foresees=foresees)
+        foresees = 0
         found = batch.score.measures()
         measures = measures[: len(found)]
         measures[:, rows] = found
@@ -180,6 +185,7 @@ def play_batch(
     marks: Ints,
     advance: Advance = None,
     recorder: Recorder | None = None,
+    foresees: int = 0,
 ) -> tuple[Batch, Floats]:
     """The finished batch, and its curve at these rounds. Past its end a curve stays level."""
     count, horizon = len(drawn.numbers), drawn.problem.horizon
@@ -191,7 +197,7 @@ def play_batch(
         batch = Batch(arena.game, drawn, arena.observation if is_observed else None)
         observer, marked = batch.observer, {mark: row for row, mark in enumerate(marks.tolist())}
         rounds = itertools.chain(batch.initial_rounds(), itertools.repeat(None))
-        reported = 0
+        reported, forecast = 0, Forecast(entrant.label, horizon, count, foresees)
         for step, initial in zip(range(1, horizon + 1), rounds):  # noqa: B905
             if initial is None:
                 observations = observer.read() if observer and player.reads_observations else None
@@ -210,6 +216,8 @@ def play_batch(
             in_agent = False
             if step in marked:
                 curve[marked[step]] = batch.score.curve()
+                if foresees:
+                    forecast.reached(step)
                 if advance is not None:
                     advance((step - reported) * count)
                     reported = step

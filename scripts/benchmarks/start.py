@@ -1,0 +1,36 @@
+"""The wait for a command to start, as a ratio to the release's in the same run."""
+
+import functools
+import subprocess
+import sys
+import tempfile
+
+from benchmarks.timing import RELEASE, fastest, now_and_at
+
+# With a baseline, `compare` plays the release's default games and agents, and not the tour.
+COMPARE = "compare --baseline orkg"
+
+
+def run(words: str, variables: dict[str, str], *, cached: bool) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        variables = variables if cached else variables | {"NUMBA_CACHE_DIR": folder}
+        # Installing compiles Python's own bytecode, so no user waits for that.
+        variables = variables | {"PYTHONDONTWRITEBYTECODE": ""}
+        command = [sys.executable, "-m", "gp_bandit_agents", *words.split()]
+        subprocess.run(command, env=variables, cwd=folder, capture_output=True, check=True)
+
+
+if __name__ == "__main__":
+    with now_and_at(RELEASE) as sides:
+        for words, cached, rounds in (
+            ("--help", True, 12),
+            (COMPARE, True, 6),
+            (COMPARE, False, 5),
+        ):
+            runs = [functools.partial(run, words, side, cached=cached) for side in sides]
+            now, then = fastest({"now": runs[0], "then": runs[1]}, rounds).values()
+            print(
+                f"gp-bandit {words}{'' if cached else ', with nothing compiled'}: {now:.2f} s, "
+                f"{now / then:.2f} of {RELEASE}'s time",
+                flush=True,
+            )

@@ -1,0 +1,39 @@
+"""What the benchmarks share: timing in turns, stepping an environment, and an earlier commit."""
+
+import contextlib
+import os
+import subprocess
+import tempfile
+import timeit
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+RELEASE = "8989e24"
+
+
+def fastest(runs: dict[str, Callable[[], object]], rounds: int = 12) -> dict[str, float]:
+    """Each run's best time. They take turns, so that a slow spell of the machine hits them all."""
+    times = [[timeit.timeit(run, number=1) for run in runs.values()] for _ in range(rounds)]
+    return dict(zip(runs, np.min(times, axis=0).tolist(), strict=True))
+
+
+def take_steps(env: Any, action: Any, count: int) -> None:
+    """Resets are included. A vector environment does its own."""
+    env.reset(seed=0)
+    for _ in range(count):
+        if env.step(action)[2] is True:
+            env.reset()
+
+
+@contextlib.contextmanager
+def now_and_at(commit: str) -> Iterator[list[dict[str, str]]]:
+    """Environment variables that make a process import this checkout, and that commit."""
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
+        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        paths = [(tree, tree / "agents", ROOT / "scripts") for tree in (ROOT, Path(folder))]
+        yield [os.environ | {"PYTHONPATH": os.pathsep.join(map(str, own))} for own in paths]
