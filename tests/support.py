@@ -107,3 +107,8 @@ class Faulty(RoundRobin):
     def act(self, observation):
         self.t += 1
         return self.fault() if self.doomed and self.t == 4 else self.next
+
+
+def complaints(stderr):
+    """Its lines, less the note about compiling, which depends on what earlier tests have run."""
+    return [line for line in stderr.splitlines() if not line.startswith("note: Compiling")]

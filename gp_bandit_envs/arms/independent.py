@@ -7,7 +7,7 @@ import numpy as np
 
 from gp_bandit_envs.arrays import Actions, Floats, Ints
 from gp_bandit_envs.core.belief import NormalBelief
-from gp_bandit_envs.numerics.jit import compiled, compiled_in_place, inlined
+from gp_bandit_envs.numerics.jit import compiled, compiled_in_place, inlined, use_widest_vectors
 from gp_bandit_envs.numerics.lanes import gaps_to_best_other
 from gp_bandit_envs.numerics.normal import log_scaled_loss, loss
 from gp_bandit_envs.numerics.streams import Draws
@@ -235,6 +235,7 @@ def _update_steps(arms: Ints, sd: Floats, noise_sd: Floats, steps: Floats) -> No
 @compiled
 def expected_rise(mean: Floats, steps: Floats) -> Floats:
     """ν = σ̃ f(−gap/σ̃) (Frazier, Powell and Dayanik 2008)."""
+    use_widest_vectors()
     nu = gaps_to_best_other(mean)
     flat, step = nu.ravel(), steps.ravel()
     for i in range(len(flat)):

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.caching import FunctionCache
 from numba.core.registry import CPUDispatcher
-from numba.extending import is_jitted
+from numba.extending import intrinsic, is_jitted
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _stamps: dict[str, str] = {}
@@ -94,3 +94,16 @@ def inlined(function: _Function, **options: Any) -> _Function:
 
 def inlined_fused(function: _Function) -> _Function:
     return inlined(function, fastmath=_FUSED)
+
+
+def _prefer_512_bits(_typing_context: Any) -> Any:
+    def mark(_context: Any, builder: Any, *_: Any) -> None:
+        # llvmlite's own `add` knows only the attributes that have no value.
+        set.add(builder.function.attributes, '"prefer-vector-width"="512"')
+
+    return numba.void(), mark
+
+
+# For a compiled function that is all arithmetic. It changes no result. On Intel's processors LLVM
+# otherwise uses half of each 512-bit register.
+use_widest_vectors = cast(Callable[[], None], intrinsic(_prefer_512_bits))

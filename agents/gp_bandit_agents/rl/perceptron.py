@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from gp_bandit_envs.arrays import Observations
-from gp_bandit_envs.numerics.jit import compiled, inlined_fused
+from gp_bandit_envs.numerics.jit import compiled, inlined_fused, use_widest_vectors
 
 _LANES = 256  # inputs in a block, where unit i has the entries from i × _LANES on
 
@@ -32,6 +32,7 @@ def forward(layers: Sequence[tuple[Any, Any]], inputs: Observations) -> Observat
 @inlined_fused
 def _layer(weight: Observations, bias: Observations, x: Observations, y: Observations) -> None:
     """Four inputs and four units at a time, whose sixteen weights then stay in registers."""
+    use_widest_vectors()
     for j in range(0, len(weight), 4):
         out = y[j * _LANES : (j + 4) * _LANES]
         for unit in range(4):
@@ -60,6 +61,7 @@ def _forward(
     w1: Observations, b1: Observations, w2: Observations, b2: Observations, w3: Observations,
     inputs: Observations,
 ) -> Observations:  # fmt: skip
+    use_widest_vectors()
     count, ends = inputs.shape[1], (w1.shape[1] * _LANES, (w1.shape[1] + len(w1)) * _LANES)
     outputs = np.zeros(count + _LANES, np.float32)
     room = np.zeros(ends[1] + len(w2) * _LANES + 16, np.float32)

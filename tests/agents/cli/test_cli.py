@@ -10,7 +10,7 @@ import pytest
 from gp_bandit_agents import AGENT_NAMES, compare, load_results
 from gp_bandit_agents.cli import main
 from gp_bandit_envs import ENV_IDS
-from support import GAUSSIAN, ROOT, RoundRobin, run_python
+from support import COMMAND, GAUSSIAN, ROOT, RoundRobin, complaints, run_python
 
 WITHOUT_TORCH = (
     "import sys; sys.modules.update(torch=None, stable_baselines3=None, sb3_contrib=None)\n"
@@ -112,7 +112,7 @@ def test_a_mistake_is_one_line_and_status_2(words, message, capsys, tmp_path, mo
     monkeypatch.chdir(tmp_path)
     assert main(words.split()) == 2
     printed, errors = capsys.readouterr()
-    assert (printed, errors.count("\n")) == ("", 1)
+    assert (printed, len(complaints(errors))) == ("", 1)
     assert message in errors
     assert not list(tmp_path.iterdir())
 
@@ -179,3 +179,22 @@ for words in ["compare GaussianBandit-v0 --agent ppo --episodes 5 --out run", "r
         code, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     )
     assert len(list(tmp_path.glob("labs/*.ipynb"))) == 6
+
+
+def test_help_loads_neither_the_compiler_nor_scipy():
+    code = (
+        "import sys; from gp_bandit_agents.cli import main; main(['compare', '--help']);"
+        "print({'numba', 'scipy', 'pandas'} & set(sys.modules))"
+    )
+    assert run_python(code).endswith("set()\n")
+
+
+@pytest.mark.slow
+def test_only_the_first_run_says_that_it_is_compiling(tmp_path):
+    words = [*COMMAND, "compare", GAUSSIAN, "--agent", "random", "--episodes", "2"]
+    variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first, second = (
+        subprocess.run(words, env=variables, capture_output=True, text=True) for _ in range(2)
+    )
+    assert (first.stderr.count("note: Compiling"), second.stderr) == (1, "")
+    assert first.stdout == second.stdout

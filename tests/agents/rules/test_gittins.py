@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import optimize, signal, stats
 
-from gp_bandit_agents import gittins_index
+from gp_bandit_agents import compare, gittins_index
 from support import BERNOULLI, GAUSSIAN, problem_of, started
 
 
@@ -118,3 +118,13 @@ def test_width_scales_the_bonus():
     assert started("gittins:width=1.08", problem).scores().item() == pytest.approx(
         2 + 1.08 * 1.57262, abs=1e-3
     )
+
+
+@pytest.mark.parametrize("prior_sd", [1.0, [0.0, 0.5, 2.0]])
+def test_a_large_batch_which_looks_its_bonuses_up_plays_as_small_ones(prior_sd):
+    kwargs = {"n_arms": 3, "horizon": 20, "prior_sd": prior_sd, "noise_sd": [1.0, 0.5, 2.0]}
+    large, small = (
+        compare(GAUSSIAN, ["gittins"], episodes=100, env_kwargs=kwargs, batch_size=size).episodes
+        for size in (100, 2)
+    )
+    assert large.equals(small)

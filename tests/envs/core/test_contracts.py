@@ -346,7 +346,8 @@ def test_sorted_arms():
 def test_importing_is_light_and_the_module_prefix_registers():
     code = (
         "import sys, gymnasium; gymnasium.make('gp_bandit_envs:GPMaxBandit-v0');"
-        "import gp_bandit_agents; print({'matplotlib', 'pandas', 'torch'} & set(sys.modules))"
+        "from gp_bandit_agents import compare;"
+        "print({'matplotlib', 'pandas', 'torch'} & set(sys.modules))"
     )
     assert run_python(code) == "set()\n"
 

@@ -8,6 +8,7 @@ import logging
 import time
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from gp_bandit_envs.arrays import Floats
 
@@ -45,14 +46,16 @@ class Forecast:
 
 def _time_left(rounds: Floats, times: Floats, horizon: int) -> float:
     """Round t is taken to cost a + bt + ct², with no negative term."""
-    from scipy.ndimage import median_filter
     from scipy.optimize import nnls
 
-    lengths = np.diff(rounds)
-    # A round that compiled something, or met a busy machine, says nothing of the others.
-    costs = median_filter(np.diff(times) / lengths, size=5, mode="nearest")
-    middles, powers = (rounds[1:] - lengths / 2) / horizon, np.arange(3)
-    terms = nnls(middles[:, None] ** powers * lengths[:, None] ** 0.5, costs * lengths**0.5)[0]
+    lengths, powers = np.diff(rounds), np.arange(3)
+    # Medians of five, as a round that compiled or met a busy machine says nothing of the others.
+    costs, middles = (
+        np.median(sliding_window_view(x, 5), axis=1)
+        for x in (np.diff(times) / lengths, (rounds[1:] - lengths / 2) / horizon)
+    )
+    weights = np.sqrt(lengths[2:-2])
+    terms = nnls(middles[:, None] ** powers * weights[:, None], costs * weights)[0]
     return float(horizon * terms @ ((1 - (rounds[-1] / horizon) ** (powers + 1)) / (powers + 1)))
 
 

@@ -8,7 +8,7 @@ import textwrap
 import pytest
 
 from gp_bandit_agents import agent_seed, compare
-from support import COMMAND, GAUSSIAN, edit_file, run_python
+from support import COMMAND, GAUSSIAN, complaints, edit_file, run_python
 
 pytestmark = pytest.mark.filterwarnings("ignore:Agent .* has changed")
 # The regret of an episode is the number of the arm played.
@@ -115,7 +115,7 @@ def test_a_module_and_its_functions_share_their_variables_in_a_worker(tmp_path):
 def test_an_agent_that_ends_its_process_is_one_line(tmp_path, act, workers, message):
     words = ["compare", GAUSSIAN, "--agent", write(tmp_path, 0, "import os, sys", act)]
     done = subprocess.run([*COMMAND, *words, "--workers", workers], capture_output=True, text=True)
-    assert (done.returncode, done.stderr.count("\n")) == (2, 1), done.stderr
+    assert (done.returncode, len(complaints(done.stderr))) == (2, 1), done.stderr
     assert message in done.stderr
 
 

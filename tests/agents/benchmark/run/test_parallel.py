@@ -22,6 +22,7 @@ from support import (
     SUBSET,
     Faulty,
     RoundRobin,
+    complaints,
     edit_file,
     library_copy,
     run_python,
@@ -275,7 +276,7 @@ def test_a_stopped_run_leaves_no_traceback_and_no_process(tmp_path, workers, how
             if how == "ctrl-c":
                 os.killpg(process.pid, signal.SIGINT)  # as a terminal does
                 errors = process.communicate(timeout=60)[1]
-                assert (process.returncode, errors.count("\n")) == (130, 1), errors
+                assert (process.returncode, len(complaints(errors))) == (130, 1), errors
         finally:
             process.kill()
         wait_for(lambda: not any(map(alive, children)))
