@@ -50,13 +50,15 @@ class IndependentGaussian(NormalBelief):
         self._unknown -= _update_all(counts, sums, self._prior, *state)
         self._steps = None
 
-    def _of_sd(self, function: Callable[[Floats], Floats]) -> Floats:
-        """function(sd), for one that works on each entry. In a large batch few sds are distinct."""
-        most_pulls = int(self.pulls.max())
-        if self._prior.shape[2] > 1 or 4 * (most_pulls + 1) > self.sd.shape[1]:
-            return function(self.sd)
-        table = function(_sds_by_pulls(self._prior, self._prior_sd, most_pulls))
-        return _looked_up(np.ascontiguousarray(table), self.pulls)
+    def _of_sd(self, function: Callable[[Floats, Floats], Floats]) -> Floats:
+        """function(sd, noise_sd), entry by entry. In a large batch few entries are distinct."""
+        most_pulls, noise_sd = int(self.pulls.max()), self.noise_sd
+        are_alike = (noise_sd == noise_sd[0]).all() and (self._prior_sd == self._prior_sd[0]).all()
+        kinds = 1 if are_alike else len(self.sd)
+        if self._prior.shape[2] > 1 or 4 * kinds * (most_pulls + 1) > self.sd.size:
+            return function(self.sd, noise_sd)
+        sds = _sds_by_pulls(self._prior, self._prior_sd[:kinds], most_pulls)
+        return _looked_up(np.ascontiguousarray(function(sds, noise_sd[:kinds])), self.pulls)
 
     def draw(self, draws: Draws) -> Floats:
         return self.mean + self.sd * draws.normal(len(self.mean)).T
@@ -144,8 +146,9 @@ def _sds_by_pulls(prior: Floats, prior_sd: Floats, most: int) -> Floats:
 def _looked_up(table: Floats, pulls: Floats) -> Floats:
     found = np.empty(pulls.shape)
     for arm in range(len(pulls)):
+        row = table[own(arm, len(table))]
         for e in range(pulls.shape[1]):
-            found[arm, e] = table[arm, np.uint32(pulls[arm, e])]
+            found[arm, e] = row[np.uint32(pulls[arm, e])]
     return found
 
 

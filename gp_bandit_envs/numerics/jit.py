@@ -13,6 +13,7 @@ from numba.core.registry import CPUDispatcher
 from numba.extending import intrinsic, is_jitted
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_IS_OFF = vars(numba.config)["DISABLE_JIT"]  # as when a debugger steps through the loops
 _stamps: dict[str, str] = {}
 compiling = threading.Event()  # set once something was missing from the cache
 # a × b + c rounds once where the processor allows, which is the same at any place in a batch.
@@ -87,7 +88,7 @@ def inlined(function: _Function, **options: Any) -> _Function:
     helper: Any = _compile(
         function, forceinline=True, _nrt=False, no_cpython_wrapper=True, **options
     )
-    if is_jitted(helper):  # unless NUMBA_DISABLE_JIT is set
+    if not _IS_OFF:
         helper.__class__ = _Helper
     return cast(_Function, helper)
 
@@ -106,4 +107,6 @@ def _prefer_512_bits(_typing_context: Any) -> Any:
 
 # For a compiled function that is all arithmetic. It changes no result. On Intel's processors LLVM
 # otherwise uses half of each 512-bit register.
-use_widest_vectors = cast(Callable[[], None], intrinsic(_prefer_512_bits))
+use_widest_vectors = cast(
+    Callable[[], None], (lambda: None) if _IS_OFF else intrinsic(_prefer_512_bits)
+)

@@ -1,4 +1,4 @@
-"""How much longer ten times the episodes, steps, arms or tasks take. Arguments name the games."""
+"""How much longer ten times the episodes, steps, arms or tasks take. Arguments: GAME[/AGENT]."""
 
 import functools
 import sys
@@ -20,10 +20,10 @@ ARMS = {"horizon": 100, "n_arms": 10}
 GAMES: dict[str, tuple[str, dict[str, Any], dict[str, int], str]] = {
     "gaussian": (
         "GaussianBandit-v0", {}, ARMS,
-        "orkg okg ucb gittins okg-star ids top-two ppo-general okg:fit=true",
+        "orkg okg ucb gittins okg-star ids top-two ppo-general",
     ),
-    "bernoulli": ("BernoulliBandit-v0", {}, ARMS, "thompson okg orkg okg-star ids top-two"),
-    "best-arm": ("GaussianBandit-v0", {"goal": "best"}, ARMS, "kg"),
+    "bernoulli": ("BernoulliBandit-v0", {}, ARMS, "gittins ids top-two ppo-general"),
+    "best-arm": ("GaussianBandit-v0", {"goal": "choice"}, ARMS, "kg"),
     "drawn": ("GaussianBandit-v0", {"vary": {"noise_sd": loguniform(0.3, 3)}}, ARMS, "okg"),
     "noisy-gp": (
         "GPMaxBandit-v0", {"noise_sd": 0.1, "goal": "total"}, {"horizon": 10},
@@ -53,8 +53,8 @@ def play(game: str, agent: str, episodes: int, grown: str, factor: int) -> None:
     compare(env_id, [agent], episodes=kwargs.pop("episodes"), env_kwargs=kwargs)
 
 
-def agents_on(game: str) -> None:
-    for agent in GAMES[game][3].split():
+def agents_on(game: str, *agents: str) -> None:
+    for agent in agents or GAMES[game][3].split():
         episodes = 1
         play(game, agent, 2, "episodes", 1)
         while (
@@ -85,4 +85,4 @@ if __name__ == "__main__":
         if name == "tasks":
             print(f"tasks of a stored study, from 10: {ten_times(study):.1f}")
         else:
-            agents_on(name)
+            agents_on(*name.split("/"))

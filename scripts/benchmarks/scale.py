@@ -42,10 +42,10 @@ def workers(folder: Path) -> None:
     run(f"{STUDY} --episodes 2")
     for turn in range(3):
         one, two = (
-            run(f"{STUDY} --episodes 3000000 --out {folder}/{turn}-{n} --workers {n}")[0]
+            run(f"{STUDY} --episodes 1000000 --out {folder}/{turn}-{n} --workers {n}")[0]
             for n in (1, 2)
         )
-        print(f"Three million episodes: {one:.0f} s, {two:.0f} s on two workers: {one / two:.2f}")
+        print(f"A million episodes: {one:.0f} s, {two:.0f} s on two workers: {one / two:.2f}")
 
 
 def interrupts(folder: Path) -> None:

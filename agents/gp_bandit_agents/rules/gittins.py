@@ -100,15 +100,16 @@ def _table(row_of: RowOf, round: Round, discount: float) -> Floats:
 
 
 def _gaussian_bonus(belief: Any, round: Round, discount: float) -> Floats:
-    def bonus(sd: Floats) -> Floats:
-        precision = (belief.noise_sd / np.maximum(sd, 1e-100)) ** 2
+    def bonus(sd: Floats, noise_sd: Floats) -> Floats:
+        precision = (noise_sd / np.maximum(sd, 1e-100)) ** 2
         if round.left >= EXACT_ROUNDS and discount == 1:
             return _approximate_bonus(round.left + 1, sd, precision)
         table = _table(_gaussian_row, round, discount)
         ratio = np.interp(np.log(precision), _FINE_LOG_PRECISIONS, table)
         return np.asarray(ratio * _step_sd(sd, precision))
 
-    return belief._of_sd(bonus) if isinstance(belief, IndependentGaussian) else bonus(belief.sd)
+    is_independent = isinstance(belief, IndependentGaussian)
+    return belief._of_sd(bonus) if is_independent else bonus(belief.sd, belief.noise_sd)
 
 
 def _bernoulli_bonus(belief: Any, round: Round, discount: float) -> Floats:

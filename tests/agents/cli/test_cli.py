@@ -198,3 +198,11 @@ def test_only_the_first_run_says_that_it_is_compiling(tmp_path):
     )
     assert (first.stderr.count("note: Compiling"), second.stderr) == (1, "")
     assert first.stdout == second.stdout
+
+
+def test_it_runs_with_compilation_switched_off():
+    words = [*COMMAND, "compare", GAUSSIAN, "--agent", "orkg", "--episodes", "2"]
+    plain, compiled = (
+        subprocess.check_output(words, env=os.environ | {"NUMBA_DISABLE_JIT": off}) for off in "10"
+    )
+    assert plain == compiled

@@ -120,11 +120,12 @@ def test_width_scales_the_bonus():
     )
 
 
+@pytest.mark.parametrize("noise_sd", [1.0, [1.0, 0.5, 2.0]])
 @pytest.mark.parametrize("prior_sd", [1.0, [0.0, 0.5, 2.0]])
-def test_a_large_batch_which_looks_its_bonuses_up_plays_as_small_ones(prior_sd):
-    kwargs = {"n_arms": 3, "horizon": 20, "prior_sd": prior_sd, "noise_sd": [1.0, 0.5, 2.0]}
+def test_a_large_batch_which_looks_its_bonuses_up_plays_as_small_ones(prior_sd, noise_sd):
+    kwargs = {"n_arms": 3, "horizon": 20, "prior_sd": prior_sd, "noise_sd": noise_sd}
     large, small = (
         compare(GAUSSIAN, ["gittins"], episodes=100, env_kwargs=kwargs, batch_size=size).episodes
-        for size in (100, 2)
+        for size in (100, 1)
     )
     assert large.equals(small)

@@ -8,13 +8,13 @@ import logging
 import time
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from gp_bandit_envs.arrays import Floats
 
 _PATIENCE = 20.0  # seconds into a batch; the progress bar follows one that is shorter
 _WORTH_SAYING = 600.0
-_LEAST_READINGS = 10
+_WARM_UP = 3  # rounds, in which an agent compiles or loads what it needs only once
+_LEAST_READINGS = 8
 
 
 class Forecast:
@@ -22,41 +22,39 @@ class Forecast:
 
     def __init__(self, label: str, horizon: int, batch: int, episodes: int) -> None:
         self._label, self._horizon, self._batch, self._episodes = label, horizon, batch, episodes
-        self._rounds, self._times = [0], [time.monotonic()]
+        self._rounds, self._times = list[int](), list[float]()
         self._due, self._said = _PATIENCE, 0.0
 
     def reached(self, step: int) -> None:
+        if step < _WARM_UP:
+            return
         self._rounds.append(step)
         self._times.append(time.monotonic())
         elapsed = self._times[-1] - self._times[0]
-        if elapsed < self._due or len(self._rounds) <= _LEAST_READINGS:
+        if elapsed < self._due or len(self._rounds) < _LEAST_READINGS:
             return
         self._due = 2 * elapsed
-        rest = _time_left(np.array(self._rounds, float), np.array(self._times), self._horizon)
-        each = (elapsed + rest) / self._batch
-        total = each * self._episodes
-        if total >= _WORTH_SAYING and not self._said / 1.5 < total < self._said * 1.5:
+        whole = _whole_time(np.array(self._rounds) / self._horizon, np.array(self._times))
+        total, said = whole * self._episodes / self._batch, self._said
+        if max(total, said) >= _WORTH_SAYING and not said / 1.5 < total < said * 1.5:
             logging.getLogger(__name__).warning(
-                f"{self._label} will take about {_in_words(total)} of one core: "
-                f"{self._episodes:,} × {_in_words(each)} an episode, "
-                f"judging by {step:,} of {self._horizon:,} rounds."
+                f"{self._label} needs about {_in_words(total)} on one core for "
+                f"{self._episodes:,} × {self._horizon:,} rounds, judging by its first {step:,}."
             )
             self._said = total
 
 
-def _time_left(rounds: Floats, times: Floats, horizon: int) -> float:
-    """Round t is taken to cost a + bt + ct², with no negative term."""
+def _whole_time(shares: Floats, times: Floats) -> float:
+    """The time from share 0 of the rounds to share 1, if the pace at x is a + bx + cx²."""
     from scipy.optimize import nnls
 
-    lengths, powers = np.diff(rounds), np.arange(3)
-    # Medians of five, as a round that compiled or met a busy machine says nothing of the others.
-    costs, middles = (
-        np.median(sliding_window_view(x, 5), axis=1)
-        for x in (np.diff(times) / lengths, (rounds[1:] - lengths / 2) / horizon)
-    )
-    weights = np.sqrt(lengths[2:-2])
-    terms = nnls(middles[:, None] ** powers * weights[:, None], costs * weights)[0]
-    return float(horizon * terms @ ((1 - (rounds[-1] / horizon) ** (powers + 1)) / (powers + 1)))
+    lengths, powers = np.diff(shares), np.arange(3)
+    weights, paces = np.sqrt(lengths), np.diff(times) / lengths
+    design = (shares[1:] - lengths / 2)[:, None] ** powers * weights[:, None]
+    level, level_misfit = nnls(design[:, :1], paces * weights)
+    terms, misfit = nnls(design, paces * weights)
+    # Growth is carried far ahead, so it must explain most of the changes of pace to be believed.
+    return float(terms @ (1 / (powers + 1)) if misfit**2 < level_misfit**2 / 2 else level[0])
 
 
 def _in_words(seconds: float) -> str:

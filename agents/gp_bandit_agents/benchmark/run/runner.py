@@ -197,7 +197,7 @@ def play_batch(
         batch = Batch(arena.game, drawn, arena.observation if is_observed else None)
         observer, marked = batch.observer, {mark: row for row, mark in enumerate(marks.tolist())}
         rounds = itertools.chain(batch.initial_rounds(), itertools.repeat(None))
-        reported, forecast = 0, Forecast(entrant.label, horizon, count, foresees)
+        reported, forecast = 0, Forecast(entrant.label, arena.game.problem.horizon, count, foresees)
         for step, initial in zip(range(1, horizon + 1), rounds):  # noqa: B905
             if initial is None:
                 observations = observer.read() if observer and player.reads_observations else None
