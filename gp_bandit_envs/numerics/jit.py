@@ -107,6 +107,4 @@ def _prefer_512_bits(_typing_context: Any) -> Any:
 
 # For a compiled function that is all arithmetic. It changes no result. On Intel's processors LLVM
 # otherwise uses half of each 512-bit register.
-use_widest_vectors = cast(
-    Callable[[], None], (lambda: None) if _IS_OFF else intrinsic(_prefer_512_bits)
-)
+use_widest_vectors: Any = (lambda: None) if _IS_OFF else intrinsic(_prefer_512_bits)
