@@ -30,7 +30,10 @@ GAMES: dict[str, tuple[str, dict[str, Any], dict[str, int], str]] = {
         "random ei okg thompson ei:fit=true",
     ),
     "gp": ("GPMaxBandit-v0", {}, {"horizon": 10}, "horizon-ei"),
-    "table": ("TableBandit-v0", {"value": "y", "inputs": ["a", "b"]}, {"horizon": 10, "rows": 200}, "random ei"),
+    "table": (
+        "TableBandit-v0", {"value": "y", "inputs": ["a", "b"]}, {"horizon": 10, "rows": 200},
+        "random ei",
+    ),
 }  # fmt: skip
 
 
