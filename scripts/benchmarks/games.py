@@ -8,10 +8,10 @@ import gymnasium as gym
 from gymnasium.vector import AutoresetMode
 from scipy.stats import loguniform, randint
 
-from benchmarks.timing import fastest
+from benchmarks.timing import best_times
 from gp_bandit_agents import compare, rollouts
 
-SLOTS, ROUNDS = 1024, 8
+SLOTS = 1024
 GP = {"noise_sd": loguniform(0.03, 0.3), "lengthscale": loguniform(0.05, 0.5)}
 ARMS = {"noise_sd": loguniform(0.3, 3), "horizon": randint(50, 151)}
 SHORT = {"horizon": randint(10, 31)}
@@ -29,10 +29,6 @@ GAMES: dict[str, tuple[str, dict[str, Any], dict[str, Any], int]] = {
         "GaussianBandit-v0", {}, ARMS | {"n_arms": randint(2, 31)}, 1000,
     ),
 }  # fmt: skip
-
-
-def best_times(*runs: Callable[[], object]) -> list[float]:
-    return list(fastest({str(number): run for number, run in enumerate(runs)}, ROUNDS).values())
 
 
 def stepping(env_id: str, steps: int, **kwargs: Any) -> Callable[[], None]:

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 
-from benchmarks.timing import RELEASE, fastest, now_and_at
+from benchmarks.timing import RELEASE, best_times, now_and_at
 
 # With a baseline, `compare` plays the release's default games and agents, and not the tour.
 COMPARE = "compare --baseline orkg"
@@ -28,7 +28,7 @@ if __name__ == "__main__":
             (COMPARE, False, 5),
         ):
             runs = [functools.partial(run, words, side, cached=cached) for side in sides]
-            now, then = fastest({"now": runs[0], "then": runs[1]}, rounds).values()
+            now, then = best_times(*runs, rounds=rounds)
             print(
                 f"gp-bandit {words}{'' if cached else ', with nothing compiled'}: {now:.2f} s, "
                 f"{now / then:.2f} of {RELEASE}'s time",

@@ -15,10 +15,14 @@ ROOT = Path(__file__).resolve().parents[2]
 RELEASE = "8989e24"
 
 
-def fastest(runs: dict[str, Callable[[], object]], rounds: int = 12) -> dict[str, float]:
+def best_times(*runs: Callable[[], object], rounds: int = 8) -> list[float]:
     """Each run's best time. They take turns, so that a slow spell of the machine hits them all."""
-    times = [[timeit.timeit(run, number=1) for run in runs.values()] for _ in range(rounds)]
-    return dict(zip(runs, np.min(times, axis=0).tolist(), strict=True))
+    times = [[timeit.timeit(run, number=1) for run in runs] for _ in range(rounds)]
+    return list(np.min(times, axis=0))
+
+
+def fastest(runs: dict[str, Callable[[], object]], rounds: int = 12) -> dict[str, float]:
+    return dict(zip(runs, best_times(*runs.values(), rounds=rounds), strict=True))
 
 
 def take_steps(env: Any, action: Any, count: int) -> None:

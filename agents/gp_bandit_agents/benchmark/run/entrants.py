@@ -141,8 +141,12 @@ def _matches(pattern: str) -> list[str]:
     return sorted(glob.glob(glob.escape(os.path.expanduser(pattern)).replace("[*]", "*")))
 
 
+def _names_a_built_in(spec: str) -> bool:
+    return spec.partition(":")[0].strip() in built_in()
+
+
 def _listed(text: str) -> list[Any] | None:
-    if os.path.exists(text) or text.partition(":")[0].strip() in built_in():
+    if os.path.exists(text) or _names_a_built_in(text):
         return None
     if isinstance(listed := parse_value(text), list):
         return listed
@@ -211,8 +215,7 @@ def _spec_of(agent: Any) -> str | None:
 
 def with_settings(spec: str, settings: str) -> str:
     """An agent's text with further settings, which follow a colon or the ones that it has."""
-    is_named = spec.partition(":")[0].strip() in built_in()
-    match = None if is_named else _CLASS_SPEC.fullmatch(spec)
+    match = None if _names_a_built_in(spec) else _CLASS_SPEC.fullmatch(spec)
     has_some = match["settings"] is not None if match else ":" in spec
     return spec + ("," if has_some else ":") + settings if settings else spec
 
@@ -224,7 +227,7 @@ def source_of(spec: str) -> str:
 
 
 def _from_text(spec: str, trust: bool) -> Any:
-    if spec.partition(":")[0].strip() in built_in():
+    if _names_a_built_in(spec):
         return make_agent(spec)
     if os.path.exists(spec):
         return _from_path(Path(spec), trust)
