@@ -22,7 +22,9 @@ GAMES: dict[str, tuple[str, dict[str, Any], dict[str, int], str]] = {
         "GaussianBandit-v0", {}, ARMS,
         "orkg okg ucb gittins okg-star ids top-two ppo-general",
     ),
-    "bernoulli": ("BernoulliBandit-v0", {}, ARMS, "gittins ids top-two ppo-general"),
+    "long": ("GaussianBandit-v0", {}, {"horizon": 10_000}, "orkg ucb"),
+    "wide": ("GaussianBandit-v0", {}, {"n_arms": 10_000}, "orkg ucb"),
+    "bernoulli": ("BernoulliBandit-v0", {}, ARMS, "thompson gittins ids top-two ppo-general"),
     "best-arm": ("GaussianBandit-v0", {"goal": "choice"}, ARMS, "kg"),
     "drawn": ("GaussianBandit-v0", {"vary": {"noise_sd": loguniform(0.3, 3)}}, ARMS, "okg"),
     "noisy-gp": (
