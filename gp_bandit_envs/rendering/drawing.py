@@ -1,6 +1,8 @@
 """A scene as a matplotlib figure, with an agent's scores where there are any."""
 
+import functools
 from dataclasses import dataclass
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from gp_bandit_envs.rendering import style
 from gp_bandit_envs.rendering.scene import Scene
 
 WIDTH, HEIGHT = 8.0, 4.8
+_RUNNERS_UP = 10
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,12 @@ def pixels(figure: Figure) -> NDArray[np.uint8]:
 def draw(scene: Scene, decision: Decision | None = None, figure: Figure | None = None) -> Figure:
     figure = figure or style.new_figure(WIDTH, HEIGHT)
     dim = 0 if scene.points is None else scene.points.shape[1]
-    (_draw_arms, _draw_line, _draw_map, _draw_progress)[min(dim, 3)](figure, scene, decision)
+    if dim <= 2:
+        (_draw_arms, _draw_line, _draw_map)[dim](figure, scene, decision)
+    elif decision is None:
+        _draw_progress(figure, scene)
+    else:
+        _draw_choice(figure, scene, decision)
     return figure
 
 
@@ -94,7 +102,7 @@ def _draw_arms(figure: Figure, scene: Scene, decision: Decision | None) -> None:
     bottom.set_xlim(-0.6, len(arms) - 0.4)
     bottom.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
     style.finish(top, scene.title, y="reward")
-    style.finish(bottom, x="arm", y="pulls" if decision is None else decision.label)
+    style.finish(bottom, x="arm", y="pulls" if decision is None else fill(decision.label, 16))
     _add_legend(top)
 
 
@@ -125,7 +133,7 @@ def _draw_line(figure: Figure, scene: Scene, decision: Decision | None) -> None:
             axes.axvline(
                 decision.choice[0], color=style.VERMILION, ls="--", label="next play", clip_on=False
             )
-        style.finish(bottom, x="x", y=decision.label)
+        style.finish(bottom, x="x", y=fill(decision.label, 16))
     style.finish(top, scene.title, "x" if bottom is None else "", "value")
     _add_legend(top)
 
@@ -156,26 +164,49 @@ def _draw_map(figure: Figure, scene: Scene, decision: Decision | None) -> None:
                 image: Any = axes.tricontourf(x, y, heights[finite], levels=levels)
             except (ValueError, RuntimeError):  # too few points, or all on one line
                 image = axes.scatter(x, y, c=heights[finite], s=120, marker="s")
-            figure.colorbar(image, ax=axes, location="bottom", shrink=0.8, ticks=MaxNLocator(5))
+            figure.colorbar(image, ax=axes, location="bottom", shrink=0.8, ticks=MaxNLocator(4))
+        mark = functools.partial(axes.plot, mec="black", clip_on=False)
         if len(scene.values):
-            axes.plot(*scene.played.T, "o", color="white", mec="black", clip_on=False)
-            axes.plot(
-                *scene.played[scene.leader],
-                "*",
-                ms=15,
-                color=style.ORANGE,
-                mec="black",
-                clip_on=False,
-            )
+            mark(*scene.played.T, "o", color="white", label="played")
+            mark(*scene.played[scene.leader], "*", ms=15, color=style.ORANGE, label="best so far")
         if decision is not None:
-            axes.plot(
-                *decision.choice, "X", ms=11, color=style.VERMILION, mec="white", clip_on=False
-            )
-        axes.set(xlim=(0, 1), ylim=(0, 1), aspect="equal")
+            mark(*decision.choice, "X", ms=11, color=style.VERMILION, label="next play")
+        axes.set(xlim=(0, 1), ylim=(0, 1), aspect="equal", xlabel="x₁", ylabel="x₂")
         axes.set_title(title, fontsize=10, parse_math=False)
+    style.key_beneath(figure, axes)
 
 
-def _draw_progress(figure: Figure, scene: Scene, decision: Decision | None) -> None:
+def _draw_choice(figure: Figure, scene: Scene, decision: Decision) -> None:
+    """In three or more dimensions: what the scores reward, and where the highest of them lie."""
+    assert scene.points is not None
+    figure.suptitle(scene.title, fontsize=10)
+    why, where = figure.subplots(1, 2)
+    scores, width = _visible(decision.scores), scene.high - scene.low
+    ranked = np.argsort(scores)[: np.isfinite(scores).sum()]
+    why.plot(width[np.isnan(scores)], scene.mean[np.isnan(scores)], ".", ms=3, color="0.8")
+    dots = why.scatter(width[ranked], scene.mean[ranked], c=scores[ranked], s=10, zorder=2)
+    bar = figure.colorbar(dots, ax=why, location="bottom", shrink=0.8, ticks=MaxNLocator(4))
+    bar.set_label(decision.label, parse_math=False)
+    leaders = ranked[-_RUNNERS_UP:]
+    why.plot(width[leaders], scene.mean[leaders], "o", ms=7, mfc="none", mec=style.GREEN)
+    style.finish(why, "why: each dot is a point that was scored", "95% band's width")
+    why.set_ylabel("posterior mean")
+    axis = np.arange(1, scene.points.shape[1] + 1)
+    best = [] if scene.leader is None else [scene.played[scene.leader]]
+    for label, points, look in (
+        ("played", scene.played, {"color": "0.75", "lw": 0.8}),
+        ("highest scores", scene.points[leaders], {"color": style.GREEN, "lw": 0.8}),
+        ("best so far", best, {"color": style.ORANGE, "marker": "*", "ms": 12}),
+        ("next play", [decision.choice], {"color": style.VERMILION, "marker": "X", "ms": 9}),
+    ):
+        for number, point in enumerate(points):
+            where.plot(axis, point, label=None if number else label, **look)
+    where.set(xticks=axis, ylim=(-0.04, 1.04))
+    style.finish(where, "where: each line is a point", "axis", "coordinate")
+    style.key_beneath(figure, where)
+
+
+def _draw_progress(figure: Figure, scene: Scene) -> None:
     """No picture holds three or more dimensions, so this shows the values as they came."""
     axes, rounds = figure.subplots(), np.arange(1, len(scene.values) + 1)
     axes.plot(rounds, scene.values, "o", color=style.ORANGE, mec="black", label="value seen")

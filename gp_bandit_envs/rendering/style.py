@@ -13,7 +13,9 @@ from gp_bandit_envs.checks import printable
 BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, BLACK = (
     "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000",
 )  # fmt: skip
-_COLOURS = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, BLACK)
+GREY = "#8C8C8C"
+# Tol's wine and olive come before a second blue, which in a thin line passes for the first.
+_COLOURS = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, BLACK, GREY, "#882255", "#999933", SKY)
 _DASHES = ("-", "--", "-.", ":")
 
 
@@ -71,3 +73,17 @@ def legend(axes: Axes, handles: Sequence[Any], labels: Sequence[str], above: boo
     box = axes.legend(handles, ["x"] * len(labels), frameon=False, fontsize=9, **place)
     for text, label in zip(box.get_texts(), labels, strict=True):
         text.set(text=shortened(label), parse_math=False)
+
+
+def key_beneath(figure: Figure, axes: Axes) -> None:
+    """One legend for all panels, of what is drawn on these axes."""
+    handles, labels = axes.get_legend_handles_labels()
+    if handles:
+        figure.legend(
+            handles,
+            labels,
+            loc="outside lower center",
+            ncols=len(labels),
+            frameon=False,
+            fontsize=9,
+        )

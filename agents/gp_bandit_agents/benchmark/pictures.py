@@ -18,6 +18,7 @@ from gp_bandit_envs.rendering.drawing import Decision, draw, pixels
 from gp_bandit_envs.rendering.renderer import FPS
 
 MAX_FRAMES = 200
+_LOGARITHMS = {"kg": "knowledge gradient", "ei": "expected improvement"}  # what scores are logs of
 
 
 def _has_scores(agent: Any) -> bool:
@@ -27,7 +28,8 @@ def _has_scores(agent: Any) -> bool:
 def plot_decision(agent: Any, env: gym.Env[Any, Any] | None = None) -> Figure:
     """The agent's belief now, its `scores()` beneath, and the action that it plays next.
 
-    With `env`, the picture shows the truth too. Beyond two dimensions it shows the values seen.
+    With `env`, the picture shows the truth too. Beyond two dimensions it shows each scored point's
+    mean against its uncertainty, and the coordinates of the points that score highest.
     """
     if not _has_scores(agent):
         raise TypeError(
@@ -40,9 +42,11 @@ def plot_decision(agent: Any, env: gym.Env[Any, Any] | None = None) -> Figure:
     if scene.points is not None and player.problem.n_actions is not None:
         choice = scene.points[choice]
     label = f"{getattr(agent, 'settings', {}).get('algo', agent.name)} score"
-    # The far tails of a logarithm would flatten the peaks that decide the choice.
-    if agent.name in ("kg", "ei") and abs(scores.max()) < 300:
-        label, scores = f"exp({label})", np.exp(scores)
+    if agent.name in _LOGARITHMS:
+        label = f"log {_LOGARITHMS[agent.name]}"
+        # The far tails of a logarithm would flatten the peaks that decide the choice.
+        if abs(scores.max()) < 300:
+            label, scores = _LOGARITHMS[agent.name], np.exp(scores)
     return draw(scene, Decision(label, scores, choice))
 
 
