@@ -130,7 +130,7 @@ class Bridge(Brownian):
 
 @dataclass(frozen=True, kw_only=True)
 class Bumps(Kernel):
-    """The process of the paper's Theorem 4.5: a bump of independent normal height in each cell.
+    """A bump of independent normal height in each cell (Grünewälder et al., Theorem 4.5)
 
     There are `cells` cells per axis. At sup-norm distance d from a centre, the bump is
     peak × (1 − (2 cells d)^alpha). `variance` is the Hölder constant L.

@@ -1,5 +1,7 @@
 """A scene as plain text."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from gp_bandit_envs.rendering.scene import Scene
@@ -8,24 +10,41 @@ _MOST_ROWS = 40
 _BAR = 30
 
 
-def as_text(scene: Scene) -> str:
-    return "\n".join([scene.title, *(_arms(scene) if scene.points is None else _plays(scene)), ""])
+def as_text(scene: Scene, names: Sequence[str] | None = None) -> str:
+    """`names` says what each arm stands for."""
+    lines = _arms(scene, names) if scene.points is None else _plays(scene)
+    return "\n".join([scene.title, *lines, ""])
 
 
-def _arms(scene: Scene) -> list[str]:
+def along_the_line(scene: Scene) -> str:
+    """The belief at eleven places of a one-dimensional game."""
+    assert scene.points is not None
+    x = scene.points[:, 0]
+    rows = dict.fromkeys(np.abs(x - np.linspace(0, 1, 11)[:, None]).argmin(axis=1).tolist())
+    lines = [f"{x[row]:>5.2f} {_belief(scene, row)}" for row in rows]
+    return "\n".join([f"{'x':>5} {_heading(scene)}", *lines, ""])
+
+
+def _heading(scene: Scene) -> str:
+    return f"{'true':>8} " * (scene.truth is not None) + f"{'belief':>8} {'95% interval':>20}"
+
+
+def _belief(scene: Scene, row: int) -> str:
+    known = not np.isnan(scene.mean[row])
+    belief = f"{scene.mean[row]:.3f}" if known else "?"
+    band = f"{scene.low[row]:.3f} to {scene.high[row]:.3f}" if known else "?"
+    truth = "" if scene.truth is None else f"{scene.truth[row]:>8.3f} "
+    return f"{truth}{belief:>8} {band:>20}"
+
+
+def _arms(scene: Scene, names: Sequence[str] | None) -> list[str]:
     assert scene.pulls is not None
-    assert scene.truth is not None
-    lines = [f"{'arm':>5} {'true':>8} {'belief':>8} {'95% interval':>20} {'pulls':>6}"]
+    lines = [f"{'arm':>5} {_heading(scene)} {'pulls':>6}"]
     shown = np.sort(np.argsort(-scene.pulls, kind="stable")[:_MOST_ROWS])
     for arm in shown:
-        known = not np.isnan(scene.mean[arm])
-        belief = f"{scene.mean[arm]:.3f}" if known else "?"
-        band = f"{scene.low[arm]:.3f} to {scene.high[arm]:.3f}" if known else "?"
         bar = "#" * int(np.ceil(_BAR * scene.pulls[arm] / max(scene.pulls.max(), _BAR)))
-        row = (
-            f"{arm:>5} {scene.truth[arm]:>8.3f} {belief:>8} {band:>20} {scene.pulls[arm]:>6} {bar}"
-        )
-        lines.append(row.rstrip())
+        last = bar if names is None else f" {names[arm]}"
+        lines.append(f"{arm:>5} {_belief(scene, arm)} {scene.pulls[arm]:>6} {last}".rstrip())
     hidden = len(scene.mean) - len(shown)
     return lines + [f"and {hidden:,} arms with no more pulls than these"] * bool(hidden)
 

@@ -70,10 +70,16 @@ def _shell_command(
     record: Record, kwargs: Record, agents: list[Record], episodes: int, out: str | None
 ) -> str:
     words = ["gp-bandit", "compare", record["env_id"]]
+    rules = record.get("tournament")
+    agents = [agent for agent in agents if not rules or agent["label"] not in rules["submitted"]]
     labelled = any(agent["label"] != agent["spec"] for agent in agents)
     for agent in agents:
         words += ["--agent", agent["spec"]] + ["--label", agent["label"]] * labelled
     words += ["--trust"] * any(agent["spec"].rstrip("']\"").endswith(".zip") for agent in agents)
+    if rules:
+        given = {"--agents-from": rules["agents_from"], "--time-limit": rules["time_limit"]}
+        words += [str(word) for pair in given.items() if pair[1] is not None for word in pair]
+        words += ["--keep-going"]
     for flag, name, value in spelt_out(kwargs):
         words += [f"--{flag}", *format_settings({name: value})]
     words += ["--episodes", str(episodes), "--seed", str(record["seed"])]
@@ -98,10 +104,12 @@ def _python_call(
     )
 
 
-def _section(results: Results, baseline: str | None, exports: Path | None) -> dict[str, Any]:
-    figures = []
+def _section(
+    results: Results, baseline: str | None, exports: Path | None, top: int | None
+) -> dict[str, Any]:
+    figures, drawn = [], results._best(top, baseline)
     for kind, title in _FIGURE_TITLES.items():
-        figure = plots.figure(results, kind, {}, baseline)
+        figure = plots.figure(drawn, kind, {}, baseline)
         figures.append({"title": title, "png": base64.b64encode(image(figure, "png")).decode()})
         for extension in FIGURE_FORMATS if exports else ():
             save_figure(figure, Path(f"{exports}/{kind}.{extension}"))
@@ -114,6 +122,7 @@ def _section(results: Results, baseline: str | None, exports: Path | None) -> di
         "rows": tables.ranking(results, baseline, floor),
         "notes": tables.notes(results, floor),
         "figures": figures,
+        "top": None if drawn is results else top,
         "command": repeat_command(results),
         "record": results.record,
     }
@@ -153,10 +162,12 @@ def report(
     *,
     baseline: str | None = None,
     exports: bool = False,
+    top: int | None = None,
 ) -> Path:
     """Write one HTML page for a results, study or suite folder, by default `report.html` inside it.
 
     With `exports`, each table and figure also goes, in every format, into `exports/` beside it.
+    With `top`, the figures show only that many of the best agents, and the baseline.
     """
     folder = Path(folder).expanduser()
     page = folder / "report.html" if out is None else Path(out).expanduser()
@@ -174,7 +185,7 @@ def report(
     for name, results in several.items():
         # In a suite, the baseline may be unable to play a task.
         own = baseline if suite is None or baseline in results.regret else None
-        sections.append(_section(results, own, target and target / name) | {"name": name})
+        sections.append(_section(results, own, target and target / name, top) | {"name": name})
     source = resources.files(__package__).joinpath("report.html.jinja").read_text("utf-8")
     html = (
         jinja2.Environment(autoescape=True, finalize=_shown)

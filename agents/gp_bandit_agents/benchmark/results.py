@@ -21,6 +21,7 @@ class Results(Statistics):
     Attributes:
         regret: For each label, one final regret per episode, averaged over any training seeds.
         record: The environment, agents, parameters, seed and library versions, as JSON values.
+        failed: After a tournament, the reason for each entry that is not ranked.
     """
 
     RECORD_KEYS = tuple(RECORD)
@@ -32,15 +33,19 @@ class Results(Statistics):
         bounds: Mapping[str, Any] | None = None,
         baseline: str | None = None,
         measure: str | None = None,
+        top: int | None = None,
     ) -> Figure:
         """A matplotlib figure: `"curves"`, `"paired"`, `"distribution"` or `"tail"`.
 
         `bounds` maps a label to a number, or to a function of the step, to draw beside the curves.
-        `measure` is one of `summary`'s, for any kind but the curves.
+        `measure` is one of `summary`'s, for any kind but the curves. With `top`, only that many of
+        the best agents are drawn, and the baseline.
         """
         from gp_bandit_agents.benchmark.show import plots
 
-        return plots.figure(self._showing(measure), kind, bounds or {}, baseline)
+        return plots.figure(
+            self._showing(measure)._best(top, baseline), kind, bounds or {}, baseline
+        )
 
     def export(
         self, path: str | Path, baseline: str | None = None, measure: str | None = None

@@ -9,13 +9,15 @@ import gp_bandit_agents as library
 from gp_bandit_agents.cli.comparing import compare
 from gp_bandit_agents.cli.experiments import advise, suggest
 from gp_bandit_agents.cli.listing import list_all
-from gp_bandit_agents.cli.options import Settings, Truth, Vary, Workers, env_arguments
+from gp_bandit_agents.cli.options import Settings, Top, Truth, Vary, Workers, env_arguments
+from gp_bandit_agents.cli.playing import play
 from gp_bandit_agents.cli.suites import suite
 from gp_bandit_agents.common.files import require_writable
 from gp_bandit_agents.common.specs import parse_settings
 from gp_bandit_envs import checks
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+app.command()(play)
 app.command()(compare)
 app.command()(suite)
 app.command()(advise)
@@ -38,7 +40,14 @@ def _top(
         ),
     ] = False,
 ) -> None:
-    """Compare, train and consult agents for bandit problems."""
+    """Play bandit games, compare and train agents, and plan your own experiments.
+
+    \b
+    Examples:
+      gp-bandit play GaussianBandit-v0 --set horizon=20
+      gp-bandit compare
+      gp-bandit compare --help
+    """
 
 
 @app.command()
@@ -64,7 +73,12 @@ def train(
     tensorboard_log: Annotated[Path | None, typer.Option(help="A folder for its logs.")] = None,
     device: Annotated[str, typer.Option(help="Where torch trains, such as cuda.")] = "cpu",
 ) -> None:
-    """Train an RL baseline and save it as a policy folder."""
+    """Train an RL baseline and save it as a policy folder.
+
+    \b
+    Example:
+      gp-bandit train GaussianBandit-v0 --algo ppo --out my-policy
+    """
     agent = library.train(
         env_id,
         algo,
@@ -93,7 +107,12 @@ def reproduce(
     episodes: Annotated[int, typer.Option(help="Per agent and setting.")] = 500,
     workers: Workers = -1,
 ) -> None:
-    """Run a paper's experiments again."""
+    """Run a paper's experiments again.
+
+    \b
+    Example:
+      gp-bandit reproduce lee-powell --episodes 100 --out lee-powell
+    """
     from gp_bandit_agents.benchmark.compare import checked_workers
     from gp_bandit_agents.reproduce import grunewalder, lee_powell
 
@@ -117,9 +136,15 @@ def report(
         bool,
         typer.Option("--export", help="Also write CSV, Markdown, LaTeX, PNG, SVG and PDF files."),
     ] = False,
+    top: Top = None,
 ) -> None:
-    """Turn stored results into one self-contained HTML page."""
-    page = library.report(folder, out, baseline=baseline, exports=export)
+    """Turn stored results into one self-contained HTML page.
+
+    \b
+    Example:
+      gp-bandit report run --top 8 --export
+    """
+    page = library.report(folder, out, baseline=baseline, exports=export, top=top)
     print(f"Saved {page}" + f" and {page.parent / 'exports'}" * export)
 
 

@@ -1,5 +1,8 @@
 """`gp-bandit compare`."""
 
+import functools
+import warnings
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,14 +16,15 @@ from gp_bandit_agents.cli.options import (
     Scheduler,
     Seed,
     Settings,
+    Top,
     Trust,
     Truth,
     Vary,
     Workers,
+    checked_plot,
     env_arguments,
     with_labels,
 )
-from gp_bandit_agents.common.files import require_writable
 from gp_bandit_envs import checks
 
 _USUAL = {
@@ -35,14 +39,14 @@ _EPISODES = 1000
 _MOST_PANELS = 3
 
 
-def _usual_agents(env_id: str, kwargs: dict[str, Any]) -> list[str]:
+def _usual_agents(env_id: str, kwargs: dict[str, Any]) -> list[tuple[str, str]]:
     from gp_bandit_agents.common.environments import make_env
     from gp_bandit_agents.core.catalog import names_that_play
 
     able = names_that_play(make_env(env_id, kwargs).problem)
     # The shipped policy is a fair baseline only on the game that it was trained on.
     usual = _USUAL.get(env_id, ("orkg", "okg", "ei", "thompson", "greedy", "random"))
-    return [name for name in usual if name in able and not (name == "ppo" and kwargs)]
+    return [(name, name) for name in usual if name in able and not (name == "ppo" and kwargs)]
 
 
 def compare(
@@ -74,69 +78,128 @@ def compare(
         bool,
         typer.Option("--expected-regret", help="Rank by a measure with narrower intervals."),
     ] = False,
+    agents_from: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Enter each .py file in DIR. This runs their code."),
+    ] = None,
+    keep_going: Annotated[
+        bool, typer.Option("--keep-going", help="List the agents that fail, and rank the rest.")
+    ] = False,
+    time_limit: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="For all the episodes of one agent.")
+    ] = None,
+    top: Top = None,
 ) -> None:
-    """Play agents through the same episodes, and rank them."""
+    """Play agents through the same episodes, and rank them.
+
+    \b
+    Examples:
+      gp-bandit compare GaussianBandit-v0 --agent orkg --agent okg --episodes 200
+      gp-bandit compare --agents-from entries --keep-going --time-limit 60
+    """
     from gp_bandit_agents.benchmark.compare import Comparison
     from gp_bandit_agents.benchmark.play import EVALUATION_SEED
     from gp_bandit_agents.benchmark.run.entrants import distinct, seeds_from
-    from gp_bandit_agents.benchmark.show import tables
-    from gp_bandit_agents.benchmark.show.floors import floor_for
     from gp_bandit_agents.benchmark.study import read_study, run_comparisons, shipped_studies
-    from gp_bandit_agents.common.environments import checked_id, known_ids
+    from gp_bandit_agents.benchmark.tournament.running import Tournament
 
-    named = with_labels(agents, labels)
-    if what is None:
+    named, kwargs = with_labels(agents, labels), env_arguments(settings, vary, truth)
+    is_tournament = agents_from is not None or keep_going or time_limit is not None
+    if what is None and is_tournament:
+        what = _DEFAULT_GAMES[0]
+    elif what is None:
         plot = plot or Path("comparison.png")
         # Flags that speak of particular agents or games have always applied to the default games.
-        what = None if agents or settings or vary or truth or baseline or out else "tour"
+        what = None if agents or kwargs or baseline or out else "tour"
     is_study = what is not None and (what.lower().endswith(".toml") or what in shipped_studies())
-    if what is not None and is_study:
-        if agents or settings or vary or truth:
+    what = what if what is None or is_study else _checked_id(what)
+    checked_plot(plot)
+    blank = functools.partial(
+        Comparison,
+        entrants=[],
+        episodes=_EPISODES if episodes is None else episodes,
+        seed=EVALUATION_SEED if seed is None else seed,
+        env_kwargs=kwargs,
+        expected_regret=expected_regret,
+    )
+    if what is not None and is_tournament:
+        if is_study or scheduler:
             raise ValueError(
-                "--agent, --set, --vary and --truth do not apply to a study: edit its file."
+                "--agents-from, --keep-going and --time-limit are for one environment on this "
+                "machine, and not for a study or a --scheduler."
             )
-        comparisons = read_study(what, episodes, seed, trust, expected_regret)
+        tournament = Tournament(
+            functools.partial(blank, what),
+            named if named or agents_from else _usual_agents(what, kwargs),
+            agents_from,
+            time_limit,
+            keep_going=keep_going,
+            trust=trust,
+        )
+        _require_baseline(baseline, tournament.labels)
+        outcomes: Iterable[Any] = [tournament.run(workers, out)]
     else:
-        if what is not None and ":" not in what and what not in gym.registry:
-            checks.one_of("environment or study", what, [*known_ids(), *shipped_studies()])
-        what = what and checked_id(what)
-        kwargs, comparisons = env_arguments(settings, vary, truth), {}
-        for env_id in [what] if what else _DEFAULT_GAMES:
-            pairs = named or with_labels(_usual_agents(env_id, kwargs), None)
-            comparisons[env_id] = Comparison(
-                env_id,
-                distinct([each for pair in pairs for each in seeds_from(*pair, trust=trust)]),
-                _EPISODES if episodes is None else episodes,
-                EVALUATION_SEED if seed is None else seed,
-                kwargs,
-                expected_regret,
-            )
-    if plot is not None:
-        from gp_bandit_agents.benchmark.show.exports import checked_extension, save_figure
-        from gp_bandit_agents.benchmark.show.plots import side_by_side
-
-        checked_extension(plot)
-        require_writable(plot)
-        if len(comparisons) > _MOST_PANELS:
+        if what is not None and is_study:
+            if agents or kwargs:
+                raise ValueError(
+                    "--agent, --set, --vary and --truth do not apply to a study: edit its file."
+                )
+            comparisons = read_study(what, episodes, seed, trust, expected_regret)
+        else:
+            comparisons = {}
+            for env_id in [what] if what else _DEFAULT_GAMES:
+                pairs = named or _usual_agents(env_id, kwargs)
+                entrants = [each for pair in pairs for each in seeds_from(*pair, trust=trust)]
+                comparisons[env_id] = blank(env_id, entrants=distinct(entrants))
+        if plot is not None and len(comparisons) > _MOST_PANELS:
             raise ValueError(
                 f"--plot holds {_MOST_PANELS} settings at most: use --out, then gp-bandit report."
             )
-    for comparison in comparisons.values() if baseline is not None else ():
-        checks.one_of(
-            "baseline", baseline, [entrant.shown_label for entrant in comparison.entrants]
-        )
-    if what is not None and not is_study:
-        outcomes = iter([(what, comparisons[what].run(workers, out, None, scheduler))])
-    else:
-        outcomes = run_comparisons(comparisons, workers, out, None, scheduler)
-    several = []
-    for _, results in outcomes:
-        known = floor_for(results.record, tight=True) if floor else None
-        shown = results._showing("expected_regret" if expected_regret else None)
-        print(tables.as_text(shown, baseline, known), end="\n\n", flush=True)
-        several.append(results)
+        for comparison in comparisons.values():
+            _require_baseline(baseline, [entrant.shown_label for entrant in comparison.entrants])
+        if what is not None and not is_study:
+            outcomes = [comparisons[what].run(workers, out, None, scheduler)]
+        else:
+            outcomes = (r for _, r in run_comparisons(comparisons, workers, out, None, scheduler))
+    drawn = []
+    for results in outcomes:
+        if baseline in results.failed:
+            warnings.warn(f"The baseline {baseline!r} failed, so another is used.", stacklevel=1)
+            baseline = None
+        _print(results._showing("expected_regret" if expected_regret else None), baseline, floor)
+        drawn.append(results._best(top, baseline))
     if plot is not None:
-        save_figure(side_by_side(several), plot)
-        print(f"Saved the regret curves as {plot}")
+        _save_curves(drawn, plot)
     if out is not None:
-        print(f"Stored in {out}. For a page with figures: gp-bandit report {out}")
+        fewer = " --top 8" * is_tournament
+        print(f"Stored in {out}. For a page with figures: gp-bandit report {out}{fewer}")
+
+
+def _checked_id(what: str) -> str:
+    from gp_bandit_agents.benchmark.study import shipped_studies
+    from gp_bandit_agents.common.environments import checked_id, known_ids
+
+    if ":" not in what and what not in gym.registry:
+        checks.one_of("environment or study", what, [*known_ids(), *shipped_studies()])
+    return checked_id(what)
+
+
+def _require_baseline(baseline: str | None, labels: list[str]) -> None:
+    if baseline is not None:
+        checks.one_of("baseline", baseline, labels)
+
+
+def _print(results: Any, baseline: str | None, floor: bool) -> None:
+    from gp_bandit_agents.benchmark.show.floors import floor_for
+    from gp_bandit_agents.benchmark.show.tables import as_text
+
+    known = floor_for(results.record, tight=True) if floor else None
+    print(as_text(results, baseline, known), end="\n\n", flush=True)
+
+
+def _save_curves(several: list[Any], plot: Path) -> None:
+    from gp_bandit_agents.benchmark.show.exports import save_figure
+    from gp_bandit_agents.benchmark.show.plots import side_by_side
+
+    save_figure(side_by_side(several), plot)
+    print(f"Saved the regret curves as {plot}")

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import gp_bandit_agents as library
-from gp_bandit_agents.common.files import require_writable
+from gp_bandit_agents.cli.options import checked_plot
 
 AsJSON = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Plot = Annotated[Path | None, typer.Option(help="Save a figure: png, svg or pdf.")]
@@ -28,13 +28,11 @@ _WITH_DECIMAL_COMMAS = re.compile(r"[+-]?[\d,]+:[+-]?[\d,]+(:log|:int)*")
 
 
 def _answer(ask: Callable[[], Any], as_json: bool, plot: Path | None) -> None:
-    if plot is not None:
-        from gp_bandit_agents.benchmark.show.exports import checked_extension, save_figure
-
-        checked_extension(plot)
-        require_writable(plot)
+    checked_plot(plot)
     answer = ask()
     if plot is not None:
+        from gp_bandit_agents.benchmark.show.exports import save_figure
+
         save_figure(answer.plot(), plot)
     print(answer.to_json() if as_json else answer)
 
@@ -80,7 +78,9 @@ def advise(
 ) -> None:
     """Say which alternative is best, whether to stop, and what to measure next.
 
-    Example: gp-bandit advise test.csv --successes clicks --trials visits --tolerance 0.001
+    \b
+    Example:
+      gp-bandit advise test.csv --successes clicks --trials visits
     """
     _answer(
         lambda: library.advise(
@@ -155,8 +155,9 @@ def suggest(
 ) -> None:
     """Say which settings to try next, from a sheet of the runs so far.
 
-    Example: gp-bandit suggest runs.csv --setting temp=20:200 --setting solvent=water,ethanol
-    --maximize yield --batch 4
+    \b
+    Example:
+      gp-bandit suggest runs.csv --setting temp=20:200 --maximize yield --batch 4
     """
     pairs = [_setting(item) for item in settings]
     for twice in (name for i, (name, _) in enumerate(pairs) if name in dict(pairs[:i])):

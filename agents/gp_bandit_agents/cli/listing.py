@@ -12,8 +12,17 @@ def _detail(name: str, items: list[str]) -> str:
     )
 
 
+def _first_line(kind: type) -> str:
+    return (inspect.getdoc(kind) or "").splitlines()[0]
+
+
 def list_all() -> None:
-    """Show the environments, agents, studies, suites and RL algorithms."""
+    """Show the environments, kernels, objectives, agents, studies, suites and algorithms.
+
+    \b
+    Example:
+      gp-bandit list
+    """
     from gp_bandit_agents.benchmark.study import shipped_studies
     from gp_bandit_agents.benchmark.suites.tasks import SUITE_NAMES, suite_tasks
     from gp_bandit_agents.common.environments import default_arguments, make_env
@@ -21,15 +30,23 @@ def list_all() -> None:
     from gp_bandit_agents.core.catalog import built_in
     from gp_bandit_agents.rl.recipes import algorithms
     from gp_bandit_envs import ENV_IDS
+    from gp_bandit_envs.gp.kernels import BUILT_IN
+    from gp_bandit_envs.gp.objectives import OBJECTIVES
 
     problems = {env_id: make_env(env_id).problem for env_id in ENV_IDS}
     print("Environments")
     for env_id in (*ENV_IDS, "TableBandit-v0"):
         print(f"  {env_id}\n{_detail('arguments', format_settings(default_arguments(env_id)))}")
+    print("\nKernels, for --set kernel=NAME. r is the distance in length scales.")
+    for name, kernel in BUILT_IN.items():
+        print(f"  {name}: {_first_line(kernel)}")
+    print("\nObjectives, for --set function=NAME")
+    for name, objective in OBJECTIVES.items():
+        print(f"  {name}: a standard test function in {objective.dim} dimensions")
     print("\nAgents, each with what it maximises or plays")
     for name, agent in built_in().items():
         defaults = {field.name: field.default for field in reversed(dataclasses.fields(agent))}
-        print(f"  {name}: {(inspect.getdoc(agent) or '').splitlines()[0]}")
+        print(f"  {name}: {_first_line(agent)}")
         print(_detail("parameters", format_settings(defaults)))
         print(_detail("plays", [env_id for env_id in ENV_IDS if agent._plays(problems[env_id])]))
     print(

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from gp_bandit_agents.common.files import require_writable
 from gp_bandit_agents.common.specs import parse_settings, with_drawn
 
 Settings = Annotated[
@@ -30,7 +31,8 @@ Agents = Annotated[
     list[str] | None,
     typer.Option(
         "--agent",
-        help="A name such as orkg:delta=0.05, a policy folder, module:Class or file.py:Class. "
+        help="A name such as orkg:delta=0.05, a policy folder, file.py, file.py:Class or "
+        "module:Class. "
         "The folders that match 'runs/ppo-*' are one agent's training seeds. Repeat it.",
     ),
 ]
@@ -40,6 +42,9 @@ Labels = Annotated[
 Seed = Annotated[int | None, typer.Option(help="Default: one reserved for scoring.")]
 Out = Annotated[Path | None, typer.Option(help="Store results here, and resume from here.")]
 Scheduler = Annotated[str | None, typer.Option(help="The address of a Dask scheduler.")]
+Top = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Draw only the best N and the baseline.")
+]
 Trust = Annotated[bool, typer.Option("--trust", help="Load SB3 zip files, which can run code.")]
 
 
@@ -50,10 +55,19 @@ def env_arguments(
     return with_drawn(parse_settings(settings or []), drawn)
 
 
-def with_labels(agents: list[str] | None, labels: list[str] | None) -> list[tuple[Any, str | None]]:
+def with_labels(agents: list[str] | None, labels: list[str] | None) -> list[tuple[str, str]]:
     agents = agents or []
     if labels and len(labels) != len(agents):
         raise ValueError(
             f"There are {len(labels)} --label for {len(agents)} --agent: give one each."
         )
     return list(zip(agents, labels or agents, strict=True))
+
+
+def checked_plot(path: Path | None) -> None:
+    """Refuse before the work what could not be saved after it."""
+    if path is not None:
+        from gp_bandit_agents.benchmark.show.exports import checked_extension
+
+        checked_extension(path)
+        require_writable(path)

@@ -14,9 +14,9 @@ from gp_bandit_agents.cli.options import (
     Seed,
     Trust,
     Workers,
+    checked_plot,
     with_labels,
 )
-from gp_bandit_agents.common.files import require_writable
 
 
 def suite(
@@ -38,18 +38,16 @@ def suite(
     An --agent with {task} in its path is one policy per task. With --out, the folder also gets
     report.html, and exports/ with the table as LaTeX and the figure.
 
-    Example: gp-bandit suite arms-v1 --agent orkg --agent ppo-general --out arms
+    \b
+    Example:
+      gp-bandit suite arms-v1 --agent orkg --agent ppo-general --out arms
     """
     from gp_bandit_agents.benchmark.play import EVALUATION_SEED
     from gp_bandit_agents.benchmark.suites.running import run_labelled
 
     if not (named := with_labels(agents, labels)):
         raise ValueError("Name at least one agent, as in --agent orkg.")
-    if plot is not None:
-        from gp_bandit_agents.benchmark.show.exports import checked_extension
-
-        checked_extension(plot)
-        require_writable(plot)
+    checked_plot(plot)
     seed = EVALUATION_SEED if seed is None else seed
     results = run_labelled(name, named, episodes, out, workers, seed, None, scheduler, trust)
     print(results, flush=True)

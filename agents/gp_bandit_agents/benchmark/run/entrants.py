@@ -6,17 +6,15 @@ import contextlib
 import dataclasses
 import functools
 import glob
-import importlib
-import importlib.util
 import os
 import re
-import sys
 import threading
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from gp_bandit_agents.benchmark.run.agent_files import agent_in, imported
 from gp_bandit_agents.benchmark.run.fingerprint import late_imports
 from gp_bandit_agents.benchmark.run.own_code import Helpers, is_users_module
 from gp_bandit_agents.common.describe import describe, is_plain, restored
@@ -141,12 +139,12 @@ def _matches(pattern: str) -> list[str]:
     return sorted(glob.glob(glob.escape(os.path.expanduser(pattern)).replace("[*]", "*")))
 
 
-def _names_a_built_in(spec: str) -> bool:
+def names_a_built_in(spec: str) -> bool:
     return spec.partition(":")[0].strip() in built_in()
 
 
 def _listed(text: str) -> list[Any] | None:
-    if os.path.exists(text) or _names_a_built_in(text):
+    if os.path.exists(text) or names_a_built_in(text):
         return None
     if isinstance(listed := parse_value(text), list):
         return listed
@@ -161,11 +159,14 @@ def distinct(entrants: list[Entrant]) -> list[Entrant]:
     if not entrants:
         raise ValueError("agents is empty: name at least one, such as 'orkg'.")
     lists = [e.seed_of for e in entrants if e.seed_of and e.label == f"{e.seed_of}[0]"]
-    labels = [*lists, *(entrant.label for entrant in entrants)]
+    require_distinct([*lists, *(entrant.label for entrant in entrants)])
+    return entrants
+
+
+def require_distinct(labels: list[str]) -> None:
     for label in labels:
         if labels.count(label) > 1:
             raise ValueError(f"Two agents have the label {label!r}: give each a label of its own.")
-    return entrants
 
 
 def entrant_from(given: Any, label: str | None = None, *, trust: bool = False) -> Entrant:
@@ -215,7 +216,7 @@ def _spec_of(agent: Any) -> str | None:
 
 def with_settings(spec: str, settings: str) -> str:
     """An agent's text with further settings, which follow a colon or the ones that it has."""
-    match = None if _names_a_built_in(spec) else _CLASS_SPEC.fullmatch(spec)
+    match = None if names_a_built_in(spec) else _CLASS_SPEC.fullmatch(spec)
     has_some = match["settings"] is not None if match else ":" in spec
     return spec + ("," if has_some else ":") + settings if settings else spec
 
@@ -227,65 +228,21 @@ def source_of(spec: str) -> str:
 
 
 def _from_text(spec: str, trust: bool) -> Any:
-    if _names_a_built_in(spec):
+    if names_a_built_in(spec):
         return make_agent(spec)
     if os.path.exists(spec):
         return _from_path(Path(spec), trust)
     if match := _CLASS_SPEC.fullmatch(spec):
         settings = parse_spec(f":{match['settings'] or ''}")[1]
         return _own_agent(match["where"], match["name"], settings)
-    if "=" not in spec and ("/" in spec or "\\" in spec or spec.endswith(".zip")):
+    if "=" not in spec and ("/" in spec or "\\" in spec or spec.endswith((".zip", ".py"))):
         raise ValueError(f"There is no policy folder or file {spec}.")
     return make_agent(spec)
 
 
 def _from_path(path: Path, trust: bool) -> Any:
-    if path.suffix == ".py":
-        raise ValueError(f"{path} needs the name of a class too: write {path}:MyAgent.")
-    return _loaded(path, trust)
+    return _own_agent(str(path), None, {}) if path.suffix == ".py" else _loaded(path, trust)
 
 
-def _own_agent(where: str, name: str, settings: dict[str, Any]) -> Any:
-    module = _import(where)
-    found = getattr(module, name, None)
-    if isinstance(found, BatchAgent):  # such as `agent = RuleAgent(rule)`
-        return dataclasses.replace(found, **settings) if settings else found
-    if not callable(found):
-        raise ValueError(f"{where} has no class {name!r}.{checks.nearest(name, vars(module))}")
-    try:
-        agent = found(**settings)
-    except (Exception, SystemExit) as error:
-        raise ValueError(f"Making {where}:{name} raised {type(error).__name__}: {error}") from error
-    return entrant_from(agent).agent
-
-
-def _import(where: str) -> Any:
-    if where.endswith(".py") and not os.path.isfile(where):
-        raise ValueError(f"There is no file {where}.")
-    _look_first_in(Path(where).resolve().parent if where.endswith(".py") else Path.cwd())
-    try:
-        if not where.endswith(".py"):
-            return importlib.import_module(where)
-        spec = importlib.util.spec_from_file_location(f"_agent_{Path(where).stem}", where)
-        assert spec is not None
-        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-        # Compiled afresh: cached bytecode can miss an edit made within the same second.
-        exec(compile(Path(where).read_bytes(), str(Path(where).resolve()), "exec"), vars(module))
-    except (Exception, SystemExit) as error:
-        raise ValueError(f"Loading {where} raised {type(error).__name__}: {error}") from error
-    return module
-
-
-def _look_first_in(folder: Path) -> None:
-    """As for a script, imports find the files beside it, and not another agent's namesakes."""
-    if str(folder) in sys.path:
-        sys.path.remove(str(folder))
-    sys.path.insert(0, str(folder))
-    for name, module in list(sys.modules.items()):
-        top, file = name.partition(".")[0], getattr(module, "__dict__", {}).get("__file__")
-        beside = (folder / f"{top}.py", folder / top)
-        clashes = (
-            file and top != "__main__" and any(map(Path.exists, beside)) and is_users_module(name)
-        )
-        if clashes and not any(map(Path(str(file)).resolve().is_relative_to, beside)):
-            del sys.modules[name]
+def _own_agent(where: str, name: str | None, settings: dict[str, Any]) -> Any:
+    return entrant_from(agent_in(imported(where), where, name, settings)).agent

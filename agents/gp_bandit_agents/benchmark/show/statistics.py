@@ -90,6 +90,23 @@ class Statistics:
         return bool(self.record["optimum_is_estimate"] and self.record["tracks_regret"])
 
     @property
+    def failed(self) -> dict[str, str]:
+        """For each entry of a tournament that is not ranked, the reason."""
+        return dict(self.record.get("failed", {}))
+
+    def _best(self, top: int | None, baseline: str | None = None) -> Self:
+        """These results with only the `top` best agents, and the baseline."""
+        if top is None or checks.integer("top", top, 1) >= len(self.regret):
+            return self
+        sign, values = -1 if self._main_measure == "total_reward" else 1, self._values()
+        ranked = sorted(values, key=lambda label: sign * values[label].mean())
+        kept = {*ranked[:top], self._baseline(baseline)}
+        fewer = copy.copy(self)
+        fewer._seeds = {label: own for label, own in self._seeds.items() if label in kept}
+        fewer.regret = {label: self.regret[label] for label in fewer._seeds}
+        return fewer
+
+    @property
     def _main_measure(self) -> str:
         return self._shown or ("regret" if self.record["tracks_regret"] else "total_reward")
 

@@ -71,6 +71,9 @@ def ranking(
 
 def notes(results: Statistics, floor: Floor | str | None = None) -> list[str]:
     found = [f"This run is unfinished: {gaps}."] if (gaps := results._unfinished()) else []
+    found += [
+        f"{label!r} is not ranked. {printable(str(why))}" for label, why in results.failed.items()
+    ]
     if results.optimum_is_estimate:
         found.append("The supremum is an estimate, so the true regret may be higher.")
     if results._marks_optimum():

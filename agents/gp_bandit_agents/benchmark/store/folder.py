@@ -30,6 +30,7 @@ _AGENT = {
     "label": str, "spec": str | None, "class": str, "parameters": dict, "episodes": int,
     "fingerprint": str,
 }  # fmt: skip
+_TOURNAMENT = {"agents_from": str | None, "submitted": list, "time_limit": float | int | None}
 _BLOCK_NAME = re.compile(r"(\d+)-(\d+)\.npz")
 
 
@@ -72,6 +73,9 @@ class Store:
         path = self.folder / name
         manifest = files.read_json(path, FORMAT, VERSION)
         faults = _wrong_entries(manifest, RECORD)
+        faults += _wrong_entries({"failed": {}} | manifest, {"failed": dict})
+        if _wrong_entries(rules := manifest.get("tournament"), _TOURNAMENT) and rules is not None:
+            faults += ["tournament"]
         for agent in [] if faults else manifest["agents"]:
             wrong = _wrong_entries(agent, _AGENT)
             if wrong or agent["episodes"] < 1 or not agent["fingerprint"].isalnum():

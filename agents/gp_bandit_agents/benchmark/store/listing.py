@@ -16,8 +16,7 @@ _CALLER_OF_COMPARE = 6
 @contextlib.contextmanager
 def listed(store: Store, record: Entry, *, same_game: bool) -> Iterator[None]:
     """Keep the manifest true from before the first block of a run until after its last."""
-    counted = (a | {"episodes": store.count(a)} for a in store.before.get("agents", []))
-    earlier = {agent["label"]: agent for agent in counted if agent["episodes"]}
+    earlier = _earlier(store)
     new = {agent["label"]: agent["fingerprint"] for agent in record["agents"]}
     # A list of training seeds is replaced as a whole, so that no seed of an old one joins a new.
     shown = set(map(shown_label, record["agents"]))
@@ -47,6 +46,20 @@ def listed(store: Store, record: Entry, *, same_game: bool) -> Iterator[None]:
     finally:
         if (last := _manifest(store, record, earlier, same_game)) != first:
             store.write_manifest(last)
+
+
+def list_only(store: Store, record: Entry) -> None:
+    """List a tournament's agents alone: an entry that now fails must not keep its old rank."""
+    earlier, now = _earlier(store), {agent["fingerprint"] for agent in record["agents"]}
+    if any(agent["fingerprint"] not in now for agent in earlier.values()):
+        kept = f"They stay readable as {_keep(store, earlier)}."
+        warnings.warn(f"This run replaces the results that were listed. {kept}", stacklevel=2)
+    store.write_manifest(record)
+
+
+def _earlier(store: Store) -> dict[str, Entry]:
+    counted = (a | {"episodes": store.count(a)} for a in store.before.get("agents", []))
+    return {agent["label"]: agent for agent in counted if agent["episodes"]}
 
 
 _AGENT_CHANGED = "has changed, or does not play its episodes alike again, so it is run afresh."
@@ -87,4 +100,7 @@ def _manifest(store: Store, record: Entry, earlier: dict[str, Entry], same_game:
     taken = {agent["label"] for agent in agents}
     for old in others.values():
         agents += old if taken.isdisjoint(agent["label"] for agent in old) else []
-    return record | {"agents": agents}
+    # An entry that failed in a tournament is named as such until an agent takes its label.
+    failed = store.before.get("failed", {}).items()
+    unranked = {label: why for label, why in failed if label not in map(shown_label, agents)}
+    return record | {"agents": agents} | ({"failed": unranked} if unranked else {})

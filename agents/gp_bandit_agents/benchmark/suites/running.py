@@ -1,7 +1,7 @@
 """`run_suite`: every agent through every task that it can play, beside the task's reference."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +64,7 @@ def run_suite(
 
 def run_labelled(
     name: str,
-    agents: list[tuple[Any, str | None]],
+    agents: Sequence[tuple[Any, str | None]],
     episodes: int | None,
     out: str | Path | None,
     workers: int,

@@ -1,0 +1,106 @@
+"""Running a user's Python file or module, and finding the agent in it."""
+
+import contextlib
+import dataclasses
+import importlib
+import importlib.util
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from gp_bandit_agents.benchmark.run.own_code import is_users_module
+from gp_bandit_agents.core.agent import Agent, BatchAgent
+from gp_bandit_envs import checks
+
+
+@contextlib.contextmanager
+def _blaming(doing: str) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        raise ValueError(f"{doing} raised {type(error).__name__}: {error}") from error
+
+
+def imported(where: str) -> ModuleType:
+    """A file's path or a module's name, with the imports that it would have as a script."""
+    if where.endswith(".py"):
+        if not os.path.isfile(where):
+            raise ValueError(f"There is no file {where}.")
+        _look_first_in(Path(where).resolve().parent)
+        return run_file(where)
+    _look_first_in(Path.cwd())
+    with _blaming(f"Loading {where}"):
+        return importlib.import_module(where)
+
+
+def run_file(where: str) -> ModuleType:
+    with _blaming(f"Loading {where}"):
+        spec = importlib.util.spec_from_file_location(f"_agent_{Path(where).stem}", where)
+        assert spec is not None
+        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        # Compiled afresh: cached bytecode can miss an edit made within the same second.
+        exec(compile(Path(where).read_bytes(), str(Path(where).resolve()), "exec"), vars(module))
+    return module
+
+
+def agent_in(module: ModuleType, where: str, name: str | None, settings: dict[str, Any]) -> Any:
+    """The module's agent of this name, or what its class or function of this name makes."""
+    name = name or _name_of_its_agent(module, where)
+    found = getattr(module, name, None)
+    if isinstance(found, BatchAgent):  # such as `agent = RuleAgent(rule)`
+        return dataclasses.replace(found, **settings) if settings else found
+    if _is_instance(found) and not settings:
+        return found
+    if not callable(found):
+        raise ValueError(f"{where} has no class {name!r}.{checks.nearest(name, vars(module))}")
+    with _blaming(f"Making {where}:{name}"):
+        return found(**settings)
+
+
+def _is_instance(value: Any) -> bool:
+    return not isinstance(value, type | ModuleType) and isinstance(value, Agent)
+
+
+def _name_of_its_agent(module: ModuleType, where: str) -> str:
+    """`agent`, or else the only agent, or else the only class of agents that the file defines."""
+    members = vars(module)
+    if "agent" in members:
+        return "agent"
+    classes = {
+        value: name
+        for name, value in members.items()
+        if isinstance(value, type) and value.__module__ == module.__name__
+        if issubclass(value, Agent)
+    }
+    names = [name for name, value in members.items() if _is_instance(value)] or [
+        name for kind, name in classes.items() if classes.keys().isdisjoint(kind.__subclasses__())
+    ]
+    if len(names) > 1:
+        raise ValueError(
+            f"{where} has several agents, {', '.join(names)}: end it with agent = {names[0]}, "
+            f"or name one, as in {where}:{names[0]}."
+        )
+    if not names:
+        raise ValueError(
+            f"{where} has no agent. It needs a class with reset, act and update, or a line such "
+            "as agent = RuleAgent(rule)."
+        )
+    return names[0]
+
+
+def _look_first_in(folder: Path) -> None:
+    """As for a script, imports find the files beside it, and not another agent's namesakes."""
+    if str(folder) in sys.path:
+        sys.path.remove(str(folder))
+    sys.path.insert(0, str(folder))
+    for name, module in list(sys.modules.items()):
+        top, file = name.partition(".")[0], getattr(module, "__dict__", {}).get("__file__")
+        beside = (folder / f"{top}.py", folder / top)
+        clashes = (
+            file and top != "__main__" and any(map(Path.exists, beside)) and is_users_module(name)
+        )
+        if clashes and not any(map(Path(str(file)).resolve().is_relative_to, beside)):
+            del sys.modules[name]

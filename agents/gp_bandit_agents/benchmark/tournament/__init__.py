@@ -1,0 +1,1 @@
+"""A comparison of other people's agents, each in a process of its own, so that one may fail."""

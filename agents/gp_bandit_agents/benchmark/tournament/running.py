@@ -1,0 +1,164 @@
+"""Playing the entries, and gathering those that finish into one set of results."""
+
+import contextlib
+import functools
+import hashlib
+import textwrap
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gp_bandit_agents.benchmark.compare import Comparison, checked_workers
+from gp_bandit_agents.benchmark.results import Results
+from gp_bandit_agents.benchmark.run.entrants import (
+    entrant_from,
+    names_a_built_in,
+    require_distinct,
+)
+from gp_bandit_agents.benchmark.run.runner import AgentError, Block, groups, start
+from gp_bandit_agents.benchmark.store.folder import Store
+from gp_bandit_agents.benchmark.store.listing import list_only
+from gp_bandit_agents.benchmark.tournament.entries import Entry, entries_in
+from gp_bandit_agents.benchmark.tournament.isolation import Failure, run_apart
+from gp_bandit_agents.common.interrupts import interrupts_deferred
+from gp_bandit_agents.common.progress import progress_bar
+from gp_bandit_agents.core.rule_agent import RuleAgent
+from gp_bandit_envs import checks
+from gp_bandit_envs.core.game import Batch
+
+Blank = Callable[[], Comparison]  # makes the comparison, with no agent in it
+_UNPLAYED = Failure("The run was stopped before this entry had finished.")
+
+
+@dataclass(frozen=True)
+class _Played:
+    agents: list[dict[str, Any]]
+    blocks: dict[str, Block]
+    warnings: list[str]
+
+
+class Tournament:
+    """Making one checks all that can be checked without running an entry's code."""
+
+    def __init__(
+        self,
+        blank: Blank,
+        named: list[tuple[str, str]],
+        folder: Path | None,
+        time_limit: float | None,
+        *,
+        keep_going: bool,
+        trust: bool,
+    ) -> None:
+        if time_limit is not None:
+            checks.number("--time-limit", time_limit, 0, 1e9, strict=True)
+        self._blank, self._limit, self._keeps_going, self._trust = (
+            blank,
+            time_limit,
+            keep_going,
+            trust,
+        )
+        self._built_in = [spec for spec, _ in named if names_a_built_in(spec)]
+        (comparison := blank()).admit([entrant_from(spec) for spec in self._built_in])
+        self._entries = [Entry(label, spec) for spec, label in named]
+        require_distinct(self.labels)
+        self._entries += [] if folder is None else entries_in(folder, self.labels)
+        rules = {
+            "agents_from": folder and str(folder),
+            "submitted": [entry.label for entry in self._entries if entry.is_submitted],
+            "time_limit": time_limit,
+        }
+        self._record = comparison._record() | {"tournament": rules}
+
+    @property
+    def labels(self) -> list[str]:
+        return [entry.label for entry in self._entries]
+
+    def run(self, workers: int, out: Path | None) -> Results:
+        """Nothing is resumed, since a slow entry could then pass the time limit in instalments."""
+        jobs = {
+            e.label: functools.partial(_play, self._blank, e, self._trust) for e in self._entries
+        }
+        warm_up = functools.partial(_warm_up, self._blank, self._built_in)
+        outcomes: dict[str, Any] = dict.fromkeys(jobs, _UNPLAYED)
+        finished = run_apart(jobs, warm_up, checked_workers(workers), self._limit)
+        with contextlib.ExitStack() as stack:
+            if out is not None:
+                stack.enter_context((store := Store(out)).opened(self._record))
+                stack.callback(lambda: _store(store, *self._gathered(outcomes)))
+            advance = stack.enter_context(progress_bar("entries", len(jobs), None))
+            for label, outcome in stack.enter_context(contextlib.closing(finished)):
+                outcomes[label] = outcome
+                advance(1)
+                if isinstance(outcome, Failure) and not self._keeps_going:
+                    raise ValueError(
+                        f"Entry {label!r}: {_tidy(outcome)} To rank the others, add --keep-going."
+                    )
+        record, blocks = self._gathered(outcomes)
+        if not blocks:
+            reasons = [f"{label!r}: {_tidy(failure)}" for label, failure in outcomes.items()]
+            raise ValueError(f"No entry finished. {' '.join(reasons)}")
+        for message in {m: None for o in outcomes.values() for m in getattr(o, "warnings", ())}:
+            warnings.warn(message, stacklevel=2)
+        return Results(record, blocks)
+
+    def _gathered(self, outcomes: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Block]]:
+        played = [outcome for outcome in outcomes.values() if isinstance(outcome, _Played)]
+        failed = {
+            k: _tidy(outcome) for k, outcome in outcomes.items() if isinstance(outcome, Failure)
+        }
+        record = self._record | {"agents": [a for p in played for a in p.agents], "failed": failed}
+        return record, {label: block for p in played for label, block in p.blocks.items()}
+
+
+def _tidy(failure: Failure) -> str:
+    """One line of bounded length, whatever an entry put into its error."""
+    text = checks.printable(textwrap.shorten(failure.reason[:5000], 600, placeholder=" …"))
+    return text if text.endswith((".", "?", "…")) else f"{text}."
+
+
+def _play(blank: Blank, entry: Entry, trust: bool) -> _Played | Failure:
+    with warnings.catch_warnings(action="ignore"):  # the parent has given the game's own
+        comparison = blank()
+    with warnings.catch_warnings(record=True) as caught:
+        try:
+            comparison.admit(entry.load(trust))
+            results = comparison.run(progress=False)
+        except (ValueError, TypeError, AgentError) as error:
+            return Failure(str(error))
+    said = [str(each.message) for each in caught if issubclass(each.category, UserWarning)]
+    return _Played(results.record["agents"], results._blocks, said[:10])
+
+
+def _gradient(belief: Any, round: Any) -> Any:
+    return getattr(belief, "knowledge_gradient", lambda: belief.mean)()
+
+
+def _warm_up(blank: Blank, built_in: list[str]) -> None:
+    """Play one round of the usual kinds, so that no entry pays for compiling the library."""
+    with warnings.catch_warnings(action="ignore"):
+        arena = blank().arena
+        for entrant in map(entrant_from, ["thompson", RuleAgent(_gradient), *built_in]):
+            with contextlib.suppress(ValueError):  # the game is beyond this agent's limits
+                drawn = next(groups(arena, entrant, range(2)))[1]
+                batch, player = Batch(arena.game, drawn, arena.observation), start(entrant, drawn)
+                actions = player.choose(batch.observer.read() if batch.observer else None)
+                player.learn(actions, batch.step(actions)[0])
+                batch.score.measures()
+
+
+def _store(store: Store, record: dict[str, Any], blocks: dict[str, Block]) -> None:
+    """Blocks are named by their contents, so none that an earlier run stored is ever changed."""
+    with interrupts_deferred():
+        for agent in record["agents"]:
+            block = blocks[agent["label"]]
+            contents = (
+                agent["label"].encode() + block.measures.tobytes() + block.curve_mean.tobytes()
+            )
+            name = hashlib.sha256(contents).hexdigest()[:16]
+            agent.update(fingerprint=name, identity=name)
+            store.write(name, block)
+        if blocks:
+            list_only(store, record)

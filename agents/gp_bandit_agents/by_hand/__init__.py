@@ -1,0 +1,1 @@
+"""Playing a game yourself, in a terminal or a notebook, with the truth hidden until the end."""

@@ -1,0 +1,175 @@
+"""One episode as a person plays it: the moves, and what may be shown before and after the end."""
+
+import contextlib
+import re
+import secrets
+from dataclasses import replace
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from gp_bandit_agents.benchmark.play import as_env, play
+from gp_bandit_agents.core.catalog import names_that_play
+from gp_bandit_envs import checks
+from gp_bandit_envs.core.env import BanditEnv
+from gp_bandit_envs.rendering.scene import Scene
+from gp_bandit_envs.rendering.text import along_the_line, as_text
+
+_AIMS = {
+    "total": "Every value counts, so earn as much as you can.",
+    "best": "Only the best that you play counts, so a poor try costs nothing but the round.",
+    "choice": "Only what looks best at the end counts, so find out which that is.",
+}
+# The leaderboard's leader for each kind of game, and then one for where that cannot play.
+_LEADERS_ON_ARMS = {"total": ("gittins", "thompson"), "other": ("kg", "top-two", "thompson")}
+_LEADERS_ON_THE_GP = ("ppo-general", "ei")
+_NUMBERED_MOVE = re.compile(r"([0-9]{1,9})(?:\s*[x×*]\s*([0-9]{1,9}))?", re.IGNORECASE)
+
+
+class HandGame:
+    """Until `is_over`, all that it shows is made from the problem and the values seen."""
+
+    def __init__(self, env: gym.Env[Any, Any] | str, seed: int | None, episode: int) -> None:
+        self._given = as_env(env)[1]
+        if not self._given._game.truth.tracks_regret:
+            raise ValueError("A game by hand ends with its regret, so it needs track_regret=True.")
+        self.seed, self.episode = secrets.randbelow(10**6) if seed is None else seed, episode
+        self._env = self._own_env()
+        initial = self._env.reset(seed=self.seed, options={"episode": episode})[1].get("initial")
+        self.problem: Any = self._env.problem
+        self._names = _names(self._given)
+        self._is_numbered = self.problem._has_arms or self._names is not None
+        self._belief, self._actions = self.problem._shown_belief(), list[Any]()
+        self._total = 0.0
+        for action, value in initial or ():
+            self._learn(action, value)
+
+    def _own_env(self) -> BanditEnv:
+        """The user's own may be in use, and with a render mode it would draw the truth."""
+        return BanditEnv(self._given._game, self._given._observation, None)
+
+    @property
+    def rounds_left(self) -> int:
+        return int(self.problem.horizon - len(self._actions))
+
+    @property
+    def is_over(self) -> bool:
+        return not self.rounds_left
+
+    @property
+    def aim(self) -> str:
+        return f"The game has {self.problem.horizon:,} rounds. {_AIMS[self.problem.goal]}"
+
+    @property
+    def how_to_type(self) -> str:
+        if self._is_numbered:
+            last = self.problem.n_actions - 1
+            return f"Type an arm from 0 to {last}, or {last} x5 to play that arm five times."
+        dim = self.problem.dim
+        numbers = "a number" if dim == 1 else f"{dim} numbers"
+        return f"Type {numbers} from 0 to 1, such as {' '.join(['0.25'] * dim)}."
+
+    def type(self, text: str) -> str:
+        """Play a typed move, and say what it paid. A wrong one raises and uses no round."""
+        try:
+            action, times = self._parsed(text.strip())
+        except ValueError:
+            raise ValueError(f"{checks.brief(text)} is not a move. {self.how_to_type}") from None
+        if times > self.rounds_left:
+            raise ValueError(f"That takes {times:,} rounds, and you have {self.rounds_left:,}.")
+        return self._move(action, times)
+
+    def _parsed(self, text: str) -> tuple[Any, int]:
+        if not self._is_numbered:
+            point = [float(word) for word in re.split(r"[,;\s]+", text.strip("()[] "))]
+            if len(point) == self.problem.dim and all(0 <= x <= 1 for x in point):
+                return self._nearest(point), 1
+        elif match := _NUMBERED_MOVE.fullmatch(text):
+            arm, times = int(match[1]), int(match[2] or 1)
+            if arm < self.problem.n_actions and times:
+                return arm, times
+        raise ValueError
+
+    def click(self, x: float, y: float) -> str:
+        """Play what lies nearest to these coordinates of the picture."""
+        return self._move(self._nearest([x, y]), 1)
+
+    @property
+    def takes_clicks(self) -> bool:
+        return bool(self.problem._has_arms or self.problem.dim <= 2)
+
+    def _nearest(self, place: list[float]) -> Any:
+        if self.problem._has_arms:
+            return min(max(round(place[0]), 0), self.problem.n_arms - 1)
+        point, candidates = np.clip(place[: self.problem.dim], 0, 1), self.problem.candidates
+        return point if candidates is None else int(((candidates - point) ** 2).sum(1).argmin())
+
+    def _move(self, action: Any, times: int) -> str:
+        values = [self._env.step(action)[4]["value"] for _ in range(times)]
+        for value in values:
+            self._learn(action, value)
+        paid = f"{values[0]:.4g}" if times == 1 else f"{np.mean(values):.4g} on average"
+        total = f" Your total is {self._total:.4g}." * (self.problem.goal == "total")
+        return f"You played {self._named(action)}, which gave {paid}.{total}"
+
+    def _learn(self, action: Any, value: float) -> None:
+        self._belief.update(self.problem.checked_action(action), np.array([value]))
+        self._actions.append(action)
+        self._total += value
+
+    def _named(self, action: Any) -> str:
+        if self._is_numbered:
+            return f"arm {action}" + (f" ({self._names[action]})" if self._names else "")
+        point = self.problem.points(self.problem.checked_action(action))[0]
+        listed = ", ".join(f"{x:.3g}" for x in point)
+        return f"x = {listed}" if len(point) == 1 else f"({listed})"
+
+    def scene(self) -> Scene:
+        score = self._env._current() if self.is_over else None
+        scene: Scene = self.problem._scene(self._belief, len(self._actions), score)
+        if not self._is_numbered:
+            return scene
+        pulls = np.bincount(np.array(self._actions, np.int64), minlength=len(scene.mean))
+        return replace(scene, pulls=pulls)
+
+    def text(self) -> str:
+        scene = self.scene()
+        if self._is_numbered:
+            return as_text(replace(scene, points=None), self._names)
+        return as_text(scene) + (f"\n{along_the_line(scene)}" if self.problem.dim == 1 else "")
+
+    def outcome(self) -> tuple[str, dict[str, str], str]:
+        """For a finished game: the truth, each player's regret, and what to make of them."""
+        env, estimated = self._env, self._given._game.truth.optimum_is_estimate
+        truth = (
+            f"The best{' that a search found' * estimated} was {self._named(env.best_action)}, "
+            f"whose true value is {env.optimum:.4g}."
+        )
+        regrets = {"you": f"{env._current().regret()[0]:.4g}", "ORKG": "cannot play this game"}
+        regrets |= self._first_that_plays({"orkg": "ORKG"})
+        on_arms = _LEADERS_ON_ARMS.get(self.problem.goal, _LEADERS_ON_ARMS["other"])
+        leaders = on_arms if self.problem._has_arms else _LEADERS_ON_THE_GP
+        regrets |= self._first_that_plays({name: f"{name}, our best agent" for name in leaders})
+        episode = f" and episode {self.episode}" * bool(self.episode)
+        remark = (
+            "Regret is the shortfall from playing with the truth known, so lower is better. All "
+            f"met the same game and noise, from seed {self.seed}{episode}, but one game is "
+            "largely luck."
+        )
+        return truth, regrets, remark
+
+    def _first_that_plays(self, labels: dict[str, str]) -> dict[str, str]:
+        for name in filter(names_that_play(self.problem).__contains__, labels):
+            with contextlib.suppress(ValueError):  # the game is beyond this agent's limits
+                regret = play(self._own_env(), name, self.seed, self.episode).regret
+                return {labels[name]: f"{regret:.4g}"}
+        return {}
+
+
+def _names(env: Any) -> list[str] | None:
+    """What each numbered action stands for, where it has more than a number."""
+    if hasattr(env, "inputs"):
+        return [checks.printable(", ".join(map(str, row.values()))) for row in env.inputs]
+    subsets = getattr(env.problem, "subsets", None)
+    return None if subsets is None else [f"items {' '.join(map(str, s))}" for s in subsets]

@@ -1,0 +1,101 @@
+"""The game by hand as a notebook widget."""
+
+import base64
+import html
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+
+from gp_bandit_agents.benchmark.show.exports import image
+from gp_bandit_agents.by_hand.game import HandGame
+from gp_bandit_envs.rendering.drawing import draw
+
+try:
+    import anywidget
+    import ipywidgets
+    import traitlets
+except ImportError:
+    raise ImportError(
+        "The widget needs ipywidgets and anywidget. "
+        'In a clone of gp-bandit-envs, run: pip install ".[labs]"'
+    ) from None
+
+
+class _Picture(anywidget.AnyWidget):
+    """ipywidgets' own Image cannot say where it was clicked."""
+
+    _esm = Path(__file__).with_name("picture.js").read_text("utf-8")
+    png = traitlets.Unicode().tag(sync=True)
+    alt = traitlets.Unicode().tag(sync=True)
+    clickable = traitlets.Bool().tag(sync=True)
+
+
+class _Board:
+    def __init__(self, env: gym.Env[Any, Any] | str, seed: int | None, episode: int) -> None:
+        self._env, self._game = env, HandGame(env, seed, episode)
+        self._aim, self._picture, self._news = ipywidgets.HTML(), _Picture(), ipywidgets.HTML()
+        self._typed = ipywidgets.Text(description="Move", continuous_update=False)
+        again = ipywidgets.Button(description="New game")
+        self._picture.on_msg(self._on_click)
+        self._typed.observe(self._on_typing, "value")
+        again.on_click(self._begin_another)
+        controls = ipywidgets.HBox([self._typed, again])
+        self.box = ipywidgets.VBox([self._aim, self._picture, controls, self._news])
+        self._show("")
+
+    def _on_click(self, _: Any, shares: dict[str, float], __: Any) -> None:
+        pixel = self._figure.transFigure.transform((shares["x"], shares["y"]))
+        for axes in self._figure.axes if self._picture.clickable else ():
+            # A little beyond the frame still counts, so that an edge can be played.
+            if axes.get_label() != "<colorbar>" and axes.bbox.padded(8).contains(*pixel):
+                self._show(self._game.click(*axes.transData.inverted().transform(pixel)))
+                return
+
+    def _on_typing(self, change: Any) -> None:
+        if change.new.strip():
+            self._typed.value = ""
+            try:
+                self._show(self._game.type(change.new))
+            except ValueError as error:
+                self._news.value = _paragraph(str(error))
+
+    def _begin_another(self, _: Any) -> None:
+        self._game = HandGame(self._env, None, 0)
+        self._show("")
+
+    def _show(self, news: str) -> None:
+        game, scene = self._game, self._game.scene()
+        self._figure = draw(scene)
+        clicks = "Click the picture to play there, or use the box beneath it. " * game.takes_clicks
+        self._aim.value = _paragraph(f"{game.aim} {clicks}{game.how_to_type}")
+        with self._picture.hold_sync():
+            self._picture.png = base64.b64encode(image(self._figure, "png")).decode()
+            self._picture.alt = scene.title
+            self._picture.clickable = game.takes_clicks and not game.is_over
+        self._typed.disabled = game.is_over
+        self._news.value = _paragraph(news) + (_outcome(game) if game.is_over else "")
+
+
+def _paragraph(text: str) -> str:
+    # MathJax would typeset whatever stands between two dollar signs.
+    look = 'class="tex2jax_ignore mathjax_ignore" style="line-height: 1.4; max-width: 50em"'
+    return f"<p {look}>{html.escape(text)}</p>"
+
+
+def _outcome(game: HandGame) -> str:
+    truth, regrets, remark = game.outcome()
+    rows = "".join(
+        f'<tr><td style="padding-right: 2em">{who}</td><td>{regret}</td></tr>'
+        for who, regret in {"<b>player</b>": "<b>regret</b>", **regrets}.items()
+    )
+    return f"{_paragraph(truth)}<table>{rows}</table>{_paragraph(remark)}"
+
+
+def play_widget(env: gym.Env[Any, Any] | str, seed: int | None = None, episode: int = 0) -> Any:
+    """A notebook widget in which you play one episode by clicking, with the truth hidden.
+
+    At the end it shows the truth, and the regrets of you, ORKG and our best agent on that episode.
+    Without a `seed` each game is new. Beyond two dimensions, moves are typed. `env` is not changed.
+    """
+    return _Board(env, seed, episode).box

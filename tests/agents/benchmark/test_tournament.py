@@ -1,0 +1,208 @@
+"""A class's entries, some of them broken, each in a process of its own."""
+
+import contextlib
+import html
+import re
+import shlex
+import subprocess
+import time
+
+import numpy as np
+import psutil
+import pytest
+
+from gp_bandit_agents import RuleAgent, compare, load_results
+from gp_bandit_agents.benchmark.report import repeat_command
+from gp_bandit_agents.benchmark.tournament import isolation
+from gp_bandit_agents.cli import main
+from support import COMMAND, GAUSSIAN, ROOT, RoundRobin, complaints
+
+RULE = (
+    "from gp_bandit_agents import RuleAgent\nagent = RuleAgent(lambda b, r: b.mean + {} * b.sd)\n"
+)
+CLASS = """
+import os, subprocess, sys, threading, time
+class Mine:
+    def reset(self, problem, seed=None): pass
+    def update(self, action, value): pass
+    def act(self, observation):
+        {}
+"""
+# It starts a process of its own, and then holds the interpreter's lock for ever.
+STUCK = CLASS.format(
+    "subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(600)']); sum(range(10**18))"
+)
+SMALL = "--set horizon=10 --episodes 20"
+
+
+@pytest.fixture(autouse=True)
+def _in_a_new_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def submit(folder, entries):
+    for name, text in entries.items():
+        (path := folder / "entries" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, "utf-8")
+
+
+def run(flags=""):
+    return main(shlex.split(f"compare --agents-from entries {SMALL} {flags}"))
+
+
+def alive_in(folder):
+    found = []
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            if process.cwd() == str(folder) and process != psutil.Process():
+                found.append(process)
+    return found
+
+
+def wait_until(holds):
+    deadline = time.monotonic() + 60
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+@pytest.mark.slow
+def test_sixty_entries_with_four_broken_ones(tmp_path):
+    widths = {f"student{n:02}": n / 16 for n in range(56)}
+    submit(tmp_path, {f"{name}.py": RULE.format(width) for name, width in widths.items()})
+    broken = {
+        "raises": (CLASS.format("1 / 0"), "ZeroDivisionError"),
+        "illegal": (CLASS.format("return 99"), "action=99 is not allowed"),
+        "hangs": (STUCK, "time limit of 5 s"),
+        "syntax": ("def act(:\n", "SyntaxError"),
+    }
+    submit(tmp_path, {f"{name}.py": text for name, (text, _) in broken.items()})
+    words = (
+        f"compare --agents-from entries --keep-going --time-limit 5 --workers 2 {SMALL} --out cup"
+    )
+    done = subprocess.run([*COMMAND, *words.split()], capture_output=True, text=True)
+    assert (done.returncode, complaints(done.stderr), alive_in(tmp_path)) == (0, [], [])
+    assert len(re.findall(r"^student\d+ ", done.stdout, re.M)) == 56
+    results = load_results("cup")
+    assert results.failed.keys() == broken.keys()
+    for name, (_, reason) in broken.items():
+        assert reason in results.failed[name]
+        assert f"'{name}' is not ranked" in done.stdout
+    rules = {k: RuleAgent(lambda b, r, w=w: b.mean + w * b.sd) for k, w in widths.items()}
+    plain = compare(GAUSSIAN, rules, episodes=20, env_kwargs={"horizon": 10})
+    assert results.episodes.equals(plain.episodes)
+    best = plain.summary()["mean"].nsmallest(3).index
+    legend = results.plot(top=3, baseline="student55").axes[0].get_legend()
+    assert {text.get_text() for text in legend.get_texts()} == {*best, "student55"}
+
+
+@pytest.mark.slow
+def test_entries_outlive_no_run_that_is_killed(tmp_path):
+    submit(tmp_path, {"a.py": STUCK, "b.py": STUCK})
+    command = subprocess.Popen([*COMMAND, "compare", "--agents-from", "entries", "--workers", "2"])
+    try:
+        wait_until(lambda: len(alive_in(tmp_path)) == 5)
+    finally:
+        command.kill()
+        command.wait()
+    wait_until(lambda: not alive_in(tmp_path))
+
+
+def test_what_counts_as_an_entry_and_what_one_cannot_do_to_the_rest(tmp_path, capsys):
+    good = {
+        "class.py": CLASS.format("print('chatter'); return 0"),
+        "instance.py": CLASS.format("return 1") + "mine = Mine()",
+        "subclass.py": CLASS.format("return 99")
+        + "class Better(Mine):\n def act(self, o): return 2",
+        "folder/agent.py": "from width import WIDTH\n" + RULE.format("WIDTH"),
+        "thread.py": "import threading as t\nt.Thread(target=t.Event().wait).start()\n"
+        + RULE.format(1),
+        "a meddler.py": "import numpy\nnumpy.pi = 3\n" + RULE.format(1),
+        "victim.py": "import numpy, colorsys\nassert numpy.pi > 3\n" + RULE.format(1),
+        "ucb.py": RULE.format(2),
+    }
+    bad = {
+        "colorsys.py": ("raise KeyboardInterrupt", "KeyboardInterrupt"),
+        "asks.py": ("input()", "EOFError"),
+        "exits.py": ("import os; os._exit(0)", "exit status 0"),
+        "killed.py": ("import os; os.kill(os.getpid(), 9)", "Killed"),
+        "imports.py": ("import no_such_module", "No module named"),
+        "empty.py": ("", "has no agent"),
+        "two.py": (CLASS.format("pass") + "a, b = Mine(), Mine()", "several agents, a, b"),
+        "shouts.py": ("raise ValueError('<b>\\x1b[2J' + ' a' * 9999)", r"<b>\x1b[2J"),
+    }
+    others = {"folder/width.py": "WIDTH = 1", "_helper.py": "", "late.ipynb": "{}"}
+    submit(tmp_path, good | {name: text for name, (text, _) in bad.items()} | others)
+    shipped = ROOT / "agents/gp_bandit_agents/rl/weights/gaussian"
+    (tmp_path / "entries/trained").symlink_to(shipped)
+    assert run("--agent ucb --keep-going --baseline empty --out cup") == 0
+    printed, errors = capsys.readouterr()
+    results = load_results("cup")
+    ranked = "ucb,a meddler,class,folder,instance,subclass,thread,trained,ucb.py,victim"
+    assert list(results.regret) == ranked.split(",")
+    assert len(results.failed) == len(bad)
+    assert all(reason in results.failed[name[:-3]] for name, (_, reason) in bad.items())
+    assert "chatter" not in printed
+    assert len(printed) < 5000
+    assert "Left out of entries: late.ipynb." in errors
+    assert "baseline 'empty' failed" in errors
+    assert main(["report", "cup", "--top", "2"]) == 0
+    page = (tmp_path / "cup/report.html").read_text("utf-8")
+    assert html.escape("<b>") in page
+    assert "<b>" not in page
+    assert "only the best 2" in page
+
+
+def test_a_later_run_loses_nothing_and_ranks_no_entry_by_old_results(tmp_path, capsys):
+    submit(tmp_path, {"ann.py": RULE.format(1), "bob.py": RULE.format(2)})
+    assert run("--agent okg --time-limit 60 --out cup") == 0
+    first = load_results("cup")
+    assert main([*shlex.split(repeat_command(first))[1:], "--out", "cup"]) == 0
+    assert load_results("cup").episodes.equals(first.episodes)
+    assert not complaints(capsys.readouterr().err)
+    submit(tmp_path, {"ann.py": "oops"})
+    assert run("--keep-going --out cup") == 0
+    assert list(load_results("cup").regret) == ["bob"]
+    earlier = re.search(r"cup/earlier-\w+\.json", capsys.readouterr().err)[0]
+    assert load_results(earlier).episodes.equals(first.episodes)
+    compare(GAUSSIAN, ["ucb"], episodes=20, env_kwargs={"horizon": 10}, out="cup")
+    assert (list((last := load_results("cup")).regret), list(last.failed)) == (
+        ["ucb", "bob"],
+        ["ann"],
+    )
+
+
+@pytest.mark.slow
+def test_it_works_where_processes_are_spawned(tmp_path, monkeypatch):
+    monkeypatch.setattr(isolation, "_START_METHOD", "spawn")
+    submit(tmp_path, {"ann.py": "from support import RoundRobin\nagent = RoundRobin(3)"})
+    assert run("--out cup") == 0
+    plain = compare(GAUSSIAN, [RoundRobin(3)], episodes=20, env_kwargs={"horizon": 10})
+    assert np.array_equal(load_results("cup").regret["ann"], plain.regret["RoundRobin"])
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("", "Entry 'bad': Loading entries/bad.py raised NameError"),
+        ("--keep-going", "No entry finished. 'bad': Loading"),
+        ("--keep-going --agent okgg", "Did you mean 'okg'"),
+        ("--keep-going --agent ei", "ei cannot play"),
+        ("--time-limit 0", "--time-limit=0.0 is not allowed"),
+        ("--baseline bat", "Did you mean 'bad'"),
+        ("--agents-from nowhere", "no folder nowhere"),
+        ("--agents-from .", "holds no entry"),
+        ("tour", "not for a study"),
+    ],
+)
+def test_a_mistake_is_one_line(tmp_path, capsys, flags, message):
+    submit(tmp_path, {"bad.py": "oops"})
+    assert run(flags) == 2
+    (error,) = complaints(capsys.readouterr().err)
+    assert message in error
+
+
+def test_a_student_can_try_the_file_alone(tmp_path, capsys):
+    submit(tmp_path, {"ann.py": RULE.format(1)})
+    assert main(f"compare {GAUSSIAN} --agent entries/ann.py {SMALL}".split()) == 0
+    assert "\nentries/ann.py " in capsys.readouterr().out
