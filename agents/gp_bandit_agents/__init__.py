@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from gp_bandit_agents.api import *
     from gp_bandit_agents.benchmark.pictures import plot_decision, save_gif
     from gp_bandit_agents.benchmark.report import report
+    from gp_bandit_agents.by_hand import play_widget
     from gp_bandit_agents.experiments.advice import Advice
     from gp_bandit_agents.experiments.advise import advise
     from gp_bandit_agents.experiments.suggest import Suggestions, suggest
@@ -71,6 +72,7 @@ __all__ = [
     "make_agent",
     "optimal_value",
     "play",
+    "play_widget",
     "plot_decision",
     "regret_floor",
     "report",
@@ -90,6 +92,7 @@ _LAZY = {
     "suggest": "experiments.suggest",
     "advise": "experiments.advise",
     "report": "benchmark.report",
+    "play_widget": "by_hand",
     "plot_decision": "benchmark.pictures",
     "save_gif": "benchmark.pictures",
 }

@@ -31,7 +31,7 @@ class _Picture(anywidget.AnyWidget):
     clickable = traitlets.Bool().tag(sync=True)
 
 
-class _Board:
+class Board:
     def __init__(self, env: gym.Env[Any, Any] | str, seed: int | None, episode: int) -> None:
         self._env, self._game = env, HandGame(env, seed, episode)
         self._aim, self._picture, self._news = ipywidgets.HTML(), _Picture(), ipywidgets.HTML()
@@ -90,12 +90,3 @@ def _outcome(game: HandGame) -> str:
         for who, regret in {"<b>player</b>": "<b>regret</b>", **regrets}.items()
     )
     return f"{_paragraph(truth)}<table>{rows}</table>{_paragraph(remark)}"
-
-
-def play_widget(env: gym.Env[Any, Any] | str, seed: int | None = None, episode: int = 0) -> Any:
-    """A notebook widget in which you play one episode by clicking, with the truth hidden.
-
-    At the end it shows the truth, and the regrets of you, ORKG and our best agent on that episode.
-    Without a `seed` each game is new. Beyond two dimensions, moves are typed. `env` is not changed.
-    """
-    return _Board(env, seed, episode).box

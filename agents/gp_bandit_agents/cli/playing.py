@@ -53,7 +53,7 @@ def play(
 
     checked_plot(plot)
     game = HandGame(make_env(env_id, env_arguments(settings, vary, truth)), seed, episode)
-    _say(f"{game.aim} {game.how_to_type} Type q to stop.")
+    print(f"{game.aim}\n{game.how_to_type} Type q to stop.")
     show()
     while not game.is_over:
         if (typed := _ask(f"Your move ({game.rounds_left:,} left): ")) is None:

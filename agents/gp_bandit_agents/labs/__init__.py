@@ -1,4 +1,4 @@
-"""Six teaching notebooks, and the `check` that their exercises call."""
+"""The teaching notebooks, and the `check` that their exercises call."""
 
 from gp_bandit_agents.labs.checking import CheckError, check
 from gp_bandit_agents.labs.notebooks import write_labs
