@@ -152,11 +152,19 @@ def report(
 def labs(
     folder: Annotated[Path, typer.Argument(help="Where the notebooks go.")],
     solutions: Annotated[bool, typer.Option("--solutions", help="The instructor's set.")] = False,
+    nbgrader: Annotated[
+        bool, typer.Option("--nbgrader", help="The instructor's set, as an nbgrader course.")
+    ] = False,
 ) -> None:
-    """Write six Jupyter notebooks for a course week. No existing file is changed."""
+    """Write the nine Jupyter notebooks of a course. No existing file is changed.
+
+    \b
+    Example:
+      gp-bandit labs course
+    """
     from gp_bandit_agents.labs import write_labs
 
-    for path, written in write_labs(folder, solutions=solutions).items():
+    for path, written in write_labs(folder, solutions=solutions, nbgrader=nbgrader).items():
         print(
             checks.printable(f"Wrote {path}" if written else f"Kept {path}, which is there already")
         )

@@ -21,13 +21,17 @@ class CheckError(AssertionError):
 
 def _same(given: Any, expected: Any) -> bool:
     if isinstance(expected, tuple):
-        paired = isinstance(given, tuple | list) and len(given) == len(expected)
+        is_several = isinstance(given, tuple | list) or getattr(given, "ndim", 0) > 0
+        paired = is_several and len(given) == len(expected)
         return paired and all(map(_same, given, expected))
     try:
         array = np.asarray(given, np.float64)
     except (TypeError, ValueError):
         return False
-    return array.shape == np.shape(expected) and np.allclose(array, expected, rtol=1e-6, atol=1e-10)
+    # Four digits, so that a constant may be rounded, as 1.959964 is to 1.96.
+    return array.shape == np.shape(expected) and np.allclose(
+        array, expected, rtol=1e-4, atol=1e-8, equal_nan=True
+    )
 
 
 def _shown(value: Any) -> str:
@@ -53,7 +57,8 @@ def check(function: Callable[..., Any], name: str | None = None) -> None:
         except NotImplementedError:
             raise CheckError(f"{name} is not filled in.") from None
         except Exception as error:
-            raise CheckError(f"{call} raised {type(error).__name__}: {error}") from error
+            fault = f"{call} raised {type(error).__name__}: {error}"
+            raise CheckError(f"{fault}\nHint: {exercise.hint}") from error
     for call, case, answer in zip(calls, exercise.cases, answers, strict=True):
         if not _same(answer, expected := exercise.solution(*case)):
             hint = "Does the function end with `return`?" if answer is None else exercise.hint

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import betaincinv, ndtr
 
 from gp_bandit_envs.arrays import Floats
 
@@ -153,8 +153,10 @@ def subset_covariance(subsets: Floats, item_sd: float, slip: str = "") -> Floats
     [
         ([20.0, 16.0, 22.0], [[12.0, 6.0, 3.0], [6.0, 7.0, 4.0], [3.0, 4.0, 15.0]], 2, 19.0, 3.0),
         ([0.0, 1.0], [[1.0, -0.5], [-0.5, 2.0]], 0, 2.0, 0.5),
+        ([1.0, 0.0, 2.0], [[1.0, 0.0, 1.0], [0.0, 1.0, 1.0], [1.0, 1.0, 2.0]], 2, 4.0, 1.0),
     ],
-    "Both updates use column `arm` of Σ, divided by Σ[arm, arm] + σε². Return (mean, cov).",
+    "Both updates use column `arm` of Σ, divided by Σ[arm, arm] + σε². Return (mean, cov). "
+    "Σ may be singular, as this lab's is, so a form that inverts it will not do.",
     unsquared=_VARIANCE,
     inner="Σ falls by an outer product, np.outer(column, column), not by column * column.",
 )
@@ -212,3 +214,69 @@ def paired_interval(a: Floats, b: Floats, slip: str = "") -> tuple[float, float]
     return float((a - b).mean()), float(
         1.96 * spread / math.sqrt(1 if slip == "spread" else len(a))
     )
+
+
+@_exercise(
+    [([0.5, 0.2, 1.0], [4, 10, 1], 15), ([0.0, 0.6], [1, 5], 6)],
+    "It is m + √(2 ln t / n), arm by arm.",
+    root="Only n's square root divides the bonus: n stands under the root.",
+    base="The logarithm is the natural one, np.log.",
+)
+def ucb_scores(means: Floats, counts: Floats, t: int, slip: str = "") -> Floats:
+    log = math.log10(t) if slip == "base" else math.log(t)
+    return np.asarray(means + math.sqrt(2 * log) / counts ** (1 if slip == "root" else 0.5))
+
+
+@_exercise(
+    [([3, 1, 10], [1, 4, 2], [0.5, 0.9, 0.1]), ([0, 2], [0, 7], [0.3, 0.6])],
+    "It is beta.ppf(u, a, b), where the posterior is Beta(a, b).",
+    swapped="The successes belong in a, and the failures in b.",
+    prior="The uniform prior adds 1 to both counts.",
+)
+def thompson_draws(successes: Floats, failures: Floats, u: Floats, slip: str = "") -> Floats:
+    a, b = (failures, successes) if slip == "swapped" else (successes, failures)
+    return np.asarray(betaincinv(a + (slip != "prior"), b + (slip != "prior"), u))
+
+
+@_exercise(
+    [(1, 1, 0.55, 3), (2, 1, 0.5, 1), (1, 4, 0.6, 4), (3, 2, 0.62, 6), (1, 1, 0.2, 0)],
+    "Return 0 for no rounds. Otherwise call the function twice, for a success and for a failure.",
+    stopping="You may stop for nothing, so take the larger of 0 and the value of pulling.",
+    learning="After a success a is one higher, and after a failure b is.",
+)
+def stopping_value(a: int, b: int, fee: float, rounds: int, slip: str = "") -> float:
+    if not rounds:
+        return 0.0
+    p, step = a / (a + b), int(slip != "learning")
+    won = stopping_value(a + step, b, fee, rounds - 1, slip)
+    lost = stopping_value(a, b + step, fee, rounds - 1, slip)
+    return max(-math.inf if slip == "stopping" else 0, p - fee + p * won + (1 - p) * lost)
+
+
+@_exercise(
+    [([0.0, 0.3], [0.0, 0.1, 0.5], 0.2), ([0.9], [0.4, 0.7], 0.5)],
+    "x[:, None] - y[None, :] holds the difference of every pair.",
+    half="The exponent is −r²/2, and the half is missing.",
+    unsquared="The length scale is squared too: r = (x − y)/l, and then r².",
+)
+def rbf_kernel(x: Floats, y: Floats, lengthscale: float, slip: str = "") -> Floats:
+    squares = (x[:, None] - y) ** 2 / lengthscale ** (1 if slip == "unsquared" else 2)
+    return np.asarray(np.exp(-squares / (1 if slip == "half" else 2)))
+
+
+@_exercise(
+    [
+        ([[1.0, 0.5], [0.5, 1.0]], [[0.8, 0.1, 0.4], [0.6, 0.3, 0.0]], [1.0, -0.5], 0.5),
+        ([[1.0]], [[0.6, 0.2]], [2.0], 0.1),
+    ],
+    "Solve (K + σε² I) w = k once. The mean is wᵀy, and the variance 1 − Σ w k down each column.",
+    variance="You return the variance. The second value must be its square root.",
+    noise=_VARIANCE,
+)
+def gp_posterior(
+    among: Floats, across: Floats, values: Floats, noise_sd: float, slip: str = ""
+) -> tuple[Floats, Floats]:
+    noise = noise_sd ** (1 if slip == "noise" else 2) * np.eye(len(values))
+    weights = np.linalg.solve(among + noise, across)
+    variance = 1 - (weights * across).sum(axis=0)
+    return weights.T @ values, variance if slip == "variance" else np.sqrt(variance)

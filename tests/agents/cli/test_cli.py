@@ -1,14 +1,17 @@
 """The `gp-bandit` command, from the checkout and from installed copies."""
 
 import os
+import re
 import subprocess
 import sys
 
 import pandas as pd
 import pytest
+from typer.main import get_command
 
 from gp_bandit_agents import AGENT_NAMES, compare, load_results
 from gp_bandit_agents.cli import main
+from gp_bandit_agents.cli.app import app
 from gp_bandit_envs import ENV_IDS
 from support import COMMAND, GAUSSIAN, ROOT, RoundRobin, complaints, run_python
 
@@ -20,7 +23,9 @@ WITHOUT_TORCH = (
 @pytest.mark.slow
 def test_the_default_run_needs_no_torch(tmp_path):
     printed = run_python(
-        WITHOUT_TORCH + "from gp_bandit_agents.cli import main; main(['compare'])", cwd=tmp_path
+        WITHOUT_TORCH
+        + "from gp_bandit_agents.cli import main; main(['compare', '--episodes', '20'])",
+        cwd=tmp_path,
     )
     tables = printed.split("\n\n")[:2]
     assert [table.split()[0] for table in tables] == ["GaussianBandit-v0", "GPMaxBandit-v0"]
@@ -76,7 +81,8 @@ def test_a_users_class_from_a_file_or_module_runs_in_workers(tmp_path, spec):
 def test_list(capsys):
     assert main(["list"]) == 0
     printed = capsys.readouterr().out
-    assert all(f"  {name}" in printed for name in (*ENV_IDS, *AGENT_NAMES))
+    others = ("matern52", "bumps", "hartmann6", "gp-v1")
+    assert all(f"  {name}" in printed for name in (*ENV_IDS, *AGENT_NAMES, *others))
     assert (
         "ucb: m + σε √(2 ln t / n)\n      parameters: noise_sd=None\n      plays: GaussianBandit-v0"
         in printed
@@ -174,11 +180,21 @@ from gp_bandit_agents.cli import main
 assert "site" in gp_bandit_agents.__file__.split("/")
 for words in ["compare GaussianBandit-v0 --agent ppo --episodes 5 --out run", "report run", "labs labs", "list"]:
     assert main(words.split()) == 0
+gp_bandit_agents.play_widget("GaussianBandit-v0")
 """
     assert "testbed" in run_python(
         code, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     )
-    assert len(list(tmp_path.glob("labs/*.ipynb"))) == 6
+    assert len(list(tmp_path.glob("labs/*.ipynb"))) == 9
+
+
+@pytest.mark.parametrize("name", get_command(app).commands)
+def test_each_commands_help_has_an_example_that_it_understands(name, capsys):
+    assert main([name, "--help"]) == 0
+    examples = re.findall(rf"^ +gp-bandit {name}\b(.*)", capsys.readouterr().out, re.M)
+    assert examples
+    for words in examples:
+        get_command(app).commands[name].make_context(name, words.split())
 
 
 def test_help_loads_neither_the_compiler_nor_scipy():

@@ -1,16 +1,22 @@
 """The notebooks run in a real kernel, and their checks tell right from wrong."""
 
+import itertools
+import os
 import re
+import subprocess
+import sys
 
 import nbformat
 import numpy as np
 import pytest
-from nbclient import NotebookClient
-from scipy.stats import norm
+from nbgrader.api import Gradebook
+from scipy.stats import beta, norm
 
 from gp_bandit_agents.cli import main
+from gp_bandit_agents.common.files import write_json
 from gp_bandit_agents.labs import CheckError, check, write_labs
 from gp_bandit_agents.labs.exercises import EXERCISES
+from gp_bandit_agents.labs.notebooks import SOURCES, notebook
 
 
 def read(folder, solutions):
@@ -18,40 +24,74 @@ def read(folder, solutions):
 
 
 def exercise_cells(notebooks):
-    cells = (
-        cell.source for notebook in notebooks for cell in notebook.cells if cell.cell_type == "code"
-    )
+    """Each exercise with the cell that checks it."""
+    pairs = (pair for book in notebooks for pair in itertools.pairwise(book.cells))
     return {
-        found[1]: source
-        for source in cells
-        if (found := re.search(r"^check\((\w+)\)", source, re.M))
+        found[1]: f"{exercise.source}\n{found[0]}"
+        for exercise, test in pairs
+        if (found := re.match(r"check\((\w+)\)", test.source))
     }
 
 
-@pytest.mark.parametrize("number", range(6))
+def nbgrader(course, words):
+    variables = {k: v for k, v in os.environ.items() if k != "MPLBACKEND"}
+    done = subprocess.run(
+        [sys.executable, "-m", "nbgrader", *words.split()],
+        cwd=course,
+        env=variables,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("labs", ["6", "1234", "5789"])
 @pytest.mark.slow
-def test_a_solution_notebook_runs(tmp_path, number):
-    notebook = read(tmp_path, solutions=True)[number]
-    nbformat.validate(notebook)
-    sources = "".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
-    notebook.cells.append(nbformat.v4.new_code_cell("import sys; print('torch' in sys.modules)"))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.delenv("MPLBACKEND")
-        NotebookClient(notebook, kernel_name="python3", timeout=600).execute(cwd=tmp_path)
-    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    # A busy kernel sends what is printed in pieces.
-    printed = "".join(output.text for output in outputs if output.get("name") == "stdout")
-    assert printed.count("is right on all") == sources.count("\ncheck(") > 0
-    assert sum("image/png" in output.get("data", {}) for output in outputs) >= 2
-    assert printed.endswith(f"\n{number == 5}\n")
+def test_nbgrader_runs_the_labs_and_gives_solutions_full_marks_and_blanks_none(tmp_path, labs):
+    assert main(["labs", str(tmp_path), "--nbgrader"]) == 0
+    # One assignment for several labs saves starting nbgrader for each.
+    (tmp_path / "source/week").mkdir()
+    sources = [next(SOURCES.glob(f"{number}-*.md")) for number in labs]
+    for source in sources:
+        name, text = f"{source.stem}.ipynb", source.read_text("utf-8")
+        (tmp_path / f"source/lab{name[0]}" / name).rename(tmp_path / "source/week" / name)
+        solved, blank = notebook(text, solutions=True, claims=True), notebook(text, solutions=False)
+        last = nbformat.v4.new_code_cell(
+            f"import sys; assert ('torch' in sys.modules) == {labs == '6'}"
+        )
+        solved["cells"].append(last)
+        blank["cells"] = [cell for cell in blank["cells"] if "train(" not in cell["source"]]  # slow
+        for student, book in {"solved": solved, "blank": blank}.items():
+            nbformat.validate(book)
+            write_json(tmp_path / "submitted" / student / "week" / name, book)
+    nbgrader(tmp_path, "generate_assignment week")
+    nbgrader(tmp_path, "autograde week")
+    for source in sources:
+        released = (tmp_path / f"release/week/{source.stem}.ipynb").read_text("utf-8")
+        assert not re.search(r"SOLUTION|HIDDEN|\*\*Answer", released)
+        book = nbformat.read(tmp_path / f"autograded/solved/week/{source.stem}.ipynb", 4)
+        outputs = [output for cell in book.cells for output in cell.get("outputs", [])]
+        assert [output for output in outputs if output.output_type == "error"] == []
+        assert sum("image/png" in output.get("data", {}) for output in outputs) >= 2
+    points = sum(source.read_text("utf-8").count("```python test") for source in sources)
+    with Gradebook(f"sqlite:///{tmp_path}/gradebook.db") as book:
+        marks = {s.student_id: (s.score, s.max_score) for s in book.assignment_submissions("week")}
+    assert marks == {"solved": (points, points), "blank": (0, points)}
+
+
+def test_the_students_set_holds_no_answer_and_has_a_cell_for_each(tmp_path):
+    sets = read(tmp_path, solutions=False), read(tmp_path, solutions=True)
+    for blank, solved in zip(*sets, strict=True):
+        assert not re.search(
+            r"SOLUTION|HIDDEN|\*\*Answer|```", "".join(c.source for c in blank.cells)
+        )
+        assert [cell.metadata for cell in blank.cells] == [cell.metadata for cell in solved.cells]
+        questions = [n for n, cell in enumerate(blank.cells) if "**Question" in cell.source]
+        assert {blank.cells[n + 1].source for n in questions} == {"*Your answer:*"}
 
 
 def test_every_check_rejects_the_unfilled_exercise(tmp_path):
-    notebooks = read(tmp_path, solutions=False)
-    assert not any(
-        re.search(r"SOLUTION|\*\*Answer", cell.source) for book in notebooks for cell in book.cells
-    )
-    cells = exercise_cells(notebooks)
+    cells = exercise_cells(read(tmp_path, solutions=False))
     assert cells.keys() == EXERCISES.keys()
     for source in cells.values():
         with pytest.raises(CheckError, match="not filled in"):
@@ -93,6 +133,11 @@ SLIPS = [
     ("expected_improvement", "(mean - best)", "-abs(mean - best)", "no absolute value"),
     ("paired_interval", " / np.sqrt(len(difference))", "", "√n times smaller"),
     ("paired_interval", "return difference.mean()", "difference.mean()", "`return`"),
+    ("ucb_scores", "np.log(t) / counts)", "np.log(t)) / counts", "under the root"),
+    ("thompson_draws", "1 + successes, 1 + failures", "1 + failures, 1 + successes", "belong in a"),
+    ("stopping_value", "max(0, p", "(p", "may stop"),
+    ("rbf_kernel", "** 2) / 2)", "** 2))", "half is missing"),
+    ("gp_posterior", "np.sqrt(1", "(1", "return the variance"),
 ]
 
 
@@ -101,7 +146,10 @@ def test_every_check_rejects_a_plausible_wrong_answer_with_its_hint(tmp_path):
     assert {name for name, *_ in SLIPS} == EXERCISES.keys()
     for name, right, wrong, hint in SLIPS:
         with pytest.raises(CheckError, match=f"Hint: .*{hint}"):
-            exec(cells[name].replace(right, wrong), {"check": check, "np": np, "norm": norm})
+            exec(
+                cells[name].replace(right, wrong),
+                {"check": check, "np": np, "norm": norm, "beta": beta},
+            )
 
 
 def test_every_listed_mistake_is_a_mistake():
@@ -111,10 +159,30 @@ def test_every_listed_mistake_is_a_mistake():
                 check(mistake, name)
 
 
+def test_an_array_serves_for_a_pair_and_a_constant_may_be_exact():
+    def paired_interval(a, b):
+        return np.array([np.mean(a - b), norm.ppf(0.975) * np.std(a - b, ddof=1) / len(a) ** 0.5])
+
+    check(paired_interval)
+    with pytest.raises(CheckError):
+        check(lambda a, b: paired_interval(a, b) * [1, 2 / 1.96], "paired_interval")
+
+
+@pytest.mark.parametrize("invert", [np.linalg.inv, np.linalg.pinv])
+def test_an_update_that_inverts_the_covariance_is_rejected(invert):
+    def update_correlated(mean, cov, arm, value, noise_sd):
+        unit = np.eye(len(mean))[arm] / noise_sd
+        after = invert(invert(cov) + np.outer(unit, unit))
+        return after @ (invert(cov) @ mean + unit * value / noise_sd), after
+
+    with pytest.raises(CheckError, match="may be singular"):
+        check(update_correlated)
+
+
 def test_a_students_work_is_never_overwritten(tmp_path, capsys):
     first = next(iter(write_labs(tmp_path)))
     first.write_text("my work")
     assert main(["labs", str(tmp_path)]) == main(["labs", str(tmp_path), "--solutions"]) == 0
     assert first.read_text() == "my work"
-    assert capsys.readouterr().out.count("Kept") == 6
-    assert len(list(tmp_path.iterdir())) == 12
+    assert capsys.readouterr().out.count("Kept") == 9
+    assert len(list(tmp_path.iterdir())) == 18

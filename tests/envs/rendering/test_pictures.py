@@ -83,6 +83,21 @@ def test_a_decision_shows_the_scores_and_the_choice(name, env_id):
         plot_decision(RoundRobin())
 
 
+def test_a_decision_in_three_dimensions_shows_the_scores_and_the_choice():
+    agent = started("ei", problem_of(GP, dim=3), [([0.2, 0.4, 0.6], 0.5)])
+    why, where, bar = plot_decision(agent).axes
+    assert np.allclose(why.collections[0].get_array(), np.sort(np.exp(agent.scores())))
+    assert bar.get_xlabel() == "expected improvement"
+    lines = {line.get_label(): list(line.get_ydata()) for line in where.lines}
+    assert (lines["best so far"], lines["next play"]) == ([0.2, 0.4, 0.6], list(agent.act()))
+
+
+def test_maps_have_named_axes_and_a_key():
+    figure = plot_decision(started("ei", problem_of(GP, dim=2), [([0.2, 0.4], 0.5)]))
+    assert [(a.get_xlabel(), a.get_ylabel()) for a in figure.axes[:2]] == [("x₁", "x₂")] * 2
+    assert [t.get_text() for t in figure.legends[0].texts] == ["played", "best so far", "next play"]
+
+
 @every_scene
 @pytest.mark.slow
 def test_a_gif_has_a_frame_for_each_round_and_the_end(tmp_path, env_id, kwargs):
