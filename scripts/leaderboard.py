@@ -37,10 +37,13 @@ TRAINED_ON = {
 }
 INTRODUCTION = """# Leaderboard
 
-`python scripts/leaderboard.py` writes this page. A score of 100 is the best established rule for
-each task, and more is better. Brackets hold a 95% interval, and "none" means that the agent cannot
-play one of the tasks. [The suites](suites.md) explains the tasks and the score, and how to add your
-own agent.
+This page shows what your agent has to beat. Each agent played a fixed list of games, called tasks.
+A score of 100 is the best established rule for each task, which is called its reference. A score of
+50 is twice that rule's regret, the shortfall from playing with the truth known. Brackets hold a 95%
+interval, and "none" means that the agent cannot play one of the tasks.
+
+[The suites](suites.md) explains the tasks and the columns, and how to score your own agent.
+[Agents](agents.md) explains the names, and `python scripts/leaderboard.py` writes this page.
 
 `horizon-ei` and `gittins:width=1.08` are our own variants, and `ppo-general` is
 [our trained policy](rl.md#the-shipped-policies), from one training seed. None of them serves as a

@@ -15,7 +15,7 @@ from gp_bandit_envs import ENV_IDS
 from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(\w*) ?([\w.]*)\n(.*?)^```", re.M | re.S)
+BLOCK = re.compile(r"^```(\w*) ?([\w./]*)\n(.*?)^```", re.M | re.S)
 NUMBER = re.compile(r"\d+\.?\d*(?:e[+-]\d+)?")
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -31,16 +31,19 @@ def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
     namespace = {"__name__": "example"}
+    moves = iter(re.findall(r"^Your move .*: (.*)", page.read_text("utf-8"), re.M))
+    monkeypatch.setattr("builtins.input", lambda ask: print(ask + (move := next(moves))) or move)
     for language, name, code in BLOCK.findall(page.read_text("utf-8")):
         assert language in ("python", "sh", "text", "toml", "csv")
         printed = capsys.readouterr().out
-        if language == "python":
+        if language == "python" and not name:
             exec(compile(code, page.name, "exec"), namespace)
         elif name == "output":
             assert NUMBER.sub("#", printed).split() == NUMBER.sub("#", code).split()
             found, shown = ([*map(float, NUMBER.findall(text))] for text in (printed, code))
             assert found == pytest.approx(shown, rel=0.02)
-        elif language in ("toml", "csv"):
+        elif name:
+            Path(name).parent.mkdir(exist_ok=True)
             Path(name).write_text(code, "utf-8")
         elif language == "sh":
             lines = code.replace("\\\n", "").splitlines()
@@ -49,8 +52,16 @@ def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
 
 
 @every_page
+def test_a_page_opens_with_an_example_and_its_output(page):
+    opening = "".join(page.read_text("utf-8").split("\n## ")[:2])
+    is_for_looking_up = page.stem in ("api", "leaderboard", "performance")
+    assert ("```text output" in opening) != is_for_looking_up
+
+
+@every_page
 def test_the_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text("utf-8")):
+    for target, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text("utf-8")):
+        target = target or page.name
         assert (page.parent / target).exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text("utf-8"), re.M)

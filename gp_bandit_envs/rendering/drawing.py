@@ -158,7 +158,7 @@ def _draw_map(figure: Figure, scene: Scene, decision: Decision | None) -> None:
         finite = np.isfinite(heights)
         if finite.any():
             low, high = np.nanmin(span), np.nanmax(span)
-            levels = MaxNLocator(16).tick_values(low, high if high > low else low + 1)
+            levels = MaxNLocator(16).tick_values(low - (high == low), high + (high == low))
             x, y = scene.points[finite].T
             try:
                 image: Any = axes.tricontourf(x, y, heights[finite], levels=levels)
