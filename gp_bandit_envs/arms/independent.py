@@ -86,14 +86,19 @@ class IndependentGaussian(NormalBelief):
 @compiled
 def _unknown_first(scores: Floats, sd: Floats) -> Floats:
     """An infinite sd can spoil a formula at the other arms too, and they must wait anyway."""
-    result, waits = np.empty(sd.shape), np.zeros(sd.shape[1], np.bool_)
-    for arm in range(len(sd)):
-        for e in range(len(waits)):
-            waits[e] |= sd[arm, e] == math.inf
-    for arm in range(len(sd)):
-        for e in range(len(waits)):
-            score = -math.inf if waits[e] & math.isnan(scores[arm, e]) else scores[arm, e]
-            result[arm, e] = math.inf if sd[arm, e] == math.inf else score
+    result, has_nan = np.empty(sd.shape), False
+    # One flat loop, which stays long however few the episodes are.
+    flat, given, sds = result.ravel(), scores.ravel(), sd.ravel()
+    for i in range(len(flat)):
+        flat[i] = math.inf if sds[i] == math.inf else given[i]
+        has_nan |= math.isnan(flat[i])
+    for e in range(sd.shape[1] if has_nan else 0):
+        waits = False
+        for arm in range(len(sd)):
+            waits |= sd[arm, e] == math.inf
+        for arm in range(len(sd)):
+            if waits and math.isnan(result[arm, e]):
+                result[arm, e] = -math.inf
     return result
 
 
