@@ -8,7 +8,7 @@ import gymnasium as gym
 def play_widget(env: gym.Env[Any, Any] | str, seed: int | None = None, episode: int = 0) -> Any:
     """A notebook widget in which you play one episode by clicking, with the truth hidden.
 
-    At the end it shows the truth, and the regrets of you, ORKG and our best agent on that episode.
+    At the end it shows the truth, and the regrets of you, ORKG and a top agent on that episode.
     Without a `seed` each game is new. Beyond two dimensions, moves are typed. `env` is not changed.
     """
     from gp_bandit_agents.by_hand.widget import Board  # which needs the labs extra

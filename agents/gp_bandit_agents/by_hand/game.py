@@ -21,7 +21,7 @@ _AIMS = {
     "best": "Only the best that you play counts, so a poor try costs nothing but the round.",
     "choice": "Only what looks best at the end counts, so find out which that is.",
 }
-# The leaderboard's leader for each kind of game, and then one for where that cannot play.
+# The agent to beat in each kind of game, and then one for where that cannot play.
 _LEADERS_ON_ARMS = {"total": ("gittins", "thompson"), "other": ("kg", "top-two", "thompson")}
 _LEADERS_ON_THE_GP = ("ppo-general", "ei")
 _NUMBERED_MOVE = re.compile(r"([0-9]{1,9})(?:\s*[x×*]\s*([0-9]{1,9}))?", re.IGNORECASE)
@@ -150,7 +150,7 @@ class HandGame:
         regrets |= self._first_that_plays({"orkg": "ORKG"})
         on_arms = _LEADERS_ON_ARMS.get(self.problem.goal, _LEADERS_ON_ARMS["other"])
         leaders = on_arms if self.problem._has_arms else _LEADERS_ON_THE_GP
-        regrets |= self._first_that_plays({name: f"{name}, our best agent" for name in leaders})
+        regrets |= self._first_that_plays({name: f"{name}, the one to beat" for name in leaders})
         episode = f" and episode {self.episode}" * bool(self.episode)
         remark = (
             "Regret is the shortfall from playing with the truth known, so lower is better. All "

@@ -217,8 +217,8 @@ def paired_interval(a: Floats, b: Floats, slip: str = "") -> tuple[float, float]
 
 
 @_exercise(
-    [([0.5, 0.2, 1.0], [4, 10, 1], 15), ([0.0, 0.6], [1, 5], 6)],
-    "It is m + √(2 ln t / n), arm by arm.",
+    [([0.5, 0.2, 1.0], [4, 10, 1], 15), ([[0.0, 1.0], [0.6, 0.5]], [[1, 2], [5, 4]], 6)],
+    "It is m + √(2 ln t / n), with the given t, in numpy and without a loop.",
     root="Only n's square root divides the bonus: n stands under the root.",
     base="The logarithm is the natural one, np.log.",
 )
@@ -228,7 +228,7 @@ def ucb_scores(means: Floats, counts: Floats, t: int, slip: str = "") -> Floats:
 
 
 @_exercise(
-    [([3, 1, 10], [1, 4, 2], [0.5, 0.9, 0.1]), ([0, 2], [0, 7], [0.3, 0.6])],
+    [([3, 1, 10], [1, 4, 2], [0.5, 0.9, 0.1]), ([[0, 2]], [[0, 7]], [[0.3, 0.6]])],
     "It is beta.ppf(u, a, b), where the posterior is Beta(a, b).",
     swapped="The successes belong in a, and the failures in b.",
     prior="The uniform prior adds 1 to both counts.",

@@ -113,7 +113,7 @@ TABLE = pd.DataFrame({"salt": ["<b>", "b", "b"], "heat": [1, 1, 2], "y": [3.0, 4
 @pytest.mark.parametrize(
     ("env_id", "kwargs", "move", "said"),
     [
-        (BERNOULLI, {"goal": "choice"}, "0", "top-two, our best"),
+        (BERNOULLI, {"goal": "choice"}, "0", "top-two, the one"),
         (SUBSET, {}, "1", "arm 1 (items 0 1 3)"),
         (GP, {"candidates": 5}, "0.3", "x = 0.25,"),
         (GP, {"function": "hartmann3", "n_initial": 1}, "0 0 1", "(0, 0, 1)"),
@@ -130,7 +130,7 @@ def test_every_kind_of_game_can_be_finished(env_id, kwargs, move, said):
     widget = play_widget(gym.make(env_id, horizon=1 + kwargs.get("n_initial", 0), **kwargs))
     widget.children[2].children[0].value = move
     assert said in widget.children[3].value
-    assert "our best agent" in widget.children[3].value
+    assert "the one to beat" in widget.children[3].value
 
 
 def test_the_users_environment_is_left_alone():
