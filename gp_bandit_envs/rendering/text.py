@@ -10,9 +10,9 @@ _MOST_ROWS = 40
 _BAR = 30
 
 
-def as_text(scene: Scene, names: Sequence[str] | None = None) -> str:
+def as_text(scene: Scene, names: Sequence[str] | None = None, most_arms: int = _MOST_ROWS) -> str:
     """`names` says what each arm stands for."""
-    lines = _arms(scene, names) if scene.points is None else _plays(scene)
+    lines = _arms(scene, names, most_arms) if scene.points is None else _plays(scene)
     return "\n".join([scene.title, *lines, ""])
 
 
@@ -31,16 +31,18 @@ def _heading(scene: Scene) -> str:
 
 def _belief(scene: Scene, row: int) -> str:
     known = not np.isnan(scene.mean[row])
-    belief = f"{scene.mean[row]:.3f}" if known else "?"
-    band = f"{scene.low[row]:.3f} to {scene.high[row]:.3f}" if known else "?"
-    truth = "" if scene.truth is None else f"{scene.truth[row]:>8.3f} "
+    size = max(abs(scene.low[row]), abs(scene.high[row]))
+    form = ".1e" if 0 < size < 0.01 else ".3f"
+    belief = f"{scene.mean[row]:{form}}" if known else "?"
+    band = f"{scene.low[row]:{form}} to {scene.high[row]:{form}}" if known else "?"
+    truth = "" if scene.truth is None else f"{scene.truth[row]:>8{form}} "
     return f"{truth}{belief:>8} {band:>20}"
 
 
-def _arms(scene: Scene, names: Sequence[str] | None) -> list[str]:
+def _arms(scene: Scene, names: Sequence[str] | None, most: int) -> list[str]:
     assert scene.pulls is not None
     lines = [f"{'arm':>5} {_heading(scene)} {'pulls':>6}"]
-    shown = np.sort(np.argsort(-scene.pulls, kind="stable")[:_MOST_ROWS])
+    shown = np.sort(np.argsort(-scene.pulls, kind="stable")[:most])
     for arm in shown:
         bar = "#" * int(np.ceil(_BAR * scene.pulls[arm] / max(scene.pulls.max(), _BAR)))
         last = bar if names is None else f" {names[arm]}"

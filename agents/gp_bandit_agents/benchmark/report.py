@@ -55,7 +55,8 @@ def repeat_command(results: Results) -> str:
 
     Agents with different numbers of episodes take one command each, into one folder.
     """
-    record, kwargs = results.record, restored(results.record["env_kwargs"])
+    record = results.record | {"expected": results._shown == "expected_regret"}
+    kwargs = restored(record["env_kwargs"])
     agents = _as_given(results)
     typable = all(agent["spec"] for agent in agents) and all(map(is_plain, kwargs.values()))
     groups: dict[int, list[Record]] = {}
@@ -71,18 +72,20 @@ def _shell_command(
 ) -> str:
     words = ["gp-bandit", "compare", record["env_id"]]
     rules = record.get("tournament")
-    agents = [agent for agent in agents if not rules or agent["label"] not in rules["submitted"]]
+    submitted = [agent for agent in agents if rules and agent["label"] in rules["submitted"]]
+    agents = [agent for agent in agents if agent not in submitted]
     labelled = any(agent["label"] != agent["spec"] for agent in agents)
     for agent in agents:
         words += ["--agent", agent["spec"]] + ["--label", agent["label"]] * labelled
     words += ["--trust"] * any(agent["spec"].rstrip("']\"").endswith(".zip") for agent in agents)
-    if rules:
+    if rules and submitted:
         given = {"--agents-from": rules["agents_from"], "--time-limit": rules["time_limit"]}
         words += [str(word) for pair in given.items() if pair[1] is not None for word in pair]
         words += ["--keep-going"]
     for flag, name, value in spelt_out(kwargs):
         words += [f"--{flag}", *format_settings({name: value})]
     words += ["--episodes", str(episodes), "--seed", str(record["seed"])]
+    words += ["--expected-regret"] * record["expected"]
     return shlex.join(words + (["--out", out] if out else []))
 
 
@@ -98,18 +101,26 @@ def _python_call(
         f"{name!r}: " + (as_python(value) if is_plain(value) else f"<your {name}>")
         for name, value in kwargs.items()
     )
+    more = ", expected_regret=True" * record["expected"] + (f", out={out!r}" if out else "")
     return (
         f"compare({record['env_id']!r}, {{{listed}}}, episodes={episodes}, "
-        f"seed={record['seed']}, env_kwargs={{{arguments}}}{f', out={out!r}' if out else ''})"
+        f"seed={record['seed']}, env_kwargs={{{arguments}}}{more})"
     )
 
 
 def _section(
-    results: Results, baseline: str | None, exports: Path | None, top: int | None
+    results: Results,
+    baseline: str | None,
+    exports: Path | None,
+    top: int | None,
+    measure: str | None,
 ) -> dict[str, Any]:
-    figures, drawn = [], results._best(top, baseline)
+    figures, drawn = [], results._best(top, baseline, measure)
+    shows_all, results = drawn is results, results._showing(measure)
     for kind, title in _FIGURE_TITLES.items():
-        figure = plots.figure(drawn, kind, {}, baseline)
+        figure = plots.figure(
+            drawn._showing(measure) if kind == "paired" else drawn, kind, {}, baseline
+        )
         figures.append({"title": title, "png": base64.b64encode(image(figure, "png")).decode()})
         for extension in FIGURE_FORMATS if exports else ():
             save_figure(figure, Path(f"{exports}/{kind}.{extension}"))
@@ -122,7 +133,7 @@ def _section(
         "rows": tables.ranking(results, baseline, floor),
         "notes": tables.notes(results, floor),
         "figures": figures,
-        "top": None if drawn is results else top,
+        "top": None if shows_all else top,
         "command": repeat_command(results),
         "record": results.record,
     }
@@ -163,14 +174,17 @@ def report(
     baseline: str | None = None,
     exports: bool = False,
     top: int | None = None,
+    expected_regret: bool = False,
 ) -> Path:
     """Write one HTML page for a results, study or suite folder, by default `report.html` inside it.
 
     With `exports`, each table and figure also goes, in every format, into `exports/` beside it.
-    With `top`, the figures show only that many of the best agents, and the baseline.
+    With `top`, the figures show only that many of the best agents, and the baseline. With
+    `expected_regret`, agents are ranked by that measure, which the run must have stored.
     """
-    folder = Path(folder).expanduser()
-    page = folder / "report.html" if out is None else Path(out).expanduser()
+    folder, measure = Path(folder).expanduser(), "expected_regret" if expected_regret else None
+    usual = folder.with_suffix(".html") if folder.is_file() else folder / "report.html"
+    page = usual if out is None else Path(out).expanduser()
     checked_extension(page, ("html", "htm"))
     target, suite = page.parent / "exports" if exports else None, None
     if (folder / SUITE_INDEX).exists():
@@ -185,7 +199,9 @@ def report(
     for name, results in several.items():
         # In a suite, the baseline may be unable to play a task.
         own = baseline if suite is None or baseline in results.regret else None
-        sections.append(_section(results, own, target and target / name, top) | {"name": name})
+        sections.append(
+            _section(results, own, target and target / name, top, measure) | {"name": name}
+        )
     source = resources.files(__package__).joinpath("report.html.jinja").read_text("utf-8")
     html = (
         jinja2.Environment(autoescape=True, finalize=_shown)

@@ -136,7 +136,9 @@ class HandGame:
     def text(self) -> str:
         scene = self.scene()
         if self._is_numbered:
-            return as_text(replace(scene, points=None), self._names)
+            # A long list is worth its room only at the start and at the end.
+            in_full = self.is_over or len(self._actions) == getattr(self.problem, "n_initial", 0)
+            return as_text(replace(scene, points=None), self._names, 2000 if in_full else 40)
         return as_text(scene) + (f"\n{along_the_line(scene)}" if self.problem.dim == 1 else "")
 
     def outcome(self) -> tuple[str, dict[str, str], str]:

@@ -9,7 +9,15 @@ import gp_bandit_agents as library
 from gp_bandit_agents.cli.comparing import compare
 from gp_bandit_agents.cli.experiments import advise, suggest
 from gp_bandit_agents.cli.listing import list_all
-from gp_bandit_agents.cli.options import Settings, Top, Truth, Vary, Workers, env_arguments
+from gp_bandit_agents.cli.options import (
+    ExpectedRegret,
+    Settings,
+    Top,
+    Truth,
+    Vary,
+    Workers,
+    env_arguments,
+)
 from gp_bandit_agents.cli.playing import play
 from gp_bandit_agents.cli.suites import suite
 from gp_bandit_agents.common.files import require_writable
@@ -137,6 +145,7 @@ def report(
         typer.Option("--export", help="Also write CSV, Markdown, LaTeX, PNG, SVG and PDF files."),
     ] = False,
     top: Top = None,
+    expected_regret: ExpectedRegret = False,
 ) -> None:
     """Turn stored results into one self-contained HTML page.
 
@@ -144,7 +153,9 @@ def report(
     Example:
       gp-bandit report run --top 8 --export
     """
-    page = library.report(folder, out, baseline=baseline, exports=export, top=top)
+    page = library.report(
+        folder, out, baseline=baseline, exports=export, top=top, expected_regret=expected_regret
+    )
     print(f"Saved {page}" + f" and {page.parent / 'exports'}" * export)
 
 

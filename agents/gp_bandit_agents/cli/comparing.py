@@ -11,6 +11,7 @@ import typer
 
 from gp_bandit_agents.cli.options import (
     Agents,
+    ExpectedRegret,
     Labels,
     Out,
     Scheduler,
@@ -74,10 +75,7 @@ def compare(
     floor: Annotated[
         bool, typer.Option("--floor", help="Show how far from optimal each agent is, at most.")
     ] = False,
-    expected_regret: Annotated[
-        bool,
-        typer.Option("--expected-regret", help="Rank by a measure with narrower intervals."),
-    ] = False,
+    expected_regret: ExpectedRegret = False,
     agents_from: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Enter each .py file in DIR. This runs their code."),
@@ -161,18 +159,18 @@ def compare(
             outcomes = [comparisons[what].run(workers, out, None, scheduler)]
         else:
             outcomes = (r for _, r in run_comparisons(comparisons, workers, out, None, scheduler))
-    drawn = []
+    drawn, measure = [], "expected_regret" if expected_regret else None
     for results in outcomes:
         if baseline in results.failed:
             warnings.warn(f"The baseline {baseline!r} failed, so another is used.", stacklevel=1)
             baseline = None
-        _print(results._showing("expected_regret" if expected_regret else None), baseline, floor)
-        drawn.append(results._best(top, baseline))
+        _print(results._showing(measure), baseline, floor)
+        drawn.append(results._best(top, baseline, measure))
     if plot is not None:
         _save_curves(drawn, plot)
     if out is not None:
-        fewer = " --top 8" * is_tournament
-        print(f"Stored in {out}. For a page with figures: gp-bandit report {out}{fewer}")
+        flags = " --top 8" * is_tournament + " --expected-regret" * expected_regret
+        print(f"Stored in {out}. For a page with figures: gp-bandit report {out}{flags}")
 
 
 def _checked_id(what: str) -> str:

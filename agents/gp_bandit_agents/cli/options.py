@@ -42,6 +42,9 @@ Labels = Annotated[
 Seed = Annotated[int | None, typer.Option(help="Default: one reserved for scoring.")]
 Out = Annotated[Path | None, typer.Option(help="Store results here, and resume from here.")]
 Scheduler = Annotated[str | None, typer.Option(help="The address of a Dask scheduler.")]
+ExpectedRegret = Annotated[
+    bool, typer.Option("--expected-regret", help="Rank by a measure with narrower intervals.")
+]
 Top = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Draw only the best N and the baseline.")
 ]

@@ -57,7 +57,8 @@ def play(
     show()
     while not game.is_over:
         if (typed := _ask(f"Your move ({game.rounds_left:,} left): ")) is None:
-            _say(f"You stopped early. To begin this game again, give --seed {game.seed}.")
+            again = f"--seed {game.seed}" + f" --episode {episode}" * bool(episode)
+            _say(f"You stopped early. To begin this game again, give {again}.")
             return
         try:
             _say(game.type(typed))

@@ -46,7 +46,8 @@ def writing(path: Path) -> Iterator[BinaryIO]:
 
 def write_json(path: Path, content: dict[str, Any]) -> None:
     text = json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False)
-    write_atomically(path, f"{text}\n".encode())
+    # A file name that is not Unicode holds surrogates, which this writes as JSON's own escapes.
+    write_atomically(path, f"{text}\n".encode(errors="backslashreplace"))
 
 
 def read_json(path: Path, format_name: str, version: int) -> dict[str, Any]:

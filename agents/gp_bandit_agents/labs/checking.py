@@ -28,7 +28,8 @@ def _same(given: Any, expected: Any) -> bool:
         array = np.asarray(given, np.float64)
     except (TypeError, ValueError):
         return False
-    # Four digits, so that a constant may be rounded, as 1.959964 is to 1.96.
+    # Four digits, so that a constant may be rounded, as 1.959964 is to 1.96. NaN is never
+    # right, but it may be what a known mistake gives.
     return array.shape == np.shape(expected) and np.allclose(
         array, expected, rtol=1e-4, atol=1e-8, equal_nan=True
     )

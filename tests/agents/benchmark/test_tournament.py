@@ -2,6 +2,7 @@
 
 import contextlib
 import html
+import os
 import re
 import shlex
 import subprocess
@@ -97,29 +98,35 @@ def test_sixty_entries_with_four_broken_ones(tmp_path):
 
 
 @pytest.mark.slow
-def test_entries_outlive_no_run_that_is_killed(tmp_path):
-    submit(tmp_path, {"a.py": STUCK, "b.py": STUCK})
-    command = subprocess.Popen([*COMMAND, "compare", "--agents-from", "entries", "--workers", "2"])
+def test_a_killed_run_keeps_what_finished_and_leaves_no_process(tmp_path):
+    submit(tmp_path, {"a.py": RULE.format(1), "b.py": STUCK, "c.py": STUCK})
+    words = "compare --agents-from entries --workers 2 --out cup"
+    command = subprocess.Popen(
+        [*COMMAND, *words.split()], env=os.environ | {"TMPDIR": str(tmp_path)}
+    )
     try:
         wait_until(lambda: len(alive_in(tmp_path)) == 5)
     finally:
         command.kill()
         command.wait()
     wait_until(lambda: not alive_in(tmp_path))
+    assert (list((kept := load_results("cup")).regret), list(kept.failed)) == (["a"], ["b", "c"])
 
 
 def test_what_counts_as_an_entry_and_what_one_cannot_do_to_the_rest(tmp_path, capsys):
     good = {
         "class.py": CLASS.format("print('chatter'); return 0"),
-        "instance.py": CLASS.format("return 1") + "mine = Mine()",
+        "instance.py": CLASS.format("return 1")
+        + "from gp_bandit_agents import KG\nkg, mine = KG(), Mine()",
         "subclass.py": CLASS.format("return 99")
         + "class Better(Mine):\n def act(self, o): return 2",
-        "folder/agent.py": "from width import WIDTH\n" + RULE.format("WIDTH"),
+        "folder/agent.py": "import _helper\nfrom wave import WIDTH\n" + RULE.format("WIDTH"),
         "thread.py": "import threading as t\nt.Thread(target=t.Event().wait).start()\n"
         + RULE.format(1),
         "a meddler.py": "import numpy\nnumpy.pi = 3\n" + RULE.format(1),
         "victim.py": "import numpy, colorsys\nassert numpy.pi > 3\n" + RULE.format(1),
-        "ucb.py": RULE.format(2),
+        "ucb.py": "import argparse\nargparse.ArgumentParser().parse_args()\n" + RULE.format(2),
+        "z\udce9.py": RULE.format(1),
     }
     bad = {
         "colorsys.py": ("raise KeyboardInterrupt", "KeyboardInterrupt"),
@@ -127,18 +134,20 @@ def test_what_counts_as_an_entry_and_what_one_cannot_do_to_the_rest(tmp_path, ca
         "exits.py": ("import os; os._exit(0)", "exit status 0"),
         "killed.py": ("import os; os.kill(os.getpid(), 9)", "Killed"),
         "imports.py": ("import no_such_module", "No module named"),
+        "bare.py": ("def agent(belief, round): pass", "agent = RuleAgent(rule)"),
+        "none.py": ("agent = None", "agent is None"),
         "empty.py": ("", "has no agent"),
         "two.py": (CLASS.format("pass") + "a, b = Mine(), Mine()", "several agents, a, b"),
         "shouts.py": ("raise ValueError('<b>\\x1b[2J' + ' a' * 9999)", r"<b>\x1b[2J"),
     }
-    others = {"folder/width.py": "WIDTH = 1", "_helper.py": "", "late.ipynb": "{}"}
+    others = {"folder/wave.py": "WIDTH = 1", "_helper.py": "", "late.ipynb": "{}"}
     submit(tmp_path, good | {name: text for name, (text, _) in bad.items()} | others)
     shipped = ROOT / "agents/gp_bandit_agents/rl/weights/gaussian"
     (tmp_path / "entries/trained").symlink_to(shipped)
     assert run("--agent ucb --keep-going --baseline empty --out cup") == 0
     printed, errors = capsys.readouterr()
     results = load_results("cup")
-    ranked = "ucb,a meddler,class,folder,instance,subclass,thread,trained,ucb.py,victim"
+    ranked = "ucb,a meddler,class,folder,instance,subclass,thread,trained,ucb.py,victim,z\\udce9"
     assert list(results.regret) == ranked.split(",")
     assert len(results.failed) == len(bad)
     assert all(reason in results.failed[name[:-3]] for name, (_, reason) in bad.items())
@@ -161,15 +170,34 @@ def test_a_later_run_loses_nothing_and_ranks_no_entry_by_old_results(tmp_path, c
     assert load_results("cup").episodes.equals(first.episodes)
     assert not complaints(capsys.readouterr().err)
     submit(tmp_path, {"ann.py": "oops"})
+    assert run("--out cup") == 2
+    assert load_results("cup").episodes.equals(first.episodes)
     assert run("--keep-going --out cup") == 0
     assert list(load_results("cup").regret) == ["bob"]
     earlier = re.search(r"cup/earlier-\w+\.json", capsys.readouterr().err)[0]
     assert load_results(earlier).episodes.equals(first.episodes)
-    compare(GAUSSIAN, ["ucb"], episodes=20, env_kwargs={"horizon": 10}, out="cup")
-    assert (list((last := load_results("cup")).regret), list(last.failed)) == (
-        ["ucb", "bob"],
-        ["ann"],
+    assert main(["report", earlier]) == 0
+    assert (
+        main(f"compare {GAUSSIAN} --agent entries/bob.py --label bob {SMALL} --out cup".split())
+        == 0
     )
+    assert not complaints(capsys.readouterr().err)
+    assert list(load_results("cup").failed) == ["ann"]
+    submit(tmp_path, {"bob.py": "oops"})
+    assert run("--keep-going --out cup") == 2
+    with pytest.raises(ValueError, match="no finished episodes"):
+        load_results("cup")
+
+
+def test_the_report_ranks_by_expected_regret_as_the_terminal_does(tmp_path, capsys):
+    submit(tmp_path, {f"w{n}.py": RULE.format(n / 5) for n in range(8)})
+    assert run("--expected-regret --out cup") == 0
+    printed = capsys.readouterr().out
+    assert main(printed.partition("figures: gp-bandit ")[2].split()) == 0
+    page = (tmp_path / "cup/report.html").read_text("utf-8")
+    assert re.findall(r'"row">(w\d)', page) == re.findall(r"^w\d", printed, re.M)
+    assert "mean expected regret" in page
+    assert " --expected-regret</pre>" in page
 
 
 @pytest.mark.slow

@@ -72,6 +72,11 @@ def test_leaving_early_reveals_nothing(terminal, moves):
     assert not re.search("true|regret|best", printed)
 
 
+def test_a_long_list_of_arms_is_whole_at_the_start_and_at_the_end(terminal):
+    printed = terminal(f"{GAUSSIAN} --set n_arms=60 --set horizon=2", 0, 0)
+    assert (len(re.findall(r"^ +59 ", printed, re.M)), printed.count("and 20 arms")) == (2, 1)
+
+
 def _bump(height):
     return lambda x: x[:, 0] + height * (x[:, 0] > 0.8)
 

@@ -8,12 +8,15 @@ import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from gp_bandit_agents.benchmark.run.own_code import is_users_module
 from gp_bandit_agents.core.agent import Agent, BatchAgent
+from gp_bandit_agents.core.catalog import built_in
 from gp_bandit_envs import checks
+
+_WANTED = "It needs a class with reset, act and update, or a line such as agent = RuleAgent(rule)."
 
 
 @contextlib.contextmanager
@@ -21,7 +24,7 @@ def _blaming(doing: str) -> Iterator[None]:
     try:
         yield
     except (Exception, SystemExit) as error:
-        raise ValueError(f"{doing} raised {type(error).__name__}: {error}") from error
+        raise ValueError(f"{doing} raised {type(error).__name__}: {error}".rstrip(": ")) from error
 
 
 def imported(where: str) -> ModuleType:
@@ -54,10 +57,18 @@ def agent_in(module: ModuleType, where: str, name: str | None, settings: dict[st
         return dataclasses.replace(found, **settings) if settings else found
     if _is_instance(found) and not settings:
         return found
-    if not callable(found):
+    if not hasattr(module, name):
         raise ValueError(f"{where} has no class {name!r}.{checks.nearest(name, vars(module))}")
+    if not callable(found) or _is_rule(found):
+        raise ValueError(
+            f"In {where}, {name} is {checks.brief(found)}, which is no agent. {_WANTED}"
+        )
     with _blaming(f"Making {where}:{name}"):
         return found(**settings)
+
+
+def _is_rule(value: Any) -> bool:
+    return isinstance(value, FunctionType) and checks.argument_names(value)[:1] == ["belief"]
 
 
 def _is_instance(value: Any) -> bool:
@@ -65,29 +76,28 @@ def _is_instance(value: Any) -> bool:
 
 
 def _name_of_its_agent(module: ModuleType, where: str) -> str:
-    """`agent`, or else the only agent, or else the only class of agents that the file defines."""
+    """`agent`, or else the only agent of the file's own: an object, or a class that has none."""
     members = vars(module)
     if "agent" in members:
         return "agent"
+    own = {
+        k: v for k, v in members.items() if _is_instance(v) and type(v) not in built_in().values()
+    }
     classes = {
         value: name
         for name, value in members.items()
         if isinstance(value, type) and value.__module__ == module.__name__
         if issubclass(value, Agent)
     }
-    names = [name for name, value in members.items() if _is_instance(value)] or [
-        name for kind, name in classes.items() if classes.keys().isdisjoint(kind.__subclasses__())
-    ]
+    used = {base for kind in classes for base in kind.__bases__} | set(map(type, own.values()))
+    names = [*own, *(name for kind, name in classes.items() if kind not in used)]
     if len(names) > 1:
         raise ValueError(
-            f"{where} has several agents, {', '.join(names)}: end it with agent = {names[0]}, "
+            f"{where} has several agents, {', '.join(names)}: call one of them agent, "
             f"or name one, as in {where}:{names[0]}."
         )
     if not names:
-        raise ValueError(
-            f"{where} has no agent. It needs a class with reset, act and update, or a line such "
-            "as agent = RuleAgent(rule)."
-        )
+        raise ValueError(f"{where} has no agent. {_WANTED}")
     return names[0]
 
 

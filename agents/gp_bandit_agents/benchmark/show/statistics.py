@@ -94,11 +94,12 @@ class Statistics:
         """For each entry of a tournament that is not ranked, the reason."""
         return dict(self.record.get("failed", {}))
 
-    def _best(self, top: int | None, baseline: str | None = None) -> Self:
-        """These results with only the `top` best agents, and the baseline."""
+    def _best(self, top: int | None, baseline: str | None, measure: str | None = None) -> Self:
+        """These results with only the baseline and the `top` best agents by a measure."""
         if top is None or checks.integer("top", top, 1) >= len(self.regret):
             return self
-        sign, values = -1 if self._main_measure == "total_reward" else 1, self._values()
+        sign = -1 if (measure or self._main_measure) == "total_reward" else 1
+        values = self._values(measure)
         ranked = sorted(values, key=lambda label: sign * values[label].mean())
         kept = {*ranked[:top], self._baseline(baseline)}
         fewer = copy.copy(self)

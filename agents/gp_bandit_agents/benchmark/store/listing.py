@@ -103,4 +103,7 @@ def _manifest(store: Store, record: Entry, earlier: dict[str, Entry], same_game:
     # An entry that failed in a tournament is named as such until an agent takes its label.
     failed = store.before.get("failed", {}).items()
     unranked = {label: why for label, why in failed if label not in map(shown_label, agents)}
-    return record | {"agents": agents} | ({"failed": unranked} if unranked else {})
+    rules = store.before.get("tournament")
+    return (
+        record | {"agents": agents} | ({"tournament": rules, "failed": unranked} if rules else {})
+    )

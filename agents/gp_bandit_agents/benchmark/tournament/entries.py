@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gp_bandit_agents.benchmark.run.agent_files import agent_in, run_file
+from gp_bandit_agents.benchmark.run.agent_files import agent_in, imported, run_file
 from gp_bandit_agents.benchmark.run.entrants import Entrant, entrant_from, seeds_from
 from gp_bandit_envs import checks
 
@@ -19,14 +19,16 @@ class Entry:
 
     label: str
     spec: str
-    is_submitted: bool = False
+    folder: Path | None = None  # of submissions, if it came from one
 
     def load(self, trust: bool) -> list[Entrant]:
-        if not (self.is_submitted and self.spec.endswith(".py")):
+        if not (self.folder and self.spec.endswith(".py")):
             return seeds_from(self.spec, self.label, trust=trust)
         # Last on the path, so that a classmate's statistics.py does not stand in for the real one.
-        sys.path.append(str(Path(self.spec).resolve().parent))
-        agent = agent_in(run_file(self.spec), self.spec, None, {})
+        sys.path.append(str(self.folder.resolve()))
+        sys.argv = [self.spec]
+        run = run_file if Path(self.spec).parent == self.folder else imported
+        agent = agent_in(run(self.spec), self.spec, None, {})
         return [replace(entrant_from(agent, self.label), spec=self.spec)]
 
 
@@ -43,10 +45,13 @@ def entries_in(folder: Path, taken: Collection[str]) -> list[Entry]:
             continue
         name = checks.printable(path.name)
         label = name.removesuffix(".py")
-        while label in labels or not label.strip():
-            label = name if label != name and name not in labels else f"{label}′"
+        # A list of training seeds also takes its label with [0], [1] and so on.
+        if not label.strip() or label in labels or label.rpartition("[")[0] in taken:
+            label = name
+        while label in labels:
+            label += "′"
         labels.add(label)
-        entries.append(Entry(label, str(folder / inside), is_submitted=True))
+        entries.append(Entry(label, str(folder / inside), folder))
     wanted = "An entry is a .py file, a folder with an agent.py, or a policy folder."
     if not entries:
         raise ValueError(f"{folder} holds no entry. {wanted}")

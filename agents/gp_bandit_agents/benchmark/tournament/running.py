@@ -22,7 +22,6 @@ from gp_bandit_agents.benchmark.store.folder import Store
 from gp_bandit_agents.benchmark.store.listing import list_only
 from gp_bandit_agents.benchmark.tournament.entries import Entry, entries_in
 from gp_bandit_agents.benchmark.tournament.isolation import Failure, run_apart
-from gp_bandit_agents.common.interrupts import interrupts_deferred
 from gp_bandit_agents.common.progress import progress_bar
 from gp_bandit_agents.core.rule_agent import RuleAgent
 from gp_bandit_envs import checks
@@ -67,7 +66,7 @@ class Tournament:
         self._entries += [] if folder is None else entries_in(folder, self.labels)
         rules = {
             "agents_from": folder and str(folder),
-            "submitted": [entry.label for entry in self._entries if entry.is_submitted],
+            "submitted": [entry.label for entry in self._entries if entry.folder],
             "time_limit": time_limit,
         }
         self._record = comparison._record() | {"tournament": rules}
@@ -84,13 +83,17 @@ class Tournament:
         warm_up = functools.partial(_warm_up, self._blank, self._built_in)
         outcomes: dict[str, Any] = dict.fromkeys(jobs, _UNPLAYED)
         finished = run_apart(jobs, warm_up, checked_workers(workers), self._limit)
+        store = None if out is None else Store(out)
         with contextlib.ExitStack() as stack:
-            if out is not None:
-                stack.enter_context((store := Store(out)).opened(self._record))
-                stack.callback(lambda: _store(store, *self._gathered(outcomes)))
+            if store is not None:
+                stack.enter_context(store.opened(self._record))
+            self._list(store, outcomes)
             advance = stack.enter_context(progress_bar("entries", len(jobs), None))
             for label, outcome in stack.enter_context(contextlib.closing(finished)):
+                if store is not None and isinstance(outcome, _Played):
+                    _store_blocks(store, outcome)
                 outcomes[label] = outcome
+                self._list(store, outcomes)
                 advance(1)
                 if isinstance(outcome, Failure) and not self._keeps_going:
                     raise ValueError(
@@ -100,9 +103,15 @@ class Tournament:
         if not blocks:
             reasons = [f"{label!r}: {_tidy(failure)}" for label, failure in outcomes.items()]
             raise ValueError(f"No entry finished. {' '.join(reasons)}")
-        for message in {m: None for o in outcomes.values() for m in getattr(o, "warnings", ())}:
-            warnings.warn(message, stacklevel=2)
+        for label, outcome in outcomes.items():
+            for message in getattr(outcome, "warnings", ()):
+                warnings.warn(f"Entry {label!r}: {message}", stacklevel=2)
         return Results(record, blocks)
+
+    def _list(self, store: Store | None, outcomes: dict[str, Any]) -> None:
+        """An earlier ranking stays until this one is complete."""
+        if store and not (store.before.get("agents") and _UNPLAYED in outcomes.values()):
+            list_only(store, self._gathered(outcomes)[0])
 
     def _gathered(self, outcomes: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Block]]:
         played = [outcome for outcome in outcomes.values() if isinstance(outcome, _Played)]
@@ -129,7 +138,7 @@ def _play(blank: Blank, entry: Entry, trust: bool) -> _Played | Failure:
         except (ValueError, TypeError, AgentError) as error:
             return Failure(str(error))
     said = [str(each.message) for each in caught if issubclass(each.category, UserWarning)]
-    return _Played(results.record["agents"], results._blocks, said[:10])
+    return _Played(results.record["agents"], results._blocks, said[:3])
 
 
 def _gradient(belief: Any, round: Any) -> Any:
@@ -149,16 +158,10 @@ def _warm_up(blank: Blank, built_in: list[str]) -> None:
                 batch.score.measures()
 
 
-def _store(store: Store, record: dict[str, Any], blocks: dict[str, Block]) -> None:
-    """Blocks are named by their contents, so none that an earlier run stored is ever changed."""
-    with interrupts_deferred():
-        for agent in record["agents"]:
-            block = blocks[agent["label"]]
-            contents = (
-                agent["label"].encode() + block.measures.tobytes() + block.curve_mean.tobytes()
-            )
-            name = hashlib.sha256(contents).hexdigest()[:16]
-            agent.update(fingerprint=name, identity=name)
-            store.write(name, block)
-        if blocks:
-            list_only(store, record)
+def _store_blocks(store: Store, played: _Played) -> None:
+    """They are named by their contents, so none that an earlier run stored is ever changed."""
+    for agent in played.agents:
+        block = played.blocks[agent["label"]]
+        contents = agent["label"].encode() + block.measures.tobytes() + block.curve_mean.tobytes()
+        agent["fingerprint"] = hashlib.sha256(contents).hexdigest()[:16]
+        store.write(agent["fingerprint"], block)
