@@ -234,3 +234,13 @@ def test_a_student_can_try_the_file_alone(tmp_path, capsys):
     submit(tmp_path, {"ann.py": RULE.format(1)})
     assert main(f"compare {GAUSSIAN} --agent entries/ann.py {SMALL}".split()) == 0
     assert "\nentries/ann.py " in capsys.readouterr().out
+
+
+def test_a_version_1_tournament_opens_with_its_ranks_reasons_and_flags():
+    stored = load_results(ROOT / "tests/samples/tournament-v1")
+    wide = {"wide": RuleAgent(lambda b, r: b.mean + b.sd)}
+    plain = compare(GAUSSIAN, wide, episodes=3, env_kwargs={"horizon": 5})
+    assert np.allclose(stored.regret["wide"], plain.regret["wide"])
+    assert list(stored.failed) == ["broken"]
+    assert "NameError" in stored.failed["broken"]
+    assert "--agents-from entries --time-limit 30.0 --keep-going" in repeat_command(stored)
