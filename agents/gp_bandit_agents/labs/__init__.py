@@ -2,5 +2,6 @@
 
 from gp_bandit_agents.labs.checking import CheckError, check
 from gp_bandit_agents.labs.notebooks import write_labs
+from gp_bandit_agents.labs.sliders import with_sliders
 
-__all__ = ["CheckError", "check", "write_labs"]
+__all__ = ["CheckError", "check", "with_sliders", "write_labs"]

@@ -6,15 +6,17 @@ import re
 import subprocess
 import sys
 
+import ipywidgets
 import nbformat
 import numpy as np
 import pytest
+from matplotlib import pyplot
 from nbgrader.api import Gradebook
 from scipy.stats import beta, norm
 
 from gp_bandit_agents.cli import main
 from gp_bandit_agents.common.files import write_json
-from gp_bandit_agents.labs import CheckError, check, write_labs
+from gp_bandit_agents.labs import CheckError, check, with_sliders, write_labs
 from gp_bandit_agents.labs.exercises import EXERCISES
 from gp_bandit_agents.labs.notebooks import SOURCES, notebook
 
@@ -73,10 +75,26 @@ def test_nbgrader_runs_the_labs_and_gives_solutions_full_marks_and_blanks_none(t
         outputs = [output for cell in book.cells for output in cell.get("outputs", [])]
         assert [output for output in outputs if output.output_type == "error"] == []
         assert sum("image/png" in output.get("data", {}) for output in outputs) >= 2
+        assert "OutputModel" not in str(book.metadata)  # such a widget can stall the grading
     points = sum(source.read_text("utf-8").count("```python test") for source in sources)
     with Gradebook(f"sqlite:///{tmp_path}/gradebook.db") as book:
         marks = {s.student_id: (s.score, s.max_score) for s in book.assignment_submissions("week")}
     assert marks == {"solved": (points, points), "blank": (0, points)}
+
+
+def test_sliders_redraw_the_figure_and_say_what_failed(monkeypatch):
+    shown, slider = [], ipywidgets.IntSlider(1)
+    monkeypatch.setattr("IPython.display.display", shown.append)
+    pyplot.close("all")
+    with_sliders(slope=slider)(lambda slope: pyplot.gca().plot([0, 1 / slope]))
+    _, failure, picture = shown[0].children
+    first = bytes(picture.value)
+    slider.value = 2
+    assert bytes(picture.value) != first
+    slider.value = 0
+    assert "ZeroDivisionError" in failure.value
+    slider.value = 1
+    assert (bytes(picture.value), failure.value, pyplot.get_fignums()) == (first, "", [])
 
 
 def test_the_students_set_holds_no_answer_and_has_a_cell_for_each(tmp_path):
