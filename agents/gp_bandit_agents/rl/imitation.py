@@ -12,6 +12,7 @@ from stable_baselines3.common.policies import BasePolicy
 from torch import Tensor, nn
 
 from gp_bandit_agents.benchmark.rollouts import rollouts
+from gp_bandit_agents.rl.shared_network import first_best
 from gp_bandit_agents.rl.vec_env import BanditVecEnv
 
 
@@ -75,7 +76,7 @@ class SharedCellPolicy(BasePolicy):
         logits, state = self.logits(observation, state)
         if not deterministic:
             logits = logits - torch.empty(logits.shape).exponential_().log().numpy()
-        return logits.argmax(axis=1).reshape(np.shape(observation)[:-1]), state
+        return first_best(logits).reshape(np.shape(observation)[:-1]), state
 
     def _predict(self, observation: Any, deterministic: bool = False) -> Tensor:
         raise TypeError("This policy has a memory: call predict(observation, state).")

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from gp_bandit_agents.rl.perceptron import forward
 from gp_bandit_envs.arms.observers import RelativeArms
-from gp_bandit_envs.arrays import Floats, Observations
+from gp_bandit_envs.arrays import Floats, Ints, Observations
 from gp_bandit_envs.gp.observers import RelativePoints
 
 LOGIT_SCALE = 5.0
@@ -55,3 +55,9 @@ def logits(weights: dict[str, NDArray[Any]], observations: Observations, n: int)
     inputs = np.array([column.T for column in columns], np.float32).reshape(len(columns), -1)
     scores = LOGIT_SCALE * forward(actor_layers(weights), inputs)
     return scores.astype(np.float64).reshape(n, -1).T
+
+
+def first_best(scores: NDArray[Any]) -> Ints:
+    """Each row's argmax. Equal arms' float32 scores differ by rounding, which goes by the batch."""
+    rounding = 1e-5 * np.abs(scores).max(axis=1, keepdims=True).clip(1)
+    return np.asarray((scores >= scores.max(axis=1, keepdims=True) - rounding).argmax(axis=1))

@@ -9,7 +9,7 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import nn
 
-from gp_bandit_agents.rl.shared_network import LOGIT_SCALE, action_inputs, n_inputs
+from gp_bandit_agents.rl.shared_network import LOGIT_SCALE, action_inputs, first_best, n_inputs
 from gp_bandit_envs.core.observers import PER_ACTION, SORTED, layout_of
 
 _STOCK_ONLY = ("net_arch", "activation_fn")
@@ -100,6 +100,13 @@ class SharedPolicy(ActorCriticPolicy):
         self.action_net = nn.Identity()
         settings = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **settings)
+
+    def _predict(self, observation: Any, deterministic: bool = False) -> torch.Tensor:
+        if not deterministic:
+            return super()._predict(observation)
+        features: Any = self.extract_features(observation, self.pi_features_extractor)
+        logits = self.mlp_extractor.forward_actor(features)
+        return torch.as_tensor(first_best(logits.detach().cpu().numpy()), device=self.device)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         stock = super()._get_constructor_parameters()
