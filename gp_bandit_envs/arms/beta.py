@@ -26,11 +26,10 @@ class BetaBelief(Belief):
         self.sd = np.full((n_arms, count), math.sqrt(1 / 12))
 
     @classmethod
-    def after(cls, successes: Floats, failures: Floats) -> "BetaBelief":
-        """One episode's, from each arm's totals."""
-        made = cls(len(successes), 1)
-        made.a[:, 0] += successes
-        made.b[:, 0] += failures
+    def of(cls, a: Floats, b: Floats) -> "BetaBelief":
+        """One episode's, with these parameters for its arms."""
+        made = cls(len(a), 1)
+        made.a[:, 0], made.b[:, 0] = a, b
         made.mean, made.sd = _moments(made.a, made.b)
         return made
 

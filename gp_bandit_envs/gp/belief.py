@@ -97,8 +97,8 @@ class GPBelief(NormalBelief):
         self._find_leaders()
 
     @classmethod
-    def after(cls, problem: Process, points: Floats, values: Floats) -> "GPBelief":
-        """One episode's belief after all these plays, for `predict`. It watches only the first."""
+    def after(cls, problem: Process, points: Floats, values: Floats, repeats: Ints) -> "GPBelief":
+        """One episode's belief, for `predict` alone. Each value is the mean of `repeats` plays."""
         made, kernel, count = cls(problem, 1, points[:1]), problem.kernel, len(points)
         if count > (room := made._points.shape[1]):
             made._grow(count - room)
@@ -107,12 +107,11 @@ class GPBelief(NormalBelief):
         for t in range(count):
             _extend(
                 cov[t : t + 1], cov[t : t + 1, :1].copy(), residuals[t : t + 1], made._counts,
-                made._jitter, made._noise, made._factor, made._surprises, made._loadings,
-                made.mean, made._variance, made.sd,
+                made._jitter, made._noise / repeats[t], made._factor, made._surprises,
+                made._loadings, made.mean, made._variance, made.sd,
             )  # fmt: skip
             made._counts += 1
         made.seen = count
-        made._find_leaders()
         return made
 
     def _find_leaders(self) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.arrays import Floats, Ints
 from gp_bandit_envs.gp.kernel import Stationary
 
 # The prior's median, the sd of its logarithm, and the bounds.
@@ -29,6 +29,13 @@ class Fit(NamedTuple):
     kernel: Stationary
     mean: float
     noise_sd: float
+
+
+class Repeats(NamedTuple):
+    """Each value is the mean of `counts`, whose squared distances from those sum to `squares`."""
+
+    counts: Ints
+    squares: float
 
 
 def standardised(values: Floats) -> tuple[Floats, float, float]:
@@ -65,21 +72,23 @@ def fit(
     values: Floats,
     last: Fit | None = None,
     noise: Prior = LITTLE_NOISE,
+    repeats: Repeats | None = None,
 ) -> Fit:
     """`family` gives the correlation. The search begins at the `last` fit."""
     from scipy.optimize import fmin_l_bfgs_b
 
     count, dim = points.shape
+    repeats = repeats or Repeats(np.ones(count, np.int64), 0.0)
     centre, widths, limits = _priors(family, dim, noise)
     squares = np.stack([family._step(i, points[:, None], points) ** 2 for i in range(dim)], axis=-1)
 
     def loss(logs: Floats) -> tuple[float, Floats]:
-        evidence, slopes, _ = _log_evidence(family, squares, values, logs)
+        evidence, slopes, _ = _log_evidence(family, squares, values, repeats, logs)
         z = (logs - centre) / widths
         return float(z @ z / 2 - evidence), z / widths - slopes
 
     logs, mean = centre, 0.0
-    if values.any():
+    if values.any() or repeats.squares:
         starts = [centre] if last is None or count % _FRESH_EVERY == 0 else []
         if last is not None:
             starts.append(np.log([*last.kernel.scales(dim), last.kernel.variance, last.noise_sd]))
@@ -90,13 +99,13 @@ def fit(
             for start in starts
         ]
         logs = min(found, key=lambda result: result[1])[0]
-        mean = _log_evidence(family, squares, values, logs)[2]
+        mean = _log_evidence(family, squares, values, repeats, logs)[2]
     *scales, variance, noise_sd = np.exp(logs).tolist()
     return Fit(family._with(tuple(scales), variance), mean, noise_sd)
 
 
 def _log_evidence(
-    family: Stationary, squares: Floats, values: Floats, logs: Floats
+    family: Stationary, squares: Floats, values: Floats, repeats: Repeats, logs: Floats
 ) -> tuple[float, Floats, float]:
     """The log likelihood, its gradient in the logarithms, and the mean at which it is highest."""
     count, per_axis, variance, noise = (
@@ -109,7 +118,7 @@ def _log_evidence(
     # A difference gives any kernel's ∂cov/∂log r².
     cov, above, below = variance * family.correlation(r2 * _NUDGES)
     # LAPACK's own calls, since on a few dozen values scipy's checks take longer than the work.
-    factor, failed = lapack.dpotrf(cov + noise * np.eye(count), lower=True)
+    factor, failed = lapack.dpotrf(cov + np.diag(noise / repeats.counts), lower=True)
     if failed:
         raise np.linalg.LinAlgError("The kernel's matrix is not positive definite.")
     root = lapack.dtrtri(factor, lower=True)[0]
@@ -121,5 +130,8 @@ def _log_evidence(
     # The slope in any parameter is Σ pull × ∂cov / 2.
     pull = weights[:, None] * weights - inverse
     by_scale = (pull * (below - above) / np.maximum(r2, 1e-100)).ravel() @ flat * per_axis / 0.0002
-    slopes = np.concatenate([by_scale, [np.vdot(pull, cov) / 2, noise * pull.trace()]])
+    freedom, scatter = repeats.counts.sum() - count, repeats.squares / noise
+    evidence -= freedom * logs[-1] + scatter / 2
+    by_noise = noise * (pull.diagonal() / repeats.counts).sum() + (scatter - freedom)
+    slopes = np.concatenate([by_scale, [np.vdot(pull, cov) / 2, by_noise]])
     return float(evidence), slopes, mean

@@ -6,11 +6,9 @@ import csv
 import io
 import itertools
 import re
-import unicodedata
 import warnings
-import zipfile
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -19,37 +17,28 @@ import pandas as pd
 
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Bools
+from gp_bandit_envs.sheets.headers import (
+    HEADER_WITHIN,
+    HeaderScores,
+    Row,
+    best_header,
+    holds_units,
+    is_blank,
+    is_data,
+    key,
+    tidy,
+)
 from gp_bandit_envs.sheets.numbers import MISSING, distinct_cells, evident_mark
-from gp_bandit_envs.sheets.text import MAX_BYTES, checked_size, read_text
+from gp_bandit_envs.sheets.text import checked_size, read_text
+from gp_bandit_envs.sheets.workbook import read_pages
 
 Source: TypeAlias = "str | Path | pd.DataFrame"
-Row: TypeAlias = Sequence[Any]
-# How well a row would serve as the header, where 0 is not at all.
-HeaderScore: TypeAlias = Callable[[Row], int]
 
 _DECIMAL_MARKS = {"point": ".", "comma": ","}
 _DELIMITERS = ",;\t|"
 _NUMBER = re.compile(r"[+-]?\d[\d.,]*")
 _SPLIT_NUMBER = re.compile(r"(^|,)[+-]?\d+,\d+,")
 _SNIFFED = 1_000_000  # characters in which to look for the header
-_HEADER_WITHIN = 200
-_MAX_UNPACKED_BYTES = 10 * MAX_BYTES
-
-
-def tidy(cell: Any) -> str:
-    """A cell as a name, without stray spaces."""
-    if isinstance(cell, float) and cell.is_integer():
-        cell = int(cell)
-    return " ".join(unicodedata.normalize("NFC", re.sub("[\ufeff\u200b]", "", str(cell))).split())
-
-
-def key(cell: Any) -> str:
-    """What two spellings of one name share."""
-    return tidy(cell).casefold()
-
-
-def is_blank(cell: Any) -> bool:
-    return isinstance(cell, str) and not cell.strip()
 
 
 @dataclass(frozen=True)
@@ -75,6 +64,7 @@ class Sheet:
     """A header and the cells below it, whose index is the row that a user sees.
 
     `delimiter` is None for typed cells. `overlong` is the first row with too many, if any has.
+    `uncomputed` names, for each column that has one, a cell whose formula has no value.
     """
 
     name: str
@@ -82,6 +72,15 @@ class Sheet:
     cells: pd.DataFrame
     delimiter: str | None = None
     overlong: tuple[int, Row] | None = None
+    uncomputed: Mapping[int, str] = field(default_factory=dict)
+
+    def column(self, place: int) -> pd.Series:
+        if place in self.uncomputed:
+            raise ValueError(
+                f"{self.name}, cell {self.uncomputed[place]} has a formula with no stored value. "
+                "Open the file in a spreadsheet program and save it, or write values in its place."
+            )
+        return self.cells[place]
 
     def where(self, position: int) -> str:
         return f"{self.name}, row {self.cells.index[position]}"
@@ -93,16 +92,18 @@ class Sheet:
 def read_sheet(
     source: Source,
     what: str,
-    score: HeaderScore,
+    score: HeaderScores,
     habits: Habits,
     *,
     index: bool = False,
     long: tuple[str, str] | None = None,
+    assumed: Sequence[str] = (),
 ) -> Sheet:
     """The table under the best header. Without a header, `header` is the file's first row.
 
     `index` makes a DataFrame's index its first column. `long` names a column of names and
-    one of numbers, in a table that may be long enough for their types to matter.
+    one of numbers, in a table that may be long enough for their types to matter. `assumed` is
+    the header of a file that begins with a row of so many cells, the last of them a result.
     """
     if isinstance(source, pd.DataFrame):
         frame = source.reset_index(allow_duplicates=True) if index else source
@@ -116,15 +117,29 @@ def read_sheet(
     if signature == b"\xd0\xcf\x11\xe0":
         raise ValueError(f"{path} is an old or encrypted Excel file: save it as xlsx or CSV.")
     if signature == b"PK\x03\x04":
-        return _read_workbook(path, score)
-    return _read_text(path, score, habits, long)
+        return _without_units(_read_workbook(path, score, assumed))
+    return _without_units(_read_text(path, score, habits, long, assumed))
 
 
-def _best_header(rows: Iterable[Row], score: HeaderScore) -> tuple[int, int]:
-    """The best score among the first filled rows, and the first position that has it."""
-    filled = ((i, row) for i, row in enumerate(rows) if not all(map(is_blank, row)))
-    scores = [(score(row), i) for i, row in itertools.islice(filled, _HEADER_WITHIN)]
-    return max(scores, key=lambda scored: scored[0], default=(0, 0))
+def _without_units(sheet: Sheet) -> Sheet:
+    top = sheet.cells[:HEADER_WITHIN].astype(object)
+    rows = top.where(top.notna(), "").to_numpy().tolist()
+    if not rows or not holds_units(rows[0], rows[1:]):
+        return sheet
+    message = f"{sheet.where(0)} is taken for units, and is not read: {checks.brief(rows[0])}."
+    warnings.warn(message, stacklevel=2)
+    return replace(sheet, cells=sheet.cells[1:])
+
+
+def _lacks_header(rows: Iterable[Row], score: HeaderScores, assumed: Sequence[str]) -> bool:
+    filled = [*itertools.islice((x for x in rows if not all(map(is_blank, x))), HEADER_WITHIN)]
+    return bool(assumed and filled and is_data(filled[0], len(assumed)) and not any(score(filled)))
+
+
+def _assume(path: Path, header: Sequence[str]) -> Row:
+    message = f"{path} has no header, so its columns are read as: {', '.join(header)}."
+    warnings.warn(message, stacklevel=2)
+    return header
 
 
 def _header(name: str, rows: list[Row], at: int) -> Row:
@@ -151,19 +166,29 @@ def blank_cells(column: pd.Series) -> Bools:
 
 
 def _read_text(
-    path: Path, score: HeaderScore, habits: Habits, long: tuple[str, str] | None
+    path: Path,
+    score: HeaderScores,
+    habits: Habits,
+    long: tuple[str, str] | None,
+    assumed: Sequence[str],
 ) -> Sheet:
     cure = "name its encoding with --encoding (encoding= in Python), such as cp1251"
     text = read_text(path, habits.encoding, cure=cure).removeprefix("\ufeff")
     text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
     start = io.StringIO(text[:_SNIFFED]).readlines()
     try:
-        delimiter = max(_DELIMITERS, key=lambda d: _best_header(_split(start, d), score)[0])
-        at = _best_header(_split(start, delimiter), score)[1]
-        reader = _split(start, delimiter)
-        header = _header(str(path), list(itertools.islice(reader, at + 1)), at)
+        found = {d: best_header(_split(start, d), score) for d in _DELIMITERS}
+        delimiter = max(found, key=lambda d: found[d][0])
+        bare = [d for d in _DELIMITERS if _lacks_header(_split(start, d), score, assumed)]
+        if bare and not found[delimiter][0]:
+            # The last, since decimal commas can split a row into as many cells.
+            delimiter, at, header = bare[-1], -1, _assume(path, assumed)
+            reader = _split(start, delimiter)
+        else:
+            at, reader = found[delimiter][1], _split(start, delimiter)
+            header = _header(str(path), list(itertools.islice(reader, at + 1)), at)
         body = text[sum(map(len, start[: reader.line_num])) :]
-        sample = list(itertools.islice(reader, _HEADER_WITHIN))
+        sample = list(itertools.islice(reader, HEADER_WITHIN))
     except csv.Error as error:
         raise ValueError(f"{path}: its quotation marks do not pair up ({error}).") from None
     overlong, cells = None, _regular_cells(body, header, sample, delimiter, habits.mark, long)
@@ -241,36 +266,21 @@ def _table(rows: list[Row], width: int) -> pd.DataFrame:
     return pd.DataFrame(padded, columns=range(width), dtype=object)
 
 
-def _shown(cell: Any) -> Any:
-    """A number that a format such as 000 pads is a name such as 007."""
-    if isinstance(cell.value, int) and re.fullmatch("00+", cell.number_format or ""):
-        return f"{cell.value:0{len(cell.number_format)}}"
-    return "" if cell.value is None else cell.value
-
-
-def _read_workbook(path: Path, score: HeaderScore) -> Sheet:
-    import openpyxl
-
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(part.file_size for part in archive.infolist()) > _MAX_UNPACKED_BYTES:
-                raise ValueError("it unpacks to more than 1 GB")
-        book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
-        pages: dict[str, list[Row]] = {}
-        for page in book.worksheets:
-            sheet: Any = page
-            sheet.reset_dimensions()  # some programs record a size that would cut rows off
-            pages[page.title] = [[_shown(cell) for cell in row] for row in page.iter_rows()]
-    except Exception as error:  # a damaged workbook fails in the zip, XML or cell layer
-        raise ValueError(f"{path} cannot be read as an xlsx workbook: {error}.") from None
-    scores = {title: _best_header(rows, score)[0] for title, rows in pages.items()}
+def _read_workbook(path: Path, score: HeaderScores, assumed: Sequence[str]) -> Sheet:
+    pages = read_pages(path)
+    scores = {title: best_header(page.rows, score)[0] for title, page in pages.items()}
     best = [title for title, found in scores.items() if found == max(scores.values())]
     if len(best) > 1 and scores[best[0]] > 1:
         raise ValueError(
             f"{path} has such a table on several sheets ({', '.join(best)}): "
             "save the one you mean as a file of its own."
         )
-    rows = pages[best[0]]
-    at = _best_header(rows, score)[1]
-    cells = _table(rows[at + 1 :], max(map(len, rows), default=0))
-    return Sheet(str(path), _header(str(path), rows, at), _filled_rows(cells, at))
+    rows: list[Row] = [*pages[best[0]].rows]
+    if _lacks_header(rows, score, assumed):
+        at, header = -1, _assume(path, assumed)
+    else:
+        at = best_header(rows, score)[1]
+        header = _header(str(path), rows, at)
+    cells = _filled_rows(_table(rows[at + 1 :], max(map(len, rows), default=0)), at)
+    uncomputed = {i: name for row, i, name in reversed(pages[best[0]].uncomputed) if row > at}
+    return Sheet(str(path), header, cells, uncomputed=uncomputed)

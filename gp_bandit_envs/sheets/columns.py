@@ -11,17 +11,9 @@ import pandas as pd
 
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Bools, Floats
-from gp_bandit_envs.sheets.cells import (
-    Habits,
-    Sheet,
-    Source,
-    blank_cells,
-    is_blank,
-    key,
-    read_sheet,
-    tidy,
-)
-from gp_bandit_envs.sheets.numbers import parse_numbers
+from gp_bandit_envs.sheets.cells import Habits, Sheet, Source, blank_cells, read_sheet
+from gp_bandit_envs.sheets.headers import by_names, is_blank, key, tidy
+from gp_bandit_envs.sheets.numbers import distinct_cells, is_percent, parse_numbers
 
 KEEP_APART = "To keep them apart, pass --case-sensitive (case_sensitive=True in Python)."
 _SUMMARY_WORDS = {"total", "totals", "grand total", "sum", "mean", "average"}
@@ -34,16 +26,12 @@ def has_named_index(source: Source, keys: set[str]) -> bool:
     }
 
 
-def read_columns(source: Source, what: str, wanted: Sequence[str], habits: Habits) -> Sheet:
+def read_columns(
+    source: Source, what: str, wanted: Sequence[str], habits: Habits, assumed: Sequence[str] = ()
+) -> Sheet:
     """The table under the row that has most of the `wanted` names."""
-    keys = {key(name) for name in wanted}
-    return read_sheet(
-        source,
-        what,
-        lambda row: len(keys & {*map(key, row)}),
-        habits,
-        index=has_named_index(source, keys),
-    )
+    index = has_named_index(source, {*map(key, wanted)})
+    return read_sheet(source, what, by_names(wanted), habits, index=index, assumed=assumed)
 
 
 def require_distinct(names: Sequence[str], among: str) -> None:
@@ -64,7 +52,12 @@ def column_named(sheet: Sheet, name: str, hint: str = "") -> pd.Series:
             + checks.nearest(name, present)
             + hint
         )
-    return sheet.cells[found[0]]
+    return sheet.column(found[0])
+
+
+def other_columns(sheet: Sheet, used: Iterable[str]) -> dict[str, pd.Series]:
+    keys = {"", *map(key, used)}
+    return {tidy(x): sheet.cells[i] for i, x in enumerate(sheet.header) if key(x) not in keys}
 
 
 def listed(column: pd.Series) -> list[Any]:
@@ -115,9 +108,33 @@ def warn_of_merges(sheet: Sheet, spellings: Iterable[tuple[str, str]]) -> None:
 
 def numbers_in(sheet: Sheet, columns: list[pd.Series], habits: Habits) -> Floats:
     rows = len(sheet.cells)
-    cells = pd.concat([c.astype(object) for c in columns]) if len(columns) > 1 else columns[0]
+    are_numbers = all(column.dtype.kind in "iuf" for column in columns)
+    cells = pd.concat(
+        columns if are_numbers or len(columns) < 2 else [c.astype(object) for c in columns]
+    )
     parsed = parse_numbers(cells, habits.mark, sheet.delimiter, lambda i: sheet.where(i % rows))
+    for column, numbers in zip(columns, parsed.reshape(len(columns), rows), strict=True):
+        _refuse_mixed_percents(sheet, column, numbers)
     return parsed.reshape(len(columns), rows)
+
+
+def percents_in(column: pd.Series) -> Bools:
+    """Which cells show a percent sign."""
+    if column.dtype.kind != "O":
+        return np.zeros(len(column), np.bool_)
+    codes, distinct = distinct_cells(column)
+    return np.array([is_percent(cell) for cell in distinct], np.bool_)[codes]
+
+
+def _refuse_mixed_percents(sheet: Sheet, column: pd.Series, numbers: Floats) -> None:
+    signed = percents_in(column)
+    bare = ~signed & (np.abs(numbers) > 0)
+    if (np.abs(numbers[signed]) > 1).any() and bare.any() and (np.abs(numbers[bare]) <= 1).all():
+        position = int(bare.argmax())
+        raise ValueError(
+            f"{sheet.where(position)}: {numbers[position]:g} may be a fraction or a percentage, "
+            "since other rows have a % sign. Write them all alike."
+        )
 
 
 def require_filled(sheet: Sheet, columns: Floats) -> None:
@@ -135,4 +152,4 @@ def rows_in_words(sheet: Sheet, chosen: Bools) -> str:
 def warn_of_skipped(sheet: Sheet, empty: Bools) -> None:
     if empty.any():
         message = f"{sheet.name}: skipped for an empty value: {rows_in_words(sheet, empty)}."
-        warnings.warn(f"{message} NA, NaN and the like count as empty.", stacklevel=4)
+        warnings.warn(f"{message} NA, n.d., failed and the like count as empty.", stacklevel=4)

@@ -18,15 +18,23 @@ from gp_bandit_envs.arrays import Floats, Ints
 _NUMBER = (numbers.Real, Decimal, np.bool_)
 
 
+class Percent(float):
+    """A workbook's number as it is shown: 45 for 45%."""
+
+
 def _pattern(decimal: str, group: str) -> re.Pattern[str]:
     whole = rf"[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+|\d+"
-    return re.compile(rf"[+-]?(?:(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][+-]?\d+)?")
+    digits = rf"(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+"
+    return re.compile(rf"[+-]?(?:{digits})(?:[eE][+-]?\d+)?(?: ?%)?")
 
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 _PLAIN_SIGNS = str.maketrans("\u2212\u2013\u00a0\u202f\u2009", "--   ")
 MISSING = ("", "NA", "NaN", "nan", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NULL", "null", "None")
-_WORDS = {"true": 1.0, "false": 0.0} | {word.casefold(): math.nan for word in MISSING}
+_WORDS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+_WORDS |= {word.casefold(): math.nan for word in (*MISSING, "n.a.")}
+_FAILED = re.compile(r"fail(ed|ure)?\b|n[./]?d\.?$", re.IGNORECASE)
+_BOUND = re.compile(r"[<>≤≥]")
 
 
 def _plain(text: str) -> str:
@@ -40,8 +48,28 @@ def looks_numeric(cell: Any) -> bool:
     return isinstance(cell, _NUMBER)
 
 
-def is_missing(cell: Any) -> bool:
-    return isinstance(cell, str) and math.isnan(_WORDS.get(_plain(cell).casefold(), 0.0))
+def is_percent(cell: Any) -> bool:
+    return isinstance(cell, Percent) or (isinstance(cell, str) and cell.rstrip().endswith("%"))
+
+
+def has_failed(cell: Any) -> bool:
+    """Such as "failed", "Failed (leak)" or "n.d.": a result that will never come."""
+    return isinstance(cell, str) and bool(_FAILED.match(cell.strip()))
+
+
+def _word(text: str) -> float:
+    """NaN for a missing value, and inf for a word that stands for no value."""
+    return math.nan if has_failed(text) else _WORDS.get(_plain(text).casefold(), math.inf)
+
+
+def is_word_for_a_value(cell: Any) -> bool:
+    """Such as "yes", or for a missing one, "NA" or nothing."""
+    return isinstance(cell, str) and _word(cell) != math.inf
+
+
+def is_result(cell: Any) -> bool:
+    """A number, or a word such as "yes" that stands for one."""
+    return looks_numeric(cell) or (isinstance(cell, str) and math.isfinite(_word(cell)))
 
 
 def mark_of_counts(cells: pd.Series, where: Callable[[int], str]) -> str | None:
@@ -100,9 +128,8 @@ def _from_texts(
             f"{where(number)}: {text!r} is not a number where the decimal mark is {mark!r}, "
             "as it is for the rest. Use one mark throughout."
         )
-    values = texts[fits].str.translate(str.maketrans(mark, ".", f"{other} '’")).astype(float)
-    words = rest.map(lambda text: _WORDS.get(text.casefold(), math.inf)).astype(float)
-    return pd.concat([values, words])
+    values = texts[fits].str.translate(str.maketrans(mark, ".", f"{other} '’%")).astype(float)
+    return pd.concat([values, rest.map(_word).astype(float)])
 
 
 def parse_numbers(
@@ -126,7 +153,11 @@ def parse_numbers(
     for position in np.flatnonzero(np.abs(values) > checks.LARGEST):
         limit = f" of size at most {checks.LARGEST:g}" if math.isfinite(values[position]) else ""
         cell = checks.brief(cells.iloc[position])
-        raise ValueError(f"{where(int(position))}: {cell} is not a number{limit}.")
+        cure = (
+            " For a result beyond a limit of detection, write the number that is to stand for it, "
+            "such as half the limit."
+        ) * bool(_BOUND.match(str(cells.iloc[position]).strip()))
+        raise ValueError(f"{where(int(position))}: {cell} is not a number{limit}.{cure}")
     return values
 
 

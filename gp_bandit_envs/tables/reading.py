@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gp_bandit_envs.arrays import Floats
-from gp_bandit_envs.sheets.cells import Habits, Sheet, Source, tidy
+from gp_bandit_envs.sheets.cells import Habits, Sheet, Source
 from gp_bandit_envs.sheets.columns import (
     column_named,
     numbers_in,
@@ -21,6 +21,7 @@ from gp_bandit_envs.sheets.columns import (
     warn_of_merges,
     warn_of_skipped,
 )
+from gp_bandit_envs.sheets.headers import tidy
 from gp_bandit_envs.sheets.numbers import distinct_cells, looks_numeric
 from gp_bandit_envs.tables.table import Measured
 

@@ -63,30 +63,6 @@ def search(method: Callable[..., None], experiment: Experiment, seed: int) -> tu
     return lowest - experiment.lowest, time.process_time() - started
 
 
-def coverage(experiment: Experiment, seed: int) -> list[bool]:
-    """Whether the 95% interval of `best` holds the truth, after 8, 16 and 32 runs in fours."""
-    optimizer, noise = (
-        Optimizer(experiment.settings, minimize=True, budget=32, seed=seed),
-        np.random.default_rng(seed),
-    )
-    held = []
-    for batches in (2, 2, 4):
-        for _ in range(batches):
-            for run in optimizer.ask(4):
-                optimizer.tell(run, experiment.loss(**run) + experiment.noise_sd * noise.normal())
-        best = optimizer.best()
-        held.append(abs(best.mean - experiment.loss(**best.settings)) <= 1.96 * best.sd)
-    return held
-
-
-def print_coverage(seeds: range) -> None:
-    print("| Intervals that hold the truth | Noise sd | 8 runs | 16 | 32 |")
-    for name, usual in EXPERIMENTS.items():
-        for noise_sd in [usual.noise_sd * times for times in (1, 4, 16)] if usual.noise_sd else ():
-            held = np.mean([coverage(usual._replace(noise_sd=noise_sd), n) for n in seeds], axis=0)
-            print(f"| {name} | {noise_sd:g} | {' | '.join(f'{x:.0%}' for x in held)} |", flush=True)
-
-
 def print_waits() -> None:
     """The whole command, with its imports, once an earlier call has compiled."""
     for runs, dim in [(20, 2), (200, 6), (1000 - 4, 20)]:
@@ -137,7 +113,6 @@ def main(seeds: int = 20, first: int = 0) -> None:
         print(
             f"| {name} | {span:.3g} | {regrets} | {own / peer:.2f}, of {peer:.1f} s |", flush=True
         )
-    print_coverage(range(first, first + 5 * seeds))
     print_waits()
 
 

@@ -18,7 +18,8 @@ Encoding = Annotated[
     str | None, typer.Option(help="Such as cp1251. Default: UTF-8, UTF-16 or cp1252.")
 ]
 CaseSensitive = Annotated[
-    bool, typer.Option("--case-sensitive", help="Keep names apart that differ only by case.")
+    bool,
+    typer.Option("--case-sensitive", help="Keep names apart that differ only by case or a slip."),
 ]
 
 _FORMS = "temp=20:200, conc=1e-4:0.1:log, stages=1:8:int or solvent=water,ethanol"
@@ -49,7 +50,9 @@ def advise(
         Path | None, typer.Option(help="With the columns alternative, mean and sd.")
     ] = None,
     cov: Annotated[Path | None, typer.Option(help="A labelled square table.")] = None,
-    noise_sd: Annotated[float | None, typer.Option(help="Default: pooled from repeats.")] = None,
+    noise_sd: Annotated[
+        float | None, typer.Option(help="Default: each one's own is learned.")
+    ] = None,
     remaining: Annotated[
         int | None, typer.Option(help="Measurements left. Uses online KG.")
     ] = None,
@@ -72,6 +75,14 @@ def advise(
     columns: Annotated[
         str | None, typer.Option(metavar="A,B", help="As --wide, with only these columns.")
     ] = None,
+    block: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Compare within each week, batch or subject."),
+    ] = None,
+    no_block: Annotated[bool, typer.Option("--no-block", help="Pool all rows.")] = False,
+    running_totals: Annotated[
+        bool | None, typer.Option(help="Whether each row of counts includes the earlier ones.")
+    ] = None,
     decimal: Decimal = None,
     encoding: Encoding = None,
     case_sensitive: CaseSensitive = False,
@@ -82,12 +93,15 @@ def advise(
     Example:
       gp-bandit advise test.csv --successes clicks --trials visits
     """
+    if block and no_block:
+        raise ValueError("--block and --no-block cannot be given together.")
     _answer(
         lambda: library.advise(
             measurements, prior, cov, noise_sd=noise_sd, remaining=remaining, minimize=minimize,
             alternative_column=alternative_column, value_column=value_column, decimal=decimal,
             encoding=encoding, case_sensitive=case_sensitive, successes=successes, trials=trials,
             wide=_listed(columns) if columns else wide, tolerance=tolerance, batch=batch, rule=rule,
+            block=False if no_block else block or None, running_totals=running_totals,
         ),
         as_json, plot,
     )  # fmt: skip
@@ -136,10 +150,16 @@ def suggest(
         ),
     ] = None,
     maximize: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The results, if higher is better.")
+        list[str] | None, typer.Option(metavar="COLUMN", help="The results, if higher is better.")
     ] = None,
     minimize: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The results, if lower is better.")
+        list[str] | None, typer.Option(metavar="COLUMN", help="The results, if lower is better.")
+    ] = None,
+    constraints: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--constraint", help="Such as 'oil + wax = 100' or 'a + 2*b <= 5'. Repeat it."
+        ),
     ] = None,
     batch: Annotated[int, typer.Option(help="How many runs to suggest.")] = 1,
     budget: Annotated[int | None, typer.Option(help="The number of runs in all.")] = None,
@@ -162,11 +182,14 @@ def suggest(
     pairs = [_setting(item) for item in settings]
     for twice in (name for i, (name, _) in enumerate(pairs) if name in dict(pairs[:i])):
         raise ValueError(f"{twice} is set twice.")
+    if len(results := [*(maximize or ()), *(minimize or ())]) > 1:
+        raise ValueError(f"Only one result can be optimised: choose among {', '.join(results)}.")
     _answer(
         lambda: library.suggest(
-            runs, dict(pairs), maximize=maximize, minimize=minimize, batch=batch, budget=budget,
-            seed=seed, noise_sd=noise_sd, decimal=decimal, encoding=encoding,
-            case_sensitive=case_sensitive,
+            runs, dict(pairs), maximize=maximize[0] if maximize else None,
+            minimize=minimize[0] if minimize else None, batch=batch, budget=budget, seed=seed,
+            noise_sd=noise_sd, decimal=decimal, encoding=encoding, case_sensitive=case_sensitive,
+            constraints=constraints or (),
         ),
         as_json, plot,
     )  # fmt: skip

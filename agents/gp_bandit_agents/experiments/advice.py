@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import json
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from gp_bandit_agents.benchmark.show.tables import aligned, as_note
+from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.checks import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_PLOTTED = 40
+_MOST_SHOWN = 40
 
 
 def as_percent(chance: float) -> str:
@@ -29,7 +30,7 @@ class Advice:
 
     Attributes:
         alternatives: Has the columns name, count, mean, sd, kg, p_best and expected_loss.
-        noise_sd: None where each alternative has its own, as with counts.
+        noise_sd: The stated one, or else the alternatives' own, pooled. None for counts.
         stop: Whether choosing `best_now` loses no more than the tolerance, if one was given.
         split: How many of the batch go to each alternative, if one was given.
     """
@@ -41,18 +42,31 @@ class Advice:
     notes: tuple[str, ...]
     stop: bool | None = None
     split: dict[str, int] | None = None
+    _reach: Floats | None = field(default=None, compare=False)
 
     def to_json(self) -> str:
         content = vars(self) | {"alternatives": self.alternatives.to_dict("records")}
+        del content["_reach"]
         return json.dumps(content, indent=1, allow_nan=False)
 
     @property
     def _loss(self) -> float:
         return float(self.alternatives["expected_loss"].min())
 
+    def _likeliest(self, most: int) -> pd.DataFrame:
+        """In the table's order, and always with the two that the advice names."""
+        table = self.alternatives
+        named = table["name"].isin([self.measure_next, self.best_now])
+        ranks = table.assign(p_best=table["p_best"].mask(named, math.inf))
+        ranks = ranks.sort_values(["p_best", "expected_loss"], ascending=[False, True])
+        return table.loc[ranks.index[:most].sort_values()]
+
     def __repr__(self) -> str:
         rows = [["alternative", "count", "mean", "sd", "kg", "p_best", "expected_loss"]]
-        for name, count, mean, sd, kg, chance, loss in self.alternatives.itertuples(index=False):
+        table = self.alternatives
+        if len(table) > _MOST_SHOWN:
+            table = self._likeliest(_MOST_SHOWN // 2).sort_values("expected_loss", kind="stable")
+        for name, count, mean, sd, kg, chance, loss in table.itertuples(index=False):
             figures = [f"{mean:.6g}", f"{sd:.4g}", f"{kg:.4g}", as_percent(chance), f"{loss:.3g}"]
             rows.append([printable(name), f"{count:,}", *figures])
         lines = [f"Measure next: {self.measure_next}", f"Best now: {self.best_now}"]
@@ -66,7 +80,12 @@ class Advice:
             parts = [f"{count:,} to {name}" for name, count in self.split.items() if count]
             lines.append(f"Split: {', '.join(parts)}")
         notes = [as_note(printable(note)) for note in self.notes]
-        return "\n".join([aligned(rows), "", *map(printable, lines), *notes])
+        rest = self.alternatives["p_best"].drop(table.index)
+        more = [
+            f"and {len(rest):,} more, whose p_best adds up to {as_percent(rest.sum())}. "
+            "--json lists them all."
+        ] * bool(len(rest))
+        return "\n".join([aligned(rows), *more, "", *map(printable, lines), *notes])
 
     def plot(self) -> Figure:
         """Each posterior, chance of being best and knowledge gradient, for the 40 likeliest."""
@@ -74,18 +93,15 @@ class Advice:
 
         from gp_bandit_envs.rendering import style
 
-        table = self.alternatives
-        named = table["name"].isin([self.measure_next, self.best_now])
-        table = table.loc[
-            table["p_best"].mask(named, math.inf).nlargest(_MOST_PLOTTED).index.sort_values()
-        ]
+        table = self._likeliest(_MOST_SHOWN)
+        reach = 1.96 * table["sd"].to_numpy() if self._reach is None else self._reach[table.index]
         figure = style.new_figure(9, 1.5 + 0.28 * len(table))
         left, middle, right = figure.subplots(
             1, 3, sharey=True, width_ratios=[3, 2, 2], gridspec_kw={"wspace": 0.06}
         )
-        for height, (name, _, mean, sd, kg, chance, _) in enumerate(table.itertuples(index=False)):
+        for height, (name, _, mean, _, kg, chance, _) in enumerate(table.itertuples(index=False)):
             colour = style.GREEN if name == self.best_now else style.BLUE
-            left.errorbar(mean, height, xerr=1.96 * sd, fmt="o", capsize=3, color=colour)
+            left.errorbar(mean, height, xerr=reach[height], fmt="o", capsize=3, color=colour)
             middle.barh(height, chance, color=colour)
             right.barh(
                 height, kg, color=style.VERMILION if name == self.measure_next else style.SKY
@@ -99,7 +115,7 @@ class Advice:
         for axes in (left, middle, right):
             axes.xaxis.set_major_locator(MaxNLocator(4))
         style.finish(
-            left, f"Best now: {style.shortened(self.best_now)}", "posterior mean ± 1.96 sd"
+            left, f"Best now: {style.shortened(self.best_now)}", "mean, with its 95% interval"
         )
         style.finish(middle, "", "chance of being best")
         style.finish(

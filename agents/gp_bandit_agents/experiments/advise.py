@@ -10,17 +10,11 @@ import pandas as pd
 
 from gp_bandit_agents.experiments import allocation
 from gp_bandit_agents.experiments.advice import Advice, as_percent
+from gp_bandit_agents.experiments.blocks import EACH_ROW
 from gp_bandit_agents.experiments.layouts import MAX_COUNT, Layout, read_measurements
-from gp_bandit_agents.experiments.odds import odds
-from gp_bandit_agents.experiments.posterior import (
-    Posterior,
-    of_counts,
-    of_values,
-    own_noises,
-    pooled_noise,
-)
-from gp_bandit_agents.experiments.priors import Prior, read_prior
-from gp_bandit_agents.experiments.tally import Tally
+from gp_bandit_agents.experiments.posterior import Posterior
+from gp_bandit_agents.experiments.priors import read_prior
+from gp_bandit_agents.experiments.verdict import Question, judged
 from gp_bandit_envs import checks
 from gp_bandit_envs.arms.truth import MAX_ARMS
 from gp_bandit_envs.arrays import Floats, Ints
@@ -51,25 +45,31 @@ def advise(
     tolerance: float | None = None,
     batch: int | None = None,
     rule: str | None = None,
+    block: str | Sequence[str] | bool | None = None,
+    running_totals: bool | None = None,
 ) -> Advice:
     """Say which alternative is best now, how sure that is, and which to measure next.
 
     Args:
         measurements: A DataFrame, or a CSV, TSV or xlsx file. Beside `alternative` it has `value`,
             or `successes` and `trials`, or `mean`, `sd` and `n`.
-        prior: The same, with `alternative`, `mean` and `sd`. Without it the prior is flat.
+        prior: The same, with `alternative`, `mean` and `sd`. Without it, values have a flat prior,
+            and counts share a level that is learned.
         cov: A square table, with the alternatives' names as its header and its first column.
-        noise_sd: The sd of one measurement. By default it is pooled from repeated ones.
+        noise_sd: The sd of one measurement. By default each alternative's own is learned.
         remaining: Measurements left, the next one included, when each one's value counts too.
             The rule is then online KG. Without it, only the final choice counts, and it is KG.
         decimal: `"point"` or `"comma"`, for files in which that cannot be told.
         encoding: Such as `"cp1251"`, for text files in none of UTF-8, UTF-16 and Windows-1252.
-        case_sensitive: Keep names apart that differ only by case.
+        case_sensitive: Keep names apart that differ only by case, or as a slip would.
         successes, trials: The columns of a table of counts, if they have other names.
         wide: True for a column per alternative, or the names of those columns.
         tolerance: Stop once choosing the best alternative loses no more than this on average.
         batch: Split this many measurements among the alternatives.
         rule: `"kg"`, `"okg"`, `"okg-star"`, `"gittins"` or `"thompson"`, in place of the default.
+        block: The column, or columns, within whose groups to compare, or False to pool all rows.
+            By default it is the rows of a wide table, or a column that changes the verdict.
+        running_totals: Whether each row of counts includes the earlier ones, if that is unclear.
     """
     sign = -1.0 if checks.flag("minimize", minimize) else 1.0
     habits = Habits.stated(decimal, encoding, case_sensitive)
@@ -79,6 +79,13 @@ def advise(
         checks.integer("batch", batch, 1, min(remaining or int(MAX_COUNT), int(MAX_COUNT)))
     if tolerance is not None:
         checks.number("tolerance", tolerance, 0)
+    if noise_sd is not None:
+        noise_sd = checks.number("noise_sd", noise_sd, 0)
+    if running_totals is not None:
+        checks.flag("running_totals", running_totals)
+    if block is True:
+        raise TypeError("block=True is not allowed: name a column, or pass False to pool.")
+    blocks = None if block is None else [block] if isinstance(block, str) else list(block or ())
     usual = "kg" if remaining is None else "okg"
     rule = usual if rule is None else checks.one_of("rule", rule, allocation.RULES)
     if cov is not None and prior is None:
@@ -87,7 +94,15 @@ def advise(
     columns = [name.strip() for name in wide.split(",")] if isinstance(wide, str) else wide
     data = read_measurements(
         measurements,
-        Layout(alternative_column, value_column, successes, trials, columns),
+        Layout(
+            alternative_column,
+            value_column,
+            successes,
+            trials,
+            columns,
+            blocks or (),
+            running_totals,
+        ),
         belief,
         habits,
     )
@@ -95,18 +110,21 @@ def advise(
         raise ValueError("There are no measurements and no prior: give at least one of them.")
     checks.integer("the number of alternatives", len(data.names), 1, MAX_ARMS)
 
-    notes = list(data.notes)
-    posterior = _posterior(data, belief, noise_sd, sign, notes)
-    # The two leaders often tie. The better-looking one goes first, whatever the order of the rows.
-    order = np.lexsort((np.array(data.names), -posterior.mean))
-    chances, losses = odds(posterior, order)
+    if blocks is None and wide:
+        blocks = [EACH_ROW]
+    verdict = judged(Question(data, belief, noise_sd, sign, tolerance), blocks)
+    posterior, order, chances = verdict.posterior, verdict.order, verdict.chances
+    losses, stop, notes = verdict.losses, verdict.stop, [*data.notes, *verdict.notes]
+    measured = int(verdict.counts.sum())
     if remaining is None and rule not in ("kg", "thompson"):
-        remaining = max(int(data.counts.sum()), _FEWEST_ASSUMED) + (batch or 0)
+        remaining = max(measured, _FEWEST_ASSUMED) + (batch or 0)
         notes.append(
             f"{rule} plans for {remaining:,} more measurements: say how many with --remaining."
         )
-    chosen = _choice(rule, posterior, chances, remaining or 1, order, data, notes)
-    stop = None if tolerance is None else bool(losses[order[0]] <= tolerance)
+    if rule == "thompson":
+        chosen = allocation.drawn_by_chance(chances, order, measured)
+    else:
+        chosen = _choice(rule, posterior, remaining or 1, order, data.names, notes)
     if rule in ("kg", "okg") and not stop:
         notes += _if_blind(posterior, data.names[order[0]], chances[order[0]], losses[order[0]])
     if len(data.names) > 2 and belief is None and all(map(looks_numeric, data.names)):
@@ -127,7 +145,7 @@ def advise(
     table = pd.DataFrame(
         {
             "name": data.names,
-            "count": data.counts,
+            "count": verdict.counts,
             "mean": sign * posterior.mean + float(is_flipped_chance),
             "sd": posterior.sd,
             "kg": np.exp(posterior.log_kg),
@@ -135,62 +153,28 @@ def advise(
             "expected_loss": losses,
         }
     )
-    shared = None if posterior.beta or np.ptp(posterior.noise) else float(posterior.noise[0])
+    best = data.names[order[0]]
     return Advice(
-        data.names[chosen], data.names[order[0]], table, shared, tuple(notes), stop, split
+        data.names[chosen],
+        best,
+        table,
+        verdict.noise_sd,
+        tuple(notes),
+        stop,
+        split,
+        posterior.reach,
     )
 
 
-def _posterior(
-    data: Tally, prior: Prior | None, noise_sd: float | None, sign: float, notes: list[str]
-) -> Posterior:
-    if data.layout == "counts":
-        if prior is not None or noise_sd is not None:
-            raise ValueError(
-                "Counts take no --prior and no --noise-sd, since each rate begins uniform. For "
-                "earlier knowledge, add a row of successes and trials."
-            )
-        outcomes = (data.sums, data.counts - data.sums)
-        return of_counts(*outcomes[:: int(sign)])
-    size, own = len(data.names), None
-    if noise_sd is None:
-        noise_sd, freedom = pooled_noise(data)
-        own = own_noises(data, noise_sd)
-        if own is not None and data.layout == "summaries":
-            notes.append("The sds differ by more than chance, so each alternative keeps its own.")
-        else:
-            notes.append(
-                f"The noise sd, {noise_sd:.4g}, is an estimate pooled from repeats "
-                f"(degrees of freedom: {freedom:,})."
-            )
-            if own is not None:
-                notes.append(
-                    "Some alternatives vary more than others. For each to keep its own sd, give "
-                    "a table with the columns alternative, mean, sd and n."
-                )
-            own = None
-    noise = np.full(size, checks.number("noise_sd", noise_sd, 0)) if own is None else own
-    prior = prior or Prior(data.names, np.zeros(size), np.full(size, math.inf))
-    return of_values(prior, data, noise, sign)
-
-
 def _choice(
-    rule: str,
-    posterior: Posterior,
-    chances: Floats,
-    remaining: int,
-    order: Ints,
-    data: Tally,
-    notes: list[str],
+    rule: str, posterior: Posterior, remaining: int, order: Ints, names: list[str], notes: list[str]
 ) -> int:
-    if rule == "thompson":
-        return allocation.drawn_by_chance(chances, order, int(data.counts.sum()))
     scores = allocation.scores(rule, posterior, remaining)
     first, *tied = order[scores[order] == scores.max()]
     if scores.max() == -math.inf:
         notes.append("No measurement can change which alternative is best.")
     elif tied:
-        others = ", ".join(data.names[i] for i in tied[:5])
+        others = ", ".join(names[i] for i in tied[:5])
         notes.append(f"It is as good to measure {others}{' and others' * (len(tied) > 5)}.")
     return int(first)
 

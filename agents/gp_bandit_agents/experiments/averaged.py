@@ -5,7 +5,7 @@ import numpy as np
 from gp_bandit_agents.experiments.space import Space
 from gp_bandit_agents.experiments.surrogate import Surrogate
 from gp_bandit_envs.arrays import Floats
-from gp_bandit_envs.gp.fit import LIKELY_NOISE, standardised
+from gp_bandit_envs.gp.fit import LIKELY_NOISE
 
 # Logarithms around the fitted one: close together for many results, and far out for few.
 _OFFSETS = 0.03 * np.sinh(np.linspace(-6, 6, 41))
@@ -30,14 +30,19 @@ class Averaged(Surrogate):
         self, space: Space, points: Floats, values: Floats, noise_sd: float | None
     ) -> None:
         super().__init__(space, points, values, noise_sd, LIKELY_NOISE)
-        self._points, self._correlation = points, self.fit.kernel._with(variance=1.0)
-        sizes, self._axes = np.linalg.eigh(self._correlation(points, points))
-        y, ones = standardised(values)[0] @ self._axes, self._axes.sum(axis=0)
+        points, means, counts, squares = self.designs
+        self._correlation = self.fit.kernel._with(variance=1.0)
+        # Scaled by the roots of their counts, all means have the noise of one result.
+        roots = np.sqrt(counts)[:, None]
+        sizes, axes = np.linalg.eigh(roots * self._correlation(points, points) * roots.T)
+        self._axes = roots * axes
+        y, ones = means @ self._axes, self._axes.sum(axis=0)
 
         variances, of_variances = _around(self.fit.kernel.variance, *_VARIANCE)
         noises, of_noises = np.array([self.fit.noise_sd]), np.zeros(1)
         if noise_sd is None:
             noises, of_noises = _around(self.fit.noise_sd, *_NOISE)
+            of_noises -= (counts - 1).sum() * np.log(noises) + squares.sum() / noises**2 / 2
         variance, noise = (x.reshape(-1, 1) for x in np.meshgrid(variances, noises))
         inverse = 1 / (variance * sizes.clip(0) + noise**2)  # a row for each pair of them
         certainty = inverse @ ones**2  # of the mean
@@ -55,7 +60,7 @@ class Averaged(Surrogate):
         self.noise_sd = self.spread * float(np.exp(self._weights @ np.log(noise[kept, 0])))
 
     def predict(self, points: Floats) -> tuple[Floats, Floats]:
-        shared = self._axes.T @ self._correlation(self._points, points)
+        shared = self._axes.T @ self._correlation(self.designs.points, points)
         gain, of_residuals, of_ones = self._gains
         means = self._mean + of_residuals @ shared
         variances = self._variance * (1 - gain @ shared**2).clip(0)

@@ -6,22 +6,23 @@ import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import cast
 
 import numpy as np
 import pandas as pd
 
+from gp_bandit_agents.experiments.names import numbered
 from gp_bandit_agents.experiments.priors import Prior
-from gp_bandit_agents.experiments.tally import Tally, numbered, tally
+from gp_bandit_agents.experiments.running_totals import daily_counts
+from gp_bandit_agents.experiments.tally import Rows
+from gp_bandit_agents.experiments.wide import from_columns
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats, Ints
-from gp_bandit_envs.sheets.cells import Habits, Row, Sheet, Source, key, read_sheet, tidy
+from gp_bandit_envs.sheets.cells import Habits, Sheet, Source, read_sheet
 from gp_bandit_envs.sheets.columns import (
     column_named,
     has_named_index,
-    is_summary_word,
-    listed,
     numbers_in,
+    other_columns,
     read_columns,
     refuse_overlong_rows,
     refuse_summary_row,
@@ -29,11 +30,12 @@ from gp_bandit_envs.sheets.columns import (
     require_filled,
     warn_of_skipped,
 )
-from gp_bandit_envs.sheets.numbers import distinct_cells, is_missing, looks_numeric, mark_of_counts
+from gp_bandit_envs.sheets.headers import Row, above_numbers, key, tidy
+from gp_bandit_envs.sheets.numbers import distinct_cells, mark_of_counts
 
 MAX_COUNT = 1e12
-_SD, _N = ("sd", "std", "stdev"), ("n", "count")
-_STATISTICS = (*_SD, *_N, "avg", "median", "min", "max", "se", "sem", "variance", "overall")
+_ERRORS = ("sem", "se", "stderr")
+_SD, _N = ("sd", "std", "stdev", *_ERRORS), ("n", "count")
 _OUTCOME_COLUMNS = {"outcome", "result", "response", "event"}
 _OPPOSITES = [{"yes", "no"}, {"success", "failure"}, {"pass", "fail"}, {"won", "lost"}]
 _COUNTS_LAYOUT = (
@@ -55,20 +57,25 @@ class Layout:
     successes: str | None
     trials: str | None
     wide: bool | Sequence[str]
+    blocks: Sequence[str]
+    running_totals: bool | None
 
 
 def read_measurements(
     source: Source | None, layout: Layout, prior: Prior | None, habits: Habits
-) -> Tally:
+) -> Rows:
     if (layout.successes is None) != (layout.trials is None):
         raise ValueError("--successes and --trials go together: name both columns.")
     if layout.wide and layout.trials is not None:
         raise ValueError("--wide cannot be given with --successes and --trials.")
     sheet = None if source is None else _read(source, layout, habits)
     if sheet is None or not sheet.header:
-        return tally([] if prior is None else prior.names, np.empty(0, np.int64), np.empty(0))
+        names = [] if prior is None else prior.names
+        return Rows.of_values(names, np.empty(0, np.int64), np.empty(0))
+    for title in layout.blocks:
+        column_named(sheet, title)
     if layout.wide:
-        return _from_columns(sheet, layout.wide, prior, habits)
+        return from_columns(sheet, layout.wide, prior, habits, isinstance(source, pd.DataFrame))
     present = {key(cell) for cell in sheet.header}
     sd, n = (next((name for name in names if name in present), None) for names in (_SD, _N))
     has_values = key(layout.value) in present
@@ -87,12 +94,13 @@ def read_measurements(
     warn_of_skipped(sheet, empty)
     if not empty.any():
         _refuse_outcome_counts(sheet, layout, alternatives, values)
-    return tally(names, alternatives, values[~empty])
+    others = other_columns(sheet.only(~empty), [layout.alternative, layout.value])
+    return replace(Rows.of_values(names, alternatives, values[~empty]), others=others)
 
 
 def _read(source: Source, layout: Layout, habits: Habits) -> Sheet:
     if layout.wide is True:
-        return read_sheet(source, "measurements", _count_words, habits)
+        return read_sheet(source, "measurements", above_numbers, habits)
     if layout.wide:
         require_distinct(layout.wide, "in --columns")
         return read_columns(source, "measurements", layout.wide, habits)
@@ -104,21 +112,13 @@ def _read(source: Source, layout: Layout, habits: Habits) -> Sheet:
     usual = {key(name) for name in long}
     known = {*usual, "successes", "trials", "mean", *_SD, *_N}
 
-    def score(row: Row) -> int:
+    def scores(rows: list[Row]) -> list[int]:
         """Measurements one by one go before any summary of them in the same file."""
-        keys = {key(cell) for cell in row}
-        return len(known) + 1 if usual <= keys else len(known & keys)
+        keys = [{key(cell) for cell in row} for row in rows]
+        return [len(known) + 1 if usual <= own else len(known & own) for own in keys]
 
-    return read_sheet(
-        source, "measurements", score, habits, index=has_named_index(source, usual), long=long
-    )
-
-
-def _count_words(row: Row) -> int:
-    return sum(
-        any(map(str.isalpha, str(cell))) and not is_missing(cell) and not looks_numeric(cell)
-        for cell in row
-    )
+    index = has_named_index(source, usual)
+    return read_sheet(source, "measurements", scores, habits, index=index, long=long, assumed=long)
 
 
 def _refuse_outcome_counts(
@@ -159,7 +159,7 @@ def _require_counts(sheet: Sheet, name: str, numbers: Floats, least: int) -> Non
         )
 
 
-def _from_counts(sheet: Sheet, layout: Layout, prior: Prior | None, habits: Habits) -> Tally:
+def _from_counts(sheet: Sheet, layout: Layout, prior: Prior | None, habits: Habits) -> Rows:
     titles = [layout.successes or "successes", layout.trials or "trials"]
     require_distinct(titles, "as successes and trials")
     columns = [column_named(sheet, title) for title in titles]
@@ -187,15 +187,15 @@ def _from_counts(sheet: Sheet, layout: Layout, prior: Prior | None, habits: Habi
             "delete it, since it is read as an alternative.",
             stacklevel=2,
         )
-    counts, sums = (np.bincount(alternatives, x, len(names)) for x in (trials, successes))
-    return Tally(
-        names, counts.astype(np.int64), sums.astype(np.float64), np.zeros(len(names)), "counts"
-    )
+    successes, trials = daily_counts(sheet.name, alternatives, numbers, layout.running_totals)
+    squares = successes * (1 - successes / np.maximum(trials, 1))
+    others = other_columns(sheet, [layout.alternative, *titles])
+    return Rows(names, alternatives, successes, trials, squares, "counts", others)
 
 
 def _from_summaries(
     sheet: Sheet, layout: Layout, sd: str, n: str, prior: Prior | None, habits: Habits
-) -> Tally:
+) -> Rows:
     columns = [column_named(sheet, title) for title in ("mean", sd, n)]
     refuse_overlong_rows(sheet)
     sheet, numbers = _filled(sheet, numbers_in(sheet, columns, habits))
@@ -210,76 +210,6 @@ def _from_summaries(
     names, alternatives = numbered(
         sheet, column_named(sheet, layout.alternative), layout.alternative, prior, habits
     )
-    return replace(
-        tally(names, alternatives, means, sizes, (sizes - 1) * sds**2), layout="summaries"
-    )
-
-
-def _from_columns(
-    sheet: Sheet, wide: bool | Sequence[str], prior: Prior | None, habits: Habits
-) -> Tally:
-    refuse_overlong_rows(sheet)
-    for column in sheet.cells:
-        refuse_summary_row(sheet, sheet.cells[column], _STATISTICS)
-    columns = (
-        _numeric_columns(sheet, habits)
-        if isinstance(wide, bool)
-        else [column_named(sheet, name) for name in wide]
-    )
-    if len(columns) < 2:
-        raise ValueError(f"{sheet.name} needs at least two columns of numbers, each under a name.")
-    titles = [tidy(sheet.header[cast(int, column.name)]) for column in columns]
-    values = numbers_in(sheet, columns, habits)
-    filled = ~np.isnan(values)
-    cells = pd.Series(
-        np.repeat(titles, len(sheet.cells)), np.tile(sheet.cells.index, len(titles)), object
-    )
-    names, alternatives = numbered(sheet, cells[filled.ravel()], "name above it", prior, habits)
-    left_out = [title for title in map(tidy, sheet.header) if title and title not in titles]
-    note = f"These columns are not read as alternatives: {checks.brief(left_out)}."
-    return replace(tally(names, alternatives, values[filled]), notes=(note,) * bool(left_out))
-
-
-def _numeric_columns(sheet: Sheet, habits: Habits) -> list[pd.Series]:
-    """All that hold numbers, but for any that counts the rows."""
-    name_them = "Name the alternatives' columns with --columns, as in --columns oat,rye."
-    places = [
-        i for i in range(len(sheet.header)) if any(map(looks_numeric, listed(sheet.cells[i])))
-    ]
-    for title in (sheet.header[i] for i in places if is_summary_word(sheet.header[i])):
-        raise ValueError(
-            f"{sheet.name}: the column {tidy(title)!r} looks like a summary. {name_them}"
-        )
-    if len(places) < 2:
-        return [sheet.cells[i] for i in places]
-    numbers = dict(
-        zip(places, numbers_in(sheet, [sheet.cells[i] for i in places], habits), strict=True)
-    )
-    kept = [i for i in places if not _counts_rows(numbers[i])]
-    for i in places if len(kept) < 2 else kept:
-        rest = np.array([numbers[other] for other in places if other != i])
-        if _may_label_rows(
-            numbers[i], rest, is_first=i == places[0] and kept == places != places[:2]
-        ):
-            raise ValueError(
-                f"{sheet.name}: the column {tidy(sheet.header[i])!r} may label the rows, or "
-                f"be an alternative. {name_them}"
-            )
-    return [sheet.cells[i] for i in (places if len(kept) < 2 else kept)]
-
-
-def _counts_rows(column: Floats) -> bool:
-    filled = column[~np.isnan(column)]
-    return len(filled) > 1 and filled[0] in (0, 1) and bool((np.diff(filled) == 1).all())
-
-
-def _may_label_rows(column: Floats, rest: Floats, is_first: bool) -> bool:
-    """Whole numbers that look like days or years. A first column needs less to be in doubt."""
-    filled = column[~np.isnan(column)]
-    if not len(filled) or (filled % 1).any():
-        return False
-    steps, beside_fractions = np.diff(filled), (rest % 1 > 0).any()
-    fills_a_range = len(np.unique(filled)) == np.ptp(filled) + 1 == len(filled)
-    if is_first:
-        return bool((steps >= 0).all() or fills_a_range or beside_fractions)
-    return len(filled) > 2 and bool((steps >= 0).all() and (fills_a_range or beside_fractions))
+    squares = (sizes - 1) * sds**2 * (sizes if sd in _ERRORS else 1)
+    others = other_columns(sheet, [layout.alternative, "mean", *_SD, *_N])
+    return Rows(names, alternatives, sizes * means, sizes, squares, "summaries", others)

@@ -5,25 +5,32 @@ from __future__ import annotations
 import functools
 import math
 import numbers
-from collections.abc import Mapping
+import warnings
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from gp_bandit_agents.experiments.averaged import Averaged
-from gp_bandit_agents.experiments.proposals import Proposer, Runs, design
+from gp_bandit_agents.experiments.noise import contradiction
+from gp_bandit_agents.experiments.proposals import Proposer, design
+from gp_bandit_agents.experiments.runs import Runs, wild
+from gp_bandit_agents.experiments.settings import plain
 from gp_bandit_agents.experiments.space import Space
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.core.plausibility import ModelWarning
 from gp_bandit_envs.numerics.covariance import one_blas_thread
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MAX_RUNS = 1000
+MAX_DESIGNS, MAX_RUNS = 1000, 100_000
 _SHUFFLED = 512
 _ROUNDED_BY = 0.05  # of a setting's range
+_AS_GOOD = 0.5  # sds, within which the model cannot tell a run from its favourite
 
 
 @dataclass(frozen=True)
@@ -48,14 +55,16 @@ class Optimizer:
     """Suggests runs by expected improvement on a Gaussian process that is fitted to the results.
 
     Its answers follow from the seed and from which runs are finished, pending and failed, in
-    whatever order it learned of them. It takes up to 20 settings and 1,000 runs.
+    whatever order it learned of them. It takes up to 20 settings and 1,000 distinct designs.
 
     Args:
         settings: For each name, `(low, high)`, `(low, high, "log")`, `(low, high, "int")`,
             `(low, high, "log", "int")` or a list of categories.
         budget: The number of runs in all. The search is bolder while many are left, and `ask`
             returns none beyond it.
-        noise_sd: The sd of a result between repeats of one run. By default it is learned.
+        noise_sd: The sd of a result between repeats of one run. By default it is learned,
+            as it is if the repeats contradict this one.
+        constraints: Linear ones, such as `["oil + wax + water = 100", "a + 2*b <= 5"]`.
     """
 
     def __init__(
@@ -66,8 +75,9 @@ class Optimizer:
         budget: int | None = None,
         seed: int = 0,
         noise_sd: float | None = None,
+        constraints: Sequence[str] = (),
     ) -> None:
-        self._space = Space(settings)
+        self._space = Space(settings, constraints)
         self._sign = -1.0 if checks.flag("minimize", minimize) else 1.0
         self._budget = None if budget is None else checks.integer("budget", budget, 1, MAX_RUNS)
         self._seed = checks.integer("seed", seed, 0)
@@ -75,6 +85,7 @@ class Optimizer:
         self._finished: list[_Run] = []
         self._failed: list[_Run] = []
         self._pending: list[_Run] = []
+        self._tried: Counter[bytes] = Counter()  # the runs at each design
         self._fitted: Averaged | None = None
 
     @property
@@ -89,34 +100,35 @@ class Optimizer:
             count = min(count, self._budget - self._count)
         if count <= 0:
             return []
-        self._require_room(count)
+        self._require_room(count, min(len(self._tried) + count, self._space.size))
+        checks.integer("the number of pending runs", len(self._pending) + count, 1, MAX_DESIGNS)
         with one_blas_thread():
+            runs = self._runs()
             proposer = Proposer(
-                self._space, self._design, self._runs(), self._noise_sd, self._seed, self._budget
+                self._space, self._design, runs, self._noise(runs), self._seed, self._budget
             )
-            points = proposer.propose(count)
-        asked = self._space.values(points)
-        self._pending += map(self._run, asked)
+            asked = self._space.values(proposer.propose(count))
+        for settings in asked:
+            self.begin(settings)
         return asked
 
     def begin(self, settings: Mapping[str, Any]) -> None:
         """Count a run of your own choice as pending, so that `ask` looks elsewhere."""
-        run = self._run(settings)
-        self._require_room(1)
-        self._pending.append(run)
+        checks.integer("the number of pending runs", len(self._pending) + 1, 1, MAX_DESIGNS)
+        self._add(self._run(settings), self._pending)
 
     def tell(self, settings: Mapping[str, Any], value: float | None) -> None:
         """Record a result, or with None or NaN a run that failed. It need not have been asked for.
 
         It settles the nearest pending run whose real settings are within 5% of their ranges.
+        A run outside the ranges or the constraints informs the fit too.
         """
-        run = self._run(settings)
+        run, value = self._run(settings), plain(value)
         has_failed = value is None or (isinstance(value, numbers.Real) and math.isnan(value))
         if not has_failed:
             run = run._replace(value=checks.number("value", value))
         self._settle(run)
-        self._require_room(1)
-        (self._failed if has_failed else self._finished).append(run)
+        self._add(run, self._failed if has_failed else self._finished)
         self._fitted = None
 
     def withdraw(self, settings: Mapping[str, Any]) -> None:
@@ -129,72 +141,135 @@ class Optimizer:
         waiting = self._points(self._pending)
         near = np.flatnonzero(self._space.matches(run.point[None], waiting, _ROUNDED_BY))
         if len(near):
-            del self._pending[near[np.abs(waiting[near] - run.point).sum(axis=1).argmin()]]
+            gone = self._pending.pop(near[np.abs(waiting[near] - run.point).sum(axis=1).argmin()])
+            self._tried -= Counter([gone.point.tobytes()])
         return bool(len(near))
 
     def best(self) -> Best:
-        """The best run so far. The model judges it, so that one lucky result does not decide."""
+        """The best run so far. The model judges it, so that one lucky result does not decide.
+
+        It passes over runs that break the ranges or constraints, or that have mostly failed.
+        """
         model = self._model()
-        point = model.belief.best_point
-        run = next(run for run in self._finished if (run.point == point).all())
-        mean, sd = (float(x[0]) * model.spread for x in model.predict(point))
+        point = self._best_point(model)
+        run = self._finished_at(point)
+        mean, sd = (float(x[0]) * model.spread for x in model.predict(point[None]))
         return Best(dict(run.settings), self._sign * (model.centre + mean), sd)
 
+    def best_measured(self) -> tuple[dict[str, Any], float]:
+        """The settings and the value of the best single result, whatever the model makes of it."""
+        self._require_result()
+        runs = self._runs()
+        run = self._finished_at(runs.finished[runs.values.argmax()])
+        return dict(run.settings), self._sign * float(runs.values.max())
+
+    def _finished_at(self, point: Floats) -> _Run:
+        return self._finished[(self._points(self._finished) == point).all(axis=1).argmax()]
+
+    def _best_point(self, model: Averaged) -> Floats:
+        points, measured, counts, _ = model.designs
+        failures = Counter(point.tobytes() for point in self._runs().failed)
+        works = counts >= [failures[point.tobytes()] for point in points]
+        admitted = self._space.admits(points)
+        rank = 2 * admitted + works
+        means, sds = model.predict(points)
+        favourite = np.where(rank == rank.max(), means, -math.inf).argmax()
+        as_good = (rank == rank.max()) & (means >= means[favourite] - _AS_GOOD * sds[favourite])
+        return np.asarray(points[np.where(as_good, measured, -math.inf).argmax()])
+
     def importance(self) -> dict[str, float]:
-        """Each setting's share of the fit's variation, with its interactions. Highest first."""
-        model, points, changes = self._model(), self._design[:_SHUFFLED], []
-        others, before = np.random.default_rng(0).permutation(points), model.predict(points)[0]
-        for axis in range(self._space.dim):
-            moved = np.where(np.arange(self._space.dim) == axis, others, points)
-            changes.append(float(np.square(model.predict(moved)[0] - before).mean()))
-        shares = zip(self._space.names, np.divide(changes, sum(changes) or 1).tolist(), strict=True)
+        """Each setting's share of the fit's variation, with its interactions. Highest first.
+
+        A setting that was never varied has none.
+        """
+        model, space = self._model(), self._space
+        tried, points = model.designs.points, self._design[:_SHUFFLED]
+        is_varied = np.ptp(tried, axis=0) > 0
+
+        def predicted(points: Floats) -> Floats:
+            points = np.where(is_varied, points, tried[0])
+            return model.predict(space.projected(points, np.flatnonzero(is_varied).tolist()))[0]
+
+        others, before = np.random.default_rng(0).permutation(points), predicted(points)
+        changes = [
+            np.square(
+                predicted(np.where(np.arange(space.dim) == i, others, points)) - before
+            ).mean()
+            for i in range(space.dim)
+        ]
+        shares = zip(space.names, np.divide(changes, sum(changes) or 1).tolist(), strict=True)
         return dict(sorted(shares, key=lambda share: -share[1]))
 
     def plot(self, value: str = "result") -> Figure:
         """The fit along each setting, with the others held at the best run. `value` is a label."""
         from gp_bandit_agents.experiments.slices import plot_slices
 
-        shares = self.importance() if self._finished else {}
-        return plot_slices(
-            self._space, self._runs(), self._model() if shares else None, self._sign, shares, value
-        )
+        if not self._finished:
+            return plot_slices(self._space, self._runs(), None, self._sign, {}, value)
+        fit = self._model(), self._best_point(self._model())
+        return plot_slices(self._space, self._runs(), fit, self._sign, self.importance(), value)
 
     @property
     def _count(self) -> int:
         return len(self._finished) + len(self._pending) + len(self._failed)
 
-    def _require_room(self, more: int) -> None:
-        if self._count + more > MAX_RUNS:
-            raise ValueError(
-                f"That makes {self._count + more:,} runs, and the limit is {MAX_RUNS:,}."
-            )
+    def _require_room(self, more: int, designs: float) -> None:
+        for count, most, noun in [
+            (designs, MAX_DESIGNS, "distinct designs"),
+            (self._count + more, MAX_RUNS, "runs"),
+        ]:
+            if count > most:
+                raise ValueError(f"That makes {count:,} {noun}, and the limit is {most:,}.")
+
+    def _add(self, run: _Run, runs: list[_Run]) -> None:
+        design = run.point.tobytes()
+        self._require_room(1, len(self._tried) + (design not in self._tried))
+        self._tried[design] += 1
+        runs.append(run)
 
     def _run(self, settings: Mapping[str, Any]) -> _Run:
-        return _Run(
-            self._space.point(settings), {name: settings[name] for name in self._space.names}
-        )
+        point = self._space.point(settings)
+        return _Run(point, {name: plain(settings[name]) for name in self._space.names})
 
     def _points(self, runs: list[_Run]) -> Floats:
         return np.reshape([run.point for run in runs], (-1, self._space.dim))
 
     def _runs(self) -> Runs:
+        """Wild results count as failures."""
         finished, pending, failed = (
             sorted(runs, key=lambda run: (*run.point.tolist(), self._sign * run.value))
             for runs in (self._finished, self._pending, self._failed)
         )
-        values = self._sign * np.array([run.value for run in finished])
-        return Runs(self._points(finished), values, self._points(pending), self._points(failed))
+        points, values = self._points(finished), self._sign * np.array([x.value for x in finished])
+        is_wild = wild(points, values)
+        failures = np.vstack([self._points(failed), points[is_wild]])
+        return Runs(points[~is_wild], values[~is_wild], self._points(pending), failures)
+
+    def _doubt(self, runs: Runs) -> str | None:
+        """Why the stated noise cannot be used, if it cannot."""
+        if self._noise_sd is None:
+            return None
+        designs = runs.designs()
+        return contradiction(self._noise_sd, designs.squares, designs.counts.astype(np.float64) - 1)
+
+    def _noise(self, runs: Runs) -> float | None:
+        if doubt := self._doubt(runs):
+            warnings.warn(doubt, ModelWarning, stacklevel=3)
+        return None if doubt else self._noise_sd
 
     @functools.cached_property
     def _design(self) -> Floats:
         return design(self._space, self._seed)
 
-    def _model(self) -> Averaged:
-        """The fit that is reported. It has the finished runs alone."""
+    def _require_result(self) -> None:
         if not self._finished:
             raise ValueError("No run has a result yet: call tell(settings, value) first.")
+
+    def _model(self) -> Averaged:
+        """The fit that is reported. It has the finished runs alone."""
+        self._require_result()
         if self._fitted is None:
             runs = self._runs()
             with one_blas_thread():
-                self._fitted = Averaged(self._space, runs.finished, runs.values, self._noise_sd)
+                self._fitted = Averaged(self._space, runs.finished, runs.values, self._noise(runs))
         return self._fitted

@@ -1,13 +1,15 @@
 """What the measurements say of each alternative."""
 
-import math
 import warnings
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import stdtrit
 
+from gp_bandit_agents.experiments.noise import own_noises
 from gp_bandit_agents.experiments.priors import Prior
+from gp_bandit_agents.experiments.rates import shared_prior, stated_prior
 from gp_bandit_agents.experiments.tally import Tally
 from gp_bandit_envs.arms.beta import BetaBelief
 from gp_bandit_envs.arms.correlated import Conditioned, log_knowledge_gradient
@@ -15,14 +17,13 @@ from gp_bandit_envs.arms.independent import IndependentGaussian
 from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.core.plausibility import ModelWarning, warn_if_far
 
-_ENOUGH_FOR_OWN_SD = 5
-
 
 @dataclass(frozen=True)
 class Posterior:
     """Higher is better. `noise` is the sd of one measurement of each alternative.
 
-    It is normal, with `cov` if they are correlated, unless it has `beta`.
+    It is normal, with `cov` if they are correlated, unless it has `beta`. With `freedom` it is
+    Student's t, whose scale is `sd`.
     """
 
     mean: Floats
@@ -31,6 +32,12 @@ class Posterior:
     log_kg: Floats
     cov: Floats | None = None
     beta: BetaBelief | None = None
+    freedom: Floats | None = None
+
+    @property
+    def reach(self) -> Floats:
+        """Half the width of each 95% interval."""
+        return self.sd * (1.96 if self.freedom is None else stdtrit(self.freedom, 0.975))
 
     def marginals(self) -> IndependentGaussian:
         return IndependentGaussian(self.mean, self.sd, self.noise, 1)
@@ -39,7 +46,7 @@ class Posterior:
         """The marginals, after so many more measurements that each return their mean."""
         if self.beta is not None:
             a, b = self.beta.a[:, 0], self.beta.b[:, 0]
-            return of_counts(a - 1 + counts * self.mean, b - 1 + counts * (1 - self.mean))
+            return of_beta(a + counts * self.mean, b + counts * (1 - self.mean))
         more = np.divide(
             counts * self.sd**2, self.noise**2, out=counts * 1e30, where=self.noise > 0
         )
@@ -47,44 +54,37 @@ class Posterior:
         return replace(after, log_kg=after.marginals().log_knowledge_gradient()[:, 0])
 
 
-def of_counts(successes: Floats, failures: Floats) -> Posterior:
-    beta = BetaBelief.after(successes, failures)
+def of_beta(a: Floats, b: Floats) -> Posterior:
+    beta = BetaBelief.of(a, b)
     mean, sd = beta.mean[:, 0], beta.sd[:, 0]
     with np.errstate(divide="ignore"):
         log_kg = np.log(beta.knowledge_gradient()[:, 0])
     return Posterior(mean, sd, np.sqrt(mean * (1 - mean) - sd**2), log_kg, beta=beta)
 
 
-def pooled_noise(data: Tally) -> tuple[float, int]:
-    """With its degrees of freedom."""
-    freedom, squares = int(np.maximum(data.counts - 1, 0).sum()), float(data.squares.sum())
-    size = squares + float((data.sums**2 / np.maximum(data.counts, 1)).sum())
-    if not freedom or squares <= 1e-28 * size:
-        why = "all repeats are equal" if freedom else "no alternative is measured twice"
-        raise ValueError(
-            f"The noise cannot be estimated, because {why}: "
-            "pass --noise-sd (noise_sd= in Python), the sd of one measurement."
-        )
-    return math.sqrt(squares / freedom), freedom
+def of_counts(prior: Prior | None, data: Tally, sign: float) -> Posterior:
+    """That of the rate of success, or with a sign of −1, of failure."""
+    successes = data.sums.clip(0, data.sizes)  # allowing for blocks can push a rate past 0 or 1
+    a, b = shared_prior(successes, data.sizes) if prior is None else stated_prior(prior)
+    return of_beta(*(a + successes, b + (data.sizes - successes))[:: int(sign)])
 
 
-def own_noises(data: Tally, pooled: float) -> Floats | None:
-    """Each alternative's own sd, or None if Bartlett's test finds no difference at the 1% level."""
-    own = np.sqrt(data.squares / np.maximum(data.counts - 1, 1))
-    freedom, variances = data.counts[own > 0] - 1, own[own > 0] ** 2
-    if len(freedom) < 2:
-        return None
-    statistic = freedom @ np.log(np.average(variances, weights=freedom) / variances)
-    statistic /= 1 + ((1 / freedom).sum() - 1 / freedom.sum()) / (3 * (len(freedom) - 1))
-    if chdtrc(len(freedom) - 1, max(statistic, 0)) > 0.01:
-        return None
-    is_known = (data.counts >= _ENOUGH_FOR_OWN_SD) & (own > 0)
-    return np.where(is_known, own, np.maximum(own, pooled))
+def of_values(prior: Prior | None, data: Tally, noise_sd: float | None, sign: float) -> Posterior:
+    """That of sign × value. Without `noise_sd`, each alternative's own noise is estimated."""
+    size = len(data.sizes)
+    prior = prior or Prior([], np.zeros(size), np.full(size, np.inf))
+    if noise_sd is not None:
+        return _normal(prior, data, np.full(size, noise_sd), sign)
+    noise, freedom = own_noises(data)
+    posterior = _normal(prior, data, noise, sign)
+    # Satterthwaite's rule: the noise's doubt counts as far as the data outweigh the prior.
+    weight = (posterior.sd / noise) ** 2 * data.sizes
+    return replace(posterior, freedom=freedom / weight.clip(1e-3, 1) ** 2)
 
 
-def of_values(prior: Prior, data: Tally, noise: Floats, sign: float) -> Posterior:
-    """That of sign × value."""
-    counts, sums = data.counts, sign * data.sums
+def _normal(prior: Prior, data: Tally, noise: Floats, sign: float) -> Posterior:
+    counts: Any = data.sizes
+    sums = sign * data.sums
     seen = counts > 0
     spread = np.hypot(prior.sd[seen], noise[seen] / np.sqrt(counts[seen]))
     cure = "check the units of both tables, or widen the prior's sd"

@@ -13,35 +13,31 @@ from gp_bandit_envs import checks
 from gp_bandit_envs.arms.envs import MAX_CORRELATED_ARMS
 from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.numerics.covariance import checked_covariance
-from gp_bandit_envs.sheets.cells import (
-    Habits,
-    Row,
-    Sheet,
-    Source,
-    blank_cells,
-    key,
-    read_sheet,
-    tidy,
-)
+from gp_bandit_envs.sheets.cells import Habits, Sheet, Source, blank_cells, read_sheet
 from gp_bandit_envs.sheets.columns import (
     KEEP_APART,
     column_named,
     listed,
     numbers_in,
+    percents_in,
     read_columns,
     refuse_overlong_rows,
     refuse_summary_row,
     require_filled,
     warn_of_merges,
 )
+from gp_bandit_envs.sheets.headers import Row, key, tidy
 
 
 @dataclass(frozen=True)
 class Prior:
+    """`whole` is what stands for a rate of 1 among the means and among the sds: 1, or 100%."""
+
     names: list[str]
     mean: Floats
     sd: Floats
     cov: Floats | None = None
+    whole: tuple[float, ...] = (1, 1)
 
 
 def not_in_prior(where: str, name: str, known: Sequence[str]) -> ValueError:
@@ -87,7 +83,8 @@ def read_prior(source: Source, cov: Source | None, name_column: str, habits: Hab
             f"{sheet.where(int(position))}: sd is {columns[1, position]:g}, which is negative."
         )
     if cov is None:
-        return Prior(names, columns[0], columns[1])
+        whole = tuple(100 if percents_in(text).any() else 1 for text in texts)
+        return Prior(names, columns[0], columns[1], whole=whole)
     matrix = _read_covariance(cov, names, habits)
     sd = np.sqrt(np.diag(matrix).clip(0))
     # A typed sd is rounded, so only a real disagreement counts.
@@ -105,8 +102,8 @@ def _read_covariance(source: Source, names: list[str], habits: Habits) -> Floats
     )
     numbers = {habits.identify(name): number for number, name in enumerate(names)}
 
-    def score(row: Row) -> int:
-        return len(numbers.keys() & {*map(habits.identify, row)})
+    def score(rows: list[Row]) -> list[int]:
+        return [len(numbers.keys() & {*map(habits.identify, row)}) for row in rows]
 
     def number_of(name: str, where: str) -> int:
         if habits.identify(name) not in numbers:
@@ -130,7 +127,7 @@ def _read_covariance(source: Source, names: list[str], habits: Habits) -> Floats
     spellings = zip((names[i] for i in rows + columns), [*down, *across.values()], strict=True)
     warn_of_merges(sheet, spellings)
     refuse_overlong_rows(sheet)
-    matrix = numbers_in(sheet, [sheet.cells[i] for i in across], habits)
+    matrix = numbers_in(sheet, [sheet.column(i) for i in across], habits)
     require_filled(sheet, matrix)
     ordered = matrix.T[np.ix_(np.argsort(rows), np.argsort(columns))]
     return checked_covariance(sheet.name, ordered, len(names), "the prior")

@@ -1,50 +1,25 @@
 """Where to run next: a space-filling start, and then the highest expected improvement."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import log_ndtr
 
+from gp_bandit_agents.experiments.runs import Runs
 from gp_bandit_agents.experiments.space import Space
 from gp_bandit_agents.experiments.surrogate import Surrogate
 from gp_bandit_agents.rules.ei import log_improvements
 from gp_bandit_agents.rules.horizon_ei import raised_level, rounds_to_finish
-from gp_bandit_envs.arrays import Bools, Floats, Ints
+from gp_bandit_envs.arrays import Floats, Ints
 from gp_bandit_envs.gp.search import climb, spread
 from gp_bandit_envs.numerics.streams import Role, episode_keys, normals
 
 _SCORED = 1024
-_MOST_ENUMERATED = 4096
 _STARTS, _NEARBY = 4, 128
 # A run is a repeat if its real settings are within this share of their ranges.
 _SAME_AS_FINISHED, SAME_AS_PENDING = 2e-4, 1e-2
 _NOISE_THAT_MATTERS = 0.05  # of the results' sd
-_LONGEST_START = 10
 _CHANCE_FAILURES = 0.5  # the noise in working or failing, as a share of its sd
-
-
-class Runs(NamedTuple):
-    """Points, in an order that does not depend on how they came. Higher `values` are better."""
-
-    finished: Floats
-    values: Floats
-    pending: Floats
-    failed: Floats
-
-    def suffice(self, space: Space) -> bool:
-        """Whether the model can take over."""
-        return len(self.values) >= design_size(space) and bool(np.ptp(self.values))
-
-    def repeats(self) -> Bools:
-        """For each finished run after the first, whether it repeats the one before."""
-        return np.asarray((np.diff(self.finished, axis=0) == 0).all(axis=1))
-
-
-def design_size(space: Space) -> int:
-    """How many results the model waits for."""
-    wanted = max(5, space.dim + 1, *(space.settings[axis].size for axis in space.categorical))
-    return int(min(wanted, _LONGEST_START, space.size))
 
 
 def design(space: Space, seed: int) -> Floats:
@@ -58,7 +33,15 @@ def design(space: Space, seed: int) -> Floats:
             space.settings[axis].levels(0), (math.ceil(_SCORED / space.settings[axis].size), 1)
         )
         points[:, axis] = rng.permuted(turns, axis=1).ravel()[:_SCORED]
-    return points
+    if space.region is None:
+        return points
+    # Projection alone would pile the points on the edges, so each goes part of the way back in.
+    edge = space.projected(points, space.ordered)
+    moved = (np.abs(edge - points) > 1e-9).any(axis=1, keepdims=True)
+    share = rng.random((_SCORED, 1)) ** (1 / len(space.region.axes))
+    inward = moved & np.isin(np.arange(space.dim), space.region.axes)
+    points = space.allowed(edge + inward * (1 - share) * (edge.mean(axis=0) - edge))
+    return np.vstack([points, space.examples])[:_SCORED]
 
 
 class Proposer:
@@ -78,7 +61,7 @@ class Proposer:
     ) -> None:
         self._space, self._design, self._runs, self._seed = space, design, runs, seed
         self._budget = budget
-        self._is_enumerated = space.size <= _MOST_ENUMERATED
+        self._designs, self._failures = runs.designs(), np.unique(runs.failed, axis=0)
         self._model: Surrogate | None = None
         self._works: Surrogate | None = None
         self._level = 0.0
@@ -90,11 +73,7 @@ class Proposer:
         if runs.suffice(space):
             self._model = model = Surrogate(space, runs.finished, runs.values, noise_sd)
             # Without repeats that differ, what a fit calls noise may be a rough function.
-            is_noisy = (
-                bool(np.diff(runs.values)[runs.repeats()].any())
-                if noise_sd is None
-                else noise_sd > 0
-            )
+            is_noisy = bool(self._designs.squares.any()) if noise_sd is None else noise_sd > 0
             self._may_repeat = is_noisy and model.fit.noise_sd >= _NOISE_THAT_MATTERS
             if len(runs.failed):
                 self._allow_for_failures(model)
@@ -107,11 +86,17 @@ class Proposer:
 
     def _allow_for_failures(self, model: Surrogate) -> None:
         """Stop the model from hoping where runs have failed."""
-        runs = self._runs
         # From the best result, if the failure looks like chance, down to the average one, 0.
-        ceilings = model.belief.best[0] * np.exp(self._log_chance_of_working(runs.failed))
-        for point, ceiling in zip(runs.failed, ceilings, strict=True):
+        ceilings = self._best(model)[1] * np.exp(self._log_chance_of_working(self._failures))
+        for point, ceiling in zip(self._failures, ceilings, strict=True):
             model.pretend(point, ceiling)
+
+    def _best(self, model: Surrogate) -> tuple[Floats, float]:
+        """The run to beat and its mean. One that could not be made today sets no standard."""
+        points = model.belief.points[0]
+        means, admitted = model.predict(points)[0], self._space.admits(points)
+        best = np.where(admitted, means, -math.inf).argmax() if admitted.any() else means.argmin()
+        return points[best], float(means[best])
 
     def _log_chance_of_working(self, points: Floats) -> Floats:
         if (works := self._works) is None:
@@ -132,10 +117,10 @@ class Proposer:
     def _repeats(self, points: Floats) -> Ints:
         """How many runs each point would repeat to no purpose. A failed run counts for many."""
         space, runs = self._space, self._runs
-        count = 1000 * space.matches(points, runs.failed, SAME_AS_PENDING).sum(axis=1)
+        count = 1000 * space.matches(points, self._failures, SAME_AS_PENDING).sum(axis=1)
         if not self._may_repeat:
             count += 100 * space.matches(points, runs.pending, SAME_AS_PENDING).sum(axis=1)
-            count += space.matches(points, runs.finished, _SAME_AS_FINISHED).any(axis=1)
+            count += space.matches(points, self._designs.points, _SAME_AS_FINISHED).any(axis=1)
         return np.asarray(count)
 
     def _first_new(self, ranked: Floats) -> Floats:
@@ -146,7 +131,7 @@ class Proposer:
 
     def _space_filling(self) -> Floats:
         ranked = np.roll(self._design, -self._count, axis=0)
-        if self._is_enumerated:
+        if self._space.every_point is not None:
             ranked = np.concatenate([ranked, self._space.every_point])
         chances = np.exp(self._log_chance_of_working(ranked))
         return self._first_new(ranked[np.argsort(chances < chances.max() / 2, kind="stable")])
@@ -157,17 +142,17 @@ class Proposer:
         return log_improvements(mean - self._level, sd) + self._log_chance_of_working(points)
 
     def _most_promising(self, model: Surrogate) -> Floats:
-        space, self._level = self._space, model.belief.best[0]
-        if self._is_enumerated:
+        space, (best, self._level) = self._space, self._best(model)
+        if space.every_point is not None:
             points = space.every_point
         else:
-            points = np.concatenate([self._design, self._near_best(model)])
+            points = np.concatenate([self._design, self._near(model, best)])
         scores = self._scores(model, points)
         left = 0 if self._budget is None else self._budget - self._count - 1
         if left >= rounds_to_finish(space.dim, bool(space.real)):
             self._level = raised_level(self._level, scores, left)
             scores = self._scores(model, points)
-        if not self._is_enumerated:
+        if space.every_point is None:
             peaks = self._peaks(model, points, scores)
             points, scores = (
                 np.vstack([peaks, points]),
@@ -178,9 +163,9 @@ class Proposer:
     def _unit(self, model: Surrogate) -> Floats:
         return np.minimum(model.fit.kernel.scales(self._space.dim), 0.5)
 
-    def _near_best(self, model: Surrogate) -> Floats:
+    def _near(self, model: Surrogate, best: Floats) -> Floats:
         """Late in a search the highest peak is a narrow one beside the best run."""
-        space, best = self._space, model.belief.best_point[0]
+        space = self._space
         keys = episode_keys(self._seed, self._count * _NEARBY + np.arange(_NEARBY), Role.AGENT)
         steps = (
             normals(keys, space.dim)
@@ -189,9 +174,8 @@ class Proposer:
         )
         steps[:, space.categorical] = 0.0
         discrete = [axis for axis in range(space.dim) if axis not in space.real]
-        return np.vstack(
-            [space.snapped((best + steps).clip(0, 1)), space.along(best, discrete, 30)]
-        )
+        points = np.vstack([best + steps, space.along(best.clip(0, 1), discrete, 30)])
+        return space.allowed(points.clip(0, 1))
 
     def _peaks(self, model: Surrogate, points: Floats, scores: Floats) -> Floats:
         """Climbs from the best points that lie apart, and the other categories at the highest."""
@@ -200,7 +184,9 @@ class Proposer:
         peaks = points[spread(scores[None], points, apart, _STARTS, math.inf)[1]]
         peaks = self._climbed(model, peaks, space.ordered)
         if space.ordered != space.real:  # whole numbers were free to be fractions
-            peaks = self._climbed(model, space.snapped(peaks), space.real)
+            peaks = self._climbed(model, space.allowed(peaks), space.real)
+        if not len(peaks := space.allowed(peaks)):
+            peaks = points[:1]
         highest = peaks[self._scores(model, peaks).argmax()]
         return np.vstack([peaks, space.along(highest, space.categorical, 0)])
 
@@ -208,9 +194,9 @@ class Proposer:
         def placed(rows: Ints, coordinates: Floats) -> Floats:
             points = starts[rows]
             points[:, axes] = coordinates
-            return points
+            return self._space.projected(points, axes)
 
-        if not axes:
+        if not axes or not len(starts):
             return starts
         rows = np.arange(len(starts))
         found, _ = climb(

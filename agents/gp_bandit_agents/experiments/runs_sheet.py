@@ -15,20 +15,21 @@ import pandas as pd
 
 from gp_bandit_agents.benchmark.show.tables import as_text_cell
 from gp_bandit_agents.experiments.optimizer import MAX_RUNS
-from gp_bandit_agents.experiments.space import Choices, Space
-from gp_bandit_envs.sheets.cells import Habits, Sheet, Source, blank_cells, key, tidy
+from gp_bandit_agents.experiments.settings import Choices, in_full
+from gp_bandit_agents.experiments.space import Space
+from gp_bandit_envs.sheets.cells import Habits, Sheet, Source, blank_cells
 from gp_bandit_envs.sheets.columns import (
     KEEP_APART,
     column_named,
     listed,
     numbers_in,
+    percents_in,
     read_columns,
     refuse_overlong_rows,
     refuse_summary_row,
 )
-from gp_bandit_envs.sheets.numbers import evident_mark
-
-_FAILED = ("failed", "fail")
+from gp_bandit_envs.sheets.headers import key, tidy
+from gp_bandit_envs.sheets.numbers import evident_mark, has_failed
 
 
 class Entry(NamedTuple):
@@ -46,28 +47,32 @@ class RunsSheet:
     entries: list[Entry]
     mark: str
     is_new: bool  # it has no header yet
+    percents: dict[int, int]  # for each axis that is written with %, the percents in one unit
 
     def rows_to_paste(self, runs: list[dict[str, Any]]) -> str:
         """Under the header, in the sheet's own order of columns, separator and decimal mark."""
         text, titles = io.StringIO(), [tidy(cell) for cell in self.sheet.header]
-        settings = {key(setting.name): setting for setting in self.space.settings}
+        axes = {key(name): axis for axis, name in enumerate(self.space.names)}
         writer = csv.writer(text, delimiter=self.sheet.delimiter or "\t", lineterminator="\n")
         writer.writerow(map(as_text_cell, titles))
         for run in runs:
-            own = [settings.get(key(title)) for title in titles]
-            writer.writerow(
-                self._cell(x.shown(run[x.name]), x.is_ordered) if x else "" for x in own
-            )
+            own = [axes.get(key(title)) for title in titles]
+            writer.writerow("" if axis is None else self._cell(axis, run) for axis in own)
         return text.getvalue().rstrip("\n")
 
-    def _cell(self, text: str, is_number: bool) -> str:
-        if not is_number:
+    def _cell(self, axis: int, run: dict[str, Any]) -> str:
+        text = self.space.shown(axis, run[self.space.names[axis]])
+        if axis in self.space.categorical:
             return as_text_cell(text)
+        if axis in self.percents:
+            text = in_full(float(text) * self.percents[axis])
         # Three decimals could pass for thousands when the sheet is next read.
         is_doubtful = (self.mark, self.sheet.delimiter) != (".", ",") and re.search(
             r"\.\d{3}$", text
         )
-        return text.replace(".", self.mark) + "0" * bool(is_doubtful)
+        return (
+            text.replace(".", self.mark) + "0" * bool(is_doubtful) + "%" * (axis in self.percents)
+        )
 
 
 def read_runs(source: Source | None, space: Space, result: str, habits: Habits) -> RunsSheet:
@@ -77,7 +82,7 @@ def read_runs(source: Source | None, space: Space, result: str, habits: Habits) 
     sheet = (
         Sheet("runs", [], pd.DataFrame(), ",")
         if source is None
-        else read_columns(source, "runs", names, habits)
+        else read_columns(source, "runs", names, habits, assumed=names)
     )
     if is_new := not sheet.header:
         is_tabbed = sheet.delimiter is None or Path(sheet.name).suffix.lower() == ".tsv"
@@ -93,14 +98,19 @@ def read_runs(source: Source | None, space: Space, result: str, habits: Habits) 
     for name in (space.names[axis] for axis in space.ordered):
         refuse_summary_row(sheet, column_named(sheet, name))
 
-    results = column_named(sheet, result).astype(object)
-    has_failed = np.array([key(cell) in _FAILED for cell in results], np.bool_)
-    numeric = [
-        *(column_named(sheet, space.names[axis]) for axis in space.ordered),
-        results.mask(has_failed, ""),
-    ]
+    numeric = [column_named(sheet, names[axis]) for axis in (*space.ordered, -1)]
+    failures = [has_failed(cell) for cell in numeric[-1]]
     *numbers, values = numbers_in(sheet, numeric, habits).tolist()
-    columns = dict(zip(space.ordered, numbers, strict=True))
+    columns, percents = dict(zip(space.ordered, numbers, strict=True)), {}
+    for axis in (
+        x for x, cells in zip(space.ordered, numeric, strict=False) if percents_in(cells).any()
+    ):
+        # With the range 0:1, 70% is 0.7, and with 0:100 it is 70.
+        highest = space.settings[axis].at(np.ones(1))[0]
+        percents[axis] = (
+            100 if np.median(columns[axis]) > highest * (1 if highest <= 1 else 5) else 1
+        )
+        columns[axis] = [float(in_full(x / percents[axis])) for x in columns[axis]]
     for axis, setting in enumerate(space.settings):
         if isinstance(setting, Choices) and not setting.is_ordered:
             columns[axis] = _categories(sheet, setting, habits)
@@ -110,13 +120,13 @@ def read_runs(source: Source | None, space: Space, result: str, habits: Habits) 
                 space, {axis: column[row] for axis, column in columns.items()}, sheet.where(row)
             ),
             value,
-            bool(has_failed[row]),
+            failures[row],
         )
         for row, value in enumerate(values)
     ]
     texts = (cell for column in numeric for cell in column if isinstance(cell, str))
     mark = habits.mark or evident_mark(texts) or ("," if sheet.delimiter == ";" else ".")
-    return RunsSheet(space, sheet, entries, mark, is_new)
+    return RunsSheet(space, sheet, entries, mark, is_new, percents)
 
 
 def _categories(sheet: Sheet, setting: Choices, habits: Habits) -> list[Any]:

@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from gp_bandit_agents.experiments.proposals import Runs
-from gp_bandit_agents.experiments.space import Range, Setting, Space
+from gp_bandit_agents.experiments.runs import Runs
+from gp_bandit_agents.experiments.settings import Range, Setting
+from gp_bandit_agents.experiments.space import Space
 from gp_bandit_agents.experiments.surrogate import Surrogate
 from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.rendering import style
@@ -20,19 +21,19 @@ _MOST_NAMED = 30
 def plot_slices(
     space: Space,
     runs: Runs,
-    model: Surrogate | None,
+    fit: tuple[Surrogate, Floats] | None,
     sign: float,
     shares: dict[str, float],
     value: str,
 ) -> Figure:
-    """Without a model it shows only where the runs lie."""
+    """`fit` is the model and its best run. Without one, it shows only where the runs lie."""
     columns = 2 if space.dim == 4 else min(space.dim, 3)
     rows = math.ceil(space.dim / columns)
     figure = style.new_figure(max(3.3 * columns, 7.5), 0.9 + 2.6 * rows)
     grid = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
     for axis, (setting, axes) in enumerate(zip(space.settings, grid, strict=False)):
-        if model is not None:
-            _draw_fit(axes, space, axis, model, sign)
+        if fit is not None:
+            _draw_fit(axes, space, axis, *fit, sign)
             axes.plot(
                 _at(setting, runs.finished[:, axis]),
                 sign * runs.values,
@@ -65,7 +66,7 @@ def plot_slices(
         )
     for spare in grid[space.dim :]:
         spare.remove()
-    if model is None:
+    if fit is None:
         grid[0].set_yticks([])
     handles, labels = grid[0].get_legend_handles_labels()
     figure.legend(handles, labels, loc="outside upper left", ncols=3, frameon=False, fontsize=9)
@@ -73,12 +74,14 @@ def plot_slices(
 
 
 def _at(setting: Setting, places: Floats) -> Any:
-    return setting.values(places) if isinstance(setting, Range) else places
+    return setting.at(places) if isinstance(setting, Range) else places
 
 
-def _draw_fit(axes: Axes, space: Space, axis: int, model: Surrogate, sign: float) -> None:
-    setting, best = space.settings[axis], model.belief.best_point
-    points = np.vstack([best, space.along(best[0], [axis], 100)])
+def _draw_fit(
+    axes: Axes, space: Space, axis: int, model: Surrogate, best: Floats, sign: float
+) -> None:
+    setting = space.settings[axis]
+    points = np.vstack([best, space.along(best, [axis], 100)])
     mean, sd = model.predict(points)
     x, mean, reach = (
         _at(setting, points[:, axis]),
@@ -110,4 +113,5 @@ def _mark_axis(axes: Axes, setting: Setting) -> None:
     places = setting.levels(0)[:: math.ceil(setting.size / _MOST_NAMED)]
     names = [style.shortened(setting.shown(choice), 16) for choice in setting.values(places)]
     axes.set_xticks(places, names, parse_math=False, rotation=90 * (sum(map(len, names)) > 28))
-    axes.set_xlim(-0.5 / max(setting.size - 1, 1), 1 + 0.5 / max(setting.size - 1, 1))
+    margin = 0.5 / max(setting.size - 1, 1)
+    axes.set_xlim(min(axes.dataLim.x0, 0) - margin, max(axes.dataLim.x1, 1) + margin)

@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from gp_bandit_agents.experiments.runs import grouped
 from gp_bandit_agents.experiments.space import Space
 from gp_bandit_envs import GPProblem
 from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.gp.belief import GPBelief
 from gp_bandit_envs.gp.categories import kernel_for
-from gp_bandit_envs.gp.fit import LITTLE_NOISE, Prior, fit, known_noise, standardised
+from gp_bandit_envs.gp.fit import LITTLE_NOISE, Prior, Repeats, fit, known_noise, standardised
 
 _AT_ONCE = 200_000  # covariances, so that a prediction's work stays in the processor's cache
 
@@ -29,9 +30,11 @@ class Surrogate:
         if noise_sd is not None:
             noise = known_noise(round(noise_sd / (self.spread or 1), 6))
         family = kernel_for([setting.size for setting in space.settings], space.categorical)
-        self.fit = fit(family, points, standard, noise=noise)
+        self.designs = grouped(points, standard)
+        points, means, counts, squares = self.designs
+        self.fit = fit(family, points, means, noise=noise, repeats=Repeats(counts, squares.sum()))
         problem = GPProblem(dim=space.dim, horizon=len(points), **self.fit._asdict())
-        self.belief = GPBelief.after(problem, points, standard)
+        self.belief = GPBelief.after(problem, points, means, counts)
 
     def predict(self, points: Floats) -> tuple[Floats, Floats]:
         """The mean and sd of the true value, without the noise."""

@@ -1,81 +1,89 @@
-"""What `advise` needs of any table of measurements: totals for each alternative."""
+"""What `advise` needs of any table of measurements: its rows, and totals for each alternative."""
 
 from __future__ import annotations
 
-import unicodedata
-import warnings
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from gp_bandit_agents.experiments.priors import Prior, not_in_prior
 from gp_bandit_envs.arrays import Floats, Ints
-from gp_bandit_envs.sheets.cells import Habits, Sheet, tidy
-from gp_bandit_envs.sheets.columns import warn_of_merges
-from gp_bandit_envs.sheets.numbers import distinct_cells
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Each row stands for `sizes` measurements of one alternative, which add up to `sums`.
+
+    `squares` adds up their squared distances from the row's own mean. `layout` is "rows",
+    "summaries" or "counts". `others` has the remaining columns, any of which may be a block.
+    """
+
+    names: list[str]
+    alternatives: Ints
+    sums: Floats
+    sizes: Floats
+    squares: Floats
+    layout: str = "rows"
+    others: Mapping[str, pd.Series] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of_values(cls, names: list[str], alternatives: Ints, values: Floats) -> Rows:
+        return cls(names, alternatives, values, np.ones(len(values)), np.zeros(len(values)))
+
+    @property
+    def means(self) -> Floats:
+        return self.sums / np.maximum(self.sizes, 1)
+
+    def totals(self, per_row: Floats) -> Floats:
+        return np.bincount(self.alternatives, per_row, len(self.names)).astype(np.float64)
 
 
 @dataclass(frozen=True)
 class Tally:
-    """`squares` adds up the squared distances from each alternative's own mean.
+    """For each alternative. Its mean, `sums / sizes`, is as precise as one of `sizes` values.
 
-    `layout` is "rows", "summaries" or "counts", in which last the sums are successes.
+    That is `counts` unless blocks are allowed for. `squares` adds up the squared residuals, which
+    have `freedom` degrees of freedom. `skew` is how lopsided the noise may be.
     """
 
-    names: list[str]
     counts: Ints
+    sizes: Floats
     sums: Floats
     squares: Floats
-    layout: str = "rows"
-    notes: tuple[str, ...] = ()
+    freedom: Floats
+    skew: float
+
+    @property
+    def means(self) -> Floats:
+        return self.sums / np.where(self.sizes > 0, self.sizes, 1)
 
 
-def tally(
-    names: list[str],
-    alternatives: Ints,
-    means: Floats,
-    sizes: Floats | None = None,
-    squares: Floats | float = 0.0,
+def pooled(rows: Rows) -> Tally:
+    sizes, sums = rows.totals(rows.sizes), rows.totals(rows.sums)
+    residuals = rows.means - (sums / np.maximum(sizes, 1))[rows.alternatives]
+    return from_residuals(rows, sizes, sums, residuals, np.maximum(sizes - 1, 0))
+
+
+def from_residuals(
+    rows: Rows, sizes: Floats, sums: Floats, residuals: Floats, freedom: Floats
 ) -> Tally:
-    """From single values, or from groups of these `sizes` with `squares` of their own."""
-    size, weights = len(names), 1.0 if sizes is None else sizes
-    counts = np.bincount(alternatives, sizes, size).astype(np.int64)
-    sums = np.bincount(alternatives, weights * means, size).astype(np.float64)
-    between = weights * (means - (sums / np.maximum(counts, 1))[alternatives]) ** 2
-    return Tally(
-        names, counts, sums, np.bincount(alternatives, between + squares, size).astype(np.float64)
-    )
-
-
-def numbered(
-    sheet: Sheet, cells: pd.Series, noun: str, prior: Prior | None, habits: Habits
-) -> tuple[list[str], Ints]:
-    """The alternatives, and the number of each cell's. With a prior, they are the prior's."""
-    names = [] if prior is None else list(prior.names)
-    codes, spellings = distinct_cells(cells)
-    numbers = {habits.identify(name): number for number, name in enumerate(names)}
-    alternatives = []
-    for code, name in enumerate(map(tidy, spellings)):
-        if habits.identify(name) not in numbers:
-            if not name or prior is not None:
-                where = f"{sheet.name}, row {cells.index[int(np.argmax(codes == code))]}"
-                if name:
-                    raise not_in_prior(where, name, names)
-                raise ValueError(f"{where} has a value but no {noun}.")
-            numbers[habits.identify(name)] = len(names)
-            names.append(name)
-        alternatives.append(numbers[habits.identify(name)])
-    warn_of_merges(sheet, zip((names[i] for i in alternatives), map(tidy, spellings), strict=True))
-    if prior is None:
-        _warn_of_lookalikes(sheet, names, habits)
-    return names, np.array(alternatives, np.int64)[codes]
-
-
-def _warn_of_lookalikes(sheet: Sheet, names: list[str], habits: Habits) -> None:
-    first: dict[str, str] = {}
-    for name in names:
-        plain = habits.identify(unicodedata.normalize("NFKC", name)).rstrip(".,;:")
-        if first.setdefault(plain, name) != name:
-            message = f"{sheet.name}: {first[plain]!r} and {name!r} count as two alternatives."
-            warnings.warn(message, stacklevel=4)
+    counts = rows.totals(rows.sizes)
+    squares = rows.totals(rows.sizes * residuals**2 + rows.squares)
+    squares[squares <= 1e-24 * rows.totals(rows.sums * rows.means)] = 0.0  # only rounding
+    varies, skew = (squares > 0) & (freedom > 0), 0.0
+    if varies.any():
+        sd = np.sqrt(np.where(varies, squares / np.maximum(counts, 1), 1.0))
+        if rows.layout == "rows":
+            cubes = rows.totals((residuals / sd[rows.alternatives]) ** 3)[varies].sum()
+            total = counts[varies].sum()
+            skew = max((cubes / total) ** 2 - 6 / total, 0) ** 0.5  # less what chance gives
+        if (rows.sums >= 0).all():
+            # Amounts such as revenue, whose rare large values a sample may lack. This is the skew
+            # of the gamma distribution with their mean and sd.
+            ratios = sd[varies] / (rows.totals(rows.sums) / np.maximum(counts, 1))[varies].clip(
+                1e-3 * sd[varies]
+            )
+            skew = max(skew, 2 * float(np.average(ratios, weights=freedom[varies])))
+    return Tally(counts.astype(np.int64), sizes, sums, squares, freedom, skew)

@@ -77,13 +77,15 @@ def test_correlated_measurements_from_dataframes():
     assert table["kg"].tolist() == pytest.approx(knowledge_gradient(mean, cov=after, noise_sd=3))
 
 
-def test_a_flat_prior_with_pooled_noise():
-    advice = advise(frame(("a", 1), ("a", 3), ("b", 0), ("b", 4), ("b", 5), ("c", 2.5)))
-    noise = (16 / 3) ** 0.5
-    assert advice.noise_sd == pytest.approx(noise)
-    assert advice.alternatives["sd"].tolist() == pytest.approx(noise / np.sqrt([2, 3, 1]))
+def test_few_repeats_borrow_three_degrees_of_freedom_and_only_upward():
+    advice = advise(frame(("a", -4), ("a", -2), ("b", -5), ("b", -2), ("b", 1), ("c", -2.5)))
+    assert advice.noise_sd == pytest.approx((20 / 3) ** 0.5)
+    variances = [(2 + 2 * 9) / 3, 9, 20 / 3]
+    assert advice.alternatives["sd"].tolist() == pytest.approx(
+        np.sqrt(np.divide(variances, [2, 3, 1]))
+    )
     assert (advice.measure_next, advice.best_now) == ("c", "b")
-    assert "pooled from repeats" in str(advice)
+    assert "estimated from repeats" in str(advice)
     with pytest.raises(ValueError, match="--noise-sd"):
         advise(frame(("a", 1), ("b", 2)))
 

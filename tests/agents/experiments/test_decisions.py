@@ -26,6 +26,10 @@ def prior(means, sds):
     return pd.DataFrame({"alternative": list("ABCDE")[: len(means)], "mean": means, "sd": sds})
 
 
+def uniform(size):
+    return prior([0.5] * size, 12**-0.5)
+
+
 def assert_as_simulated(advice, draws):
     table, losses = advice.alternatives, draws.max(axis=1, keepdims=True) - draws
     np.testing.assert_allclose(table["p_best"], (losses == 0).mean(axis=0), atol=0.005)
@@ -47,7 +51,7 @@ def assert_as_simulated(advice, draws):
 )
 def test_the_odds_of_counts_agree_with_simulation(successes, trials, minimize):
     a, b = 1.0 + np.array(successes), 1.0 + np.subtract(trials, successes)
-    advice = advise(counts(successes, trials), minimize=minimize)
+    advice = advise(counts(successes, trials), uniform(len(a)), minimize=minimize)
     assert_as_simulated(
         advice, (-1) ** minimize * np.random.default_rng(1).beta(a, b, (DRAWS, len(a)))
     )
@@ -78,10 +82,9 @@ def test_an_ab_test_is_not_stopped_by_a_gradient_of_0(write, capsys, tmp_path):
         == 0
     )
     found = json.loads(capsys.readouterr().out)
-    assert [(round(x["p_best"], 2), x["kg"]) for x in found["alternatives"]] == [
-        (0.18, 0),
-        (0.82, 0),
-    ]
+    chance = stats.norm.cdf(0.004 / math.sqrt((0.05 * 0.95 + 0.054 * 0.946) / 5000))
+    assert found["alternatives"][1]["p_best"] == pytest.approx(chance, abs=0.005)
+    assert [x["kg"] for x in found["alternatives"]] == [0, 0]
     assert (found["best_now"], found["stop"], sum(found["split"].values())) == ("B", False, 2000)
     assert "no reason to stop" in found["notes"][0]
     settled = advise(write(AB), tolerance=1e-3)
@@ -92,7 +95,7 @@ def test_an_ab_test_is_not_stopped_by_a_gradient_of_0(write, capsys, tmp_path):
 
 def test_the_gradient_of_counts_is_that_of_its_two_outcomes():
     # Means 1/2 and 3/5. A success lifts A to 2/3, and a failure drops B to A's 1/2.
-    advice = advise(counts([0, 2], [0, 3]))
+    advice = advise(counts([0, 2], [0, 3]), uniform(2))
     assert advice.alternatives["kg"].tolist() == pytest.approx([(2 / 3 - 3 / 5) / 2, 0])
     assert advice.measure_next == "A"
 
@@ -111,7 +114,8 @@ def test_a_rule_explores_while_there_is_time(rule):
 
 
 def test_thompson_goes_by_the_chance_of_being_best():
-    assert advise(counts([250, 270], 5000), rule="thompson", batch=100).split == {"A": 18, "B": 82}
+    split = advise(counts([250, 270], 5000), uniform(2), rule="thompson", batch=100).split
+    assert split == {"A": 18, "B": 82}
     chosen = [
         advise(counts([250, 270, 0], [5000, 5000, 1000 + n]), rule="thompson").measure_next
         for n in range(60)
@@ -143,9 +147,9 @@ def test_summaries_and_columns_give_what_the_single_values_give(write):
     numbered = write("Field trial\n\nplot;oat;rye\n1;5,1;4,8\n2;5,6;5,3\n3;5;5,4\n4;5,9;\n")
     for advice in (
         advise(summary),
-        advise(wide, wide=True),
-        advise(numbered, wide=True),
-        advise(numbered, wide=["oat", "rye"]),
+        advise(wide, wide=True, block=False),
+        advise(numbered, wide=True, block=False),
+        advise(numbered, wide=["oat", "rye"], block=False),
     ):
         pd.testing.assert_frame_equal(advice.alternatives, advise(long).alternatives)
 
@@ -153,7 +157,6 @@ def test_summaries_and_columns_give_what_the_single_values_give(write):
 def test_summaries_keep_sds_that_clearly_differ():
     advice = advise(prior([5.4, 5.1], [0.1, 3]).assign(n=[25, 36]))
     assert advice.alternatives["sd"].tolist() == pytest.approx([0.1 / 5, 3 / 6])
-    assert advice.noise_sd is None
 
 
 @pytest.mark.parametrize(

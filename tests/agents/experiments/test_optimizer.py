@@ -146,7 +146,7 @@ def test_equal_results_and_a_used_up_space_still_give_runs():
     ("call", "message"),
     [
         (lambda: Optimizer({f"x{i}": (0, 1) for i in range(21)}), "number of settings"),
-        (lambda: Optimizer(SETTINGS, budget=1001), "budget=1001"),
+        (lambda: Optimizer(SETTINGS, budget=100_001), "budget=100001"),
         (lambda: Optimizer(SETTINGS).ask(1001), "limit is 1,000"),
         (lambda: Optimizer({"x": (0, 1, "log")}), "above 0"),
         (lambda: Optimizer({"x": (2, 1)}), "x="),
@@ -154,7 +154,7 @@ def test_equal_results_and_a_used_up_space_still_give_runs():
         (lambda: Optimizer({"x": [1, math.inf]}), "a level of x"),
         (lambda: Optimizer({"x": (0, 1)}).withdraw({"x": 1}), "No pending run"),
         (lambda: Optimizer({"x": ("a", "b")}), "list of categories"),
-        (lambda: Optimizer({"x": (0, 1)}).tell({"x": 2}, 1), "x=2 is not allowed"),
+        (lambda: Optimizer({"x": (1, 9, "log")}).tell({"x": 0}, 1), "x=0 is not allowed"),
         (lambda: Optimizer({"x": (0, 1)}).tell({"x": 1}, math.inf), "value=inf"),
         (lambda: Optimizer({"x": (0, 1)}).tell({}, 1), "no value for 'x'"),
         (lambda: Optimizer({"x": (0, 1)}).best(), "No run has a result"),

@@ -85,14 +85,19 @@ def test_no_rows_give_a_start(write):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("170,", "270,", "row 4: temp=270.* from 20 to 200"),
+        ("0.012,", "0,", "row 4: conc=0.*log scale"),
+        ("12.25", "<1", "row 4: '<1' is not a number.*half the limit"),
         (",6,", ",6.5,", "row 4: stages=6.5.*whole"),
         ("3,water", "3,watr", "row 6: solvent='watr'.*'water'"),
         ("stages", "stage", "no column 'stages'.*'stage'"),
         ("35,", ",", "row 5 has no temp"),
         ("12.25", "12,25", "row 4 has more cells"),
         ("12.25", "lost", "row 4: 'lost' is not a number"),
-        ("ethanol,\n", "ethanol,\n" + "35,0.1,1,water,1\n" * 993, "1,001 runs"),
+        (
+            "ethanol,\n",
+            "ethanol,\n" + "".join(f"{i},0.1,1,water,1\n" for i in range(994)),
+            "1,001 distinct",
+        ),
     ],
     ids=lambda text: text[:12],
 )
