@@ -53,7 +53,7 @@ def known_noise(sd: float) -> Prior:
     return (sd, 1.0, sd, sd)
 
 
-def _priors(family: Stationary, dim: int, noise: Prior) -> tuple[Floats, Floats, Floats]:
+def log_priors(family: Stationary, dim: int, noise: Prior) -> tuple[Floats, Floats, Floats]:
     """The means, sds and bounds of the logarithms of the length scales, variance and noise."""
     rows = [_COARSE_SCALE if family._is_coarse(i) else _LENGTHSCALE for i in range(dim)]
     medians, widths, *bounds = np.transpose([*rows, _VARIANCE, noise])
@@ -79,7 +79,7 @@ def fit(
 
     count, dim = points.shape
     repeats = repeats or Repeats(np.ones(count, np.int64), 0.0)
-    centre, widths, limits = _priors(family, dim, noise)
+    centre, widths, limits = log_priors(family, dim, noise)
     squares = np.stack([family._step(i, points[:, None], points) ** 2 for i in range(dim)], axis=-1)
 
     def loss(logs: Floats) -> tuple[float, Floats]:

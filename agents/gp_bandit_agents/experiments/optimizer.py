@@ -164,7 +164,7 @@ class Optimizer:
         return dict(run.settings), self._sign * float(runs.values.max())
 
     def _finished_at(self, point: Floats) -> _Run:
-        return self._finished[(self._points(self._finished) == point).all(axis=1).argmax()]
+        return self._finished[int((self._points(self._finished) == point).all(axis=1).argmax())]
 
     def _best_point(self, model: Averaged) -> Floats:
         points, measured, counts, _ = model.designs
@@ -188,7 +188,7 @@ class Optimizer:
 
         def predicted(points: Floats) -> Floats:
             points = np.where(is_varied, points, tried[0])
-            return model.predict(space.projected(points, np.flatnonzero(is_varied).tolist()))[0]
+            return model.means(space.projected(points, np.flatnonzero(is_varied).tolist()))
 
         others, before = np.random.default_rng(0).permutation(points), predicted(points)
         changes = [

@@ -153,7 +153,8 @@ class Choices:
         return np.asarray(np.interp(values, *self._line()))
 
     def at(self, places: Floats) -> Floats:
-        return np.interp(places * (self.size > 1), *self._line()[::-1])
+        levels, own = self._line()
+        return np.asarray(np.interp(places * (self.size > 1), own, levels))
 
     def slope(self, values: Floats) -> Floats:
         return np.full(len(values), float(self.choices[-1] - self.choices[0]))

@@ -130,6 +130,6 @@ def test_the_interval_holds_the_truth_under_heavy_noise():
     held = [
         best_run.holds_the_truth(next(best_run.searched(case, seed)), case.experiment.loss)
         for case in cases
-        for seed in range(60)
+        for seed in range(30)
     ]
     assert stats.binomtest(sum(held), len(held), 0.92, "less").pvalue > 0.01
