@@ -6,7 +6,6 @@ import csv
 import io
 import itertools
 import re
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,7 +14,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from gp_bandit_envs import checks
+from gp_bandit_envs import caveats, checks
 from gp_bandit_envs.arrays import Bools
 from gp_bandit_envs.sheets.headers import (
     HEADER_WITHIN,
@@ -127,7 +126,7 @@ def _without_units(sheet: Sheet) -> Sheet:
     if not rows or not holds_units(rows[0], rows[1:]):
         return sheet
     message = f"{sheet.where(0)} is taken for units, and is not read: {checks.brief(rows[0])}."
-    warnings.warn(message, stacklevel=2)
+    caveats.warn(message, stacklevel=2)
     return replace(sheet, cells=sheet.cells[1:])
 
 
@@ -138,7 +137,7 @@ def _lacks_header(rows: Iterable[Row], score: HeaderScores, assumed: Sequence[st
 
 def _assume(path: Path, header: Sequence[str]) -> Row:
     message = f"{path} has no header, so its columns are read as: {', '.join(header)}."
-    warnings.warn(message, stacklevel=2)
+    caveats.warn(message, stacklevel=2)
     return header
 
 
@@ -147,7 +146,7 @@ def _header(name: str, rows: list[Row], at: int) -> Row:
         has_number = any(_NUMBER.fullmatch(str(cell).strip()) for cell in row)
         if has_number and sum(not is_blank(cell) for cell in row) > 1:
             message = f"{name}, row {number} is above the header, and is not read."
-            warnings.warn(message, stacklevel=2)
+            caveats.warn(message, stacklevel=2)
     return rows[at] if rows and not all(map(is_blank, rows[at])) else []
 
 
@@ -248,7 +247,7 @@ def _irregular_cells(
         for number, row in enumerate(_split(io.StringIO(body), delimiter, strict=True), first):
             if any(delimiter in cell.partition("\n")[2] for cell in row):
                 message = f"{path}, row {number}: quotation marks join several lines into one cell."
-                warnings.warn(message, stacklevel=2)
+                caveats.warn(message, stacklevel=2)
             if len(row) > width and overlong is None:
                 # Where the last column is empty, a split number pushes only a blank over the edge.
                 is_split = _SPLIT_NUMBER.search(delimiter.join(row))

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gp_bandit_envs import checks
+from gp_bandit_envs import caveats, checks
 from gp_bandit_envs.arrays import Bools, Floats
 from gp_bandit_envs.sheets.cells import Habits, Sheet, Source, blank_cells, read_sheet
 from gp_bandit_envs.sheets.headers import by_names, is_blank, key, tidy
@@ -19,18 +18,19 @@ KEEP_APART = "To keep them apart, pass --case-sensitive (case_sensitive=True in 
 _SUMMARY_WORDS = {"total", "totals", "grand total", "sum", "mean", "average"}
 
 
-def has_named_index(source: Source, keys: set[str]) -> bool:
-    """Whether a DataFrame has one of these columns as its index."""
-    return isinstance(source, pd.DataFrame) and key(source.index.name) in keys - {
-        *map(key, source.columns)
-    }
+def has_named_index(source: Source) -> bool:
+    """Whether a DataFrame has one of its columns as its index."""
+    if not isinstance(source, pd.DataFrame):
+        return False
+    names = {key(name) for name in source.index.names if name is not None}
+    return bool(names) and names.isdisjoint(map(key, source.columns))
 
 
 def read_columns(
     source: Source, what: str, wanted: Sequence[str], habits: Habits, assumed: Sequence[str] = ()
 ) -> Sheet:
     """The table under the row that has most of the `wanted` names."""
-    index = has_named_index(source, {*map(key, wanted)})
+    index = has_named_index(source)
     return read_sheet(source, what, by_names(wanted), habits, index=index, assumed=assumed)
 
 
@@ -99,7 +99,7 @@ def warn_of_merges(sheet: Sheet, spellings: Iterable[tuple[str, str]]) -> None:
     pairs = [f"{one!r} and {other!r}" for one, other in dict.fromkeys(spellings) if one != other]
     if pairs:
         more = f" (and {len(pairs) - 5:,} more)" * (len(pairs) > 5)
-        warnings.warn(
+        caveats.warn(
             f"{sheet.name}: these spellings are merged into one name: {'; '.join(pairs[:5])}"
             f"{more}. {KEEP_APART}",
             stacklevel=4,
@@ -152,4 +152,4 @@ def rows_in_words(sheet: Sheet, chosen: Bools) -> str:
 def warn_of_skipped(sheet: Sheet, empty: Bools) -> None:
     if empty.any():
         message = f"{sheet.name}: skipped for an empty value: {rows_in_words(sheet, empty)}."
-        warnings.warn(f"{message} NA, n.d., failed and the like count as empty.", stacklevel=4)
+        caveats.warn(f"{message} NA, n.d., failed and the like count as empty.", stacklevel=4)

@@ -1,8 +1,9 @@
 """A user's text file, within the limit on its size."""
 
 import math
-import warnings
 from pathlib import Path
+
+from gp_bandit_envs import caveats
 
 MAX_BYTES = 100_000_000
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -35,5 +36,5 @@ def read_text(path: Path, encoding: str | None = None, *, cure: str = "save it a
         raise ValueError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252: {cure}.")
     if best.encoding == "cp1252":
         message = f"{path} was read as Windows-1252 (cp1252). If its letters look wrong, {cure}."
-        warnings.warn(message, stacklevel=2)
+        caveats.warn(message, stacklevel=2)
     return text

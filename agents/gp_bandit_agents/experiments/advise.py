@@ -10,7 +10,6 @@ import pandas as pd
 
 from gp_bandit_agents.experiments import allocation
 from gp_bandit_agents.experiments.advice import Advice, as_percent
-from gp_bandit_agents.experiments.blocks import EACH_ROW
 from gp_bandit_agents.experiments.layouts import MAX_COUNT, Layout, read_measurements
 from gp_bandit_agents.experiments.posterior import Posterior
 from gp_bandit_agents.experiments.priors import read_prior
@@ -110,8 +109,6 @@ def advise(
         raise ValueError("There are no measurements and no prior: give at least one of them.")
     checks.integer("the number of alternatives", len(data.names), 1, MAX_ARMS)
 
-    if blocks is None and wide:
-        blocks = [EACH_ROW]
     verdict = judged(Question(data, belief, noise_sd, sign, tolerance), blocks)
     posterior, order, chances = verdict.posterior, verdict.order, verdict.chances
     losses, stop, notes = verdict.losses, verdict.stop, [*data.notes, *verdict.notes]

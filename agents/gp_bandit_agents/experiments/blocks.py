@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,20 +12,19 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import LinearOperator, cg
-from scipy.special import fdtrc
 
 from gp_bandit_agents.experiments.tally import Rows, Tally, from_residuals, pooled
-from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats, Ints
+from gp_bandit_envs.sheets.cells import blank_cells
 from gp_bandit_envs.sheets.headers import key
-from gp_bandit_envs.sheets.numbers import distinct_cells, looks_numeric
+from gp_bandit_envs.sheets.numbers import distinct_cells
 
 EACH_ROW = "row"  # of a wide table
 _EXACT_RIVALS = 50
-_POOL = "--no-block (block=False in Python)"
+POOL = "--no-block (block=False in Python)"
 
 
-class _Design:
+class Design:
     """Least squares for value = alternative + block, with the blocks eliminated."""
 
     def __init__(self, rows: Rows, blocks: Ints) -> None:
@@ -35,13 +36,25 @@ class _Design:
         self.block_sizes = np.bincount(blocks, rows.sizes).clip(1)
         self.seen = np.flatnonzero(self.sizes)
 
-    def strangers(self) -> tuple[str, str] | None:
-        """Two alternatives that no chain of shared blocks connects."""
+    def _outsiders(self) -> Ints:
+        """The alternatives that no chain of shared blocks connects with most of the others."""
         graph: Any = sparse.block_array([[None, self.cells], [self.cells.T, None]])
         parts = connected_components(graph, directed=False)[1][self.seen]
-        for i in self.seen[parts != parts[:1]]:
-            return self.rows.names[self.seen[0]], self.rows.names[i]
+        return np.asarray(self.seen[parts != np.bincount(parts).argmax()])
+
+    def strangers(self) -> tuple[str, str] | None:
+        """Two alternatives that cannot be compared, if there are such."""
+        for outsider in (outsiders := self._outsiders()):
+            return self.rows.names[np.setdiff1d(self.seen, outsiders)[0]], self.rows.names[outsider]
         return None
+
+    def joined(self) -> Design:
+        """With any outsiders put into a block of the rest, to see what blocks do for those."""
+        is_outside = np.isin(self.rows.alternatives, self._outsiders())
+        if not is_outside.any():
+            return self
+        inside = np.bincount(self.blocks, self.rows.sizes * ~is_outside).argmax()
+        return Design(self.rows, pd.factorize(np.where(is_outside, inside, self.blocks))[0])
 
     def _solved(self, contrast: Floats) -> Floats:
         def times(x: Floats) -> Floats:
@@ -70,7 +83,11 @@ class _Design:
         total = self.sizes.sum() - self.cells.sum(axis=0).astype(bool).sum() - len(self.seen) + 1
         freedom *= total / (freedom.sum() or 1.0)
         sizes = self._effective_sizes(sign * means)
-        return from_residuals(rows, sizes, sizes * means, rest - levels[self.blocks], freedom)
+        found = from_residuals(rows, sizes, sizes * means, rest - levels[self.blocks], freedom)
+        if found.squares.any():
+            return found
+        # Rounded values can differ by the very same in every block, and are noisy all the same.
+        return replace(found, squares=freedom * _last_digit(rows.means) ** 2 / 12)
 
     def _effective_sizes(self, scores: Floats) -> Floats:
         """Those of unblocked samples that would be as sure of the leader's gap to each rival."""
@@ -88,82 +105,42 @@ class _Design:
         return np.asarray(sizes)
 
 
-def _blocks(rows: Rows, titles: Sequence[str]) -> Ints:
+def _last_digit(values: Floats) -> float:
+    steps = (10.0**-digits for digits in range(13))
+    return next((x for x in steps if np.allclose(values / x, np.rint(values / x), 0, 1e-6)), 0.0)
+
+
+def block_numbers(rows: Rows, titles: Sequence[str]) -> Ints:
     """A number for each row, which it shares with those that agree in all these columns."""
     blocks = np.zeros(len(rows.sums), np.int64)
     for title in titles:
-        codes, distinct = distinct_cells(rows.others[title])
-        merged = pd.factorize(np.array([key(cell) for cell in distinct], object))[0]
+        column = rows.others[title]
+        # A merged cell has its text in its first row alone.
+        codes, distinct = distinct_cells(column.mask(blank_cells(column)).ffill())
+        keys = [unicodedata.normalize("NFKC", key(cell)) for cell in distinct]
+        merged = pd.factorize(np.array(keys, object))[0]
         blocks = pd.factorize(blocks * len(distinct) + merged[codes])[0]
     return blocks
+
+
+def _require_filled(rows: Rows, title: str) -> None:
+    column = rows.others[title]
+    for row in column.index[blank_cells(column)]:
+        raise ValueError(
+            f"Row {row} has no {title}, which is needed to compare within each {title}. Fill it "
+            f"in, or to pool the rows, pass {POOL}."
+        )
 
 
 def within(rows: Rows, titles: Sequence[str], sign: float) -> Tally:
     if not titles or np.count_nonzero(rows.totals(rows.sizes)) < 2:
         return pooled(rows)
-    design = _Design(rows, _blocks(rows, titles))
+    for title in titles:
+        _require_filled(rows, title)
+    design = Design(rows, block_numbers(rows, titles))
     if apart := design.strangers():
         raise ValueError(
             f"{apart[0]!r} and {apart[1]!r} cannot be compared within each "
-            f"{' and '.join(titles)}, because they share none. To pool the rows, pass {_POOL}."
+            f"{' and '.join(titles)}, because they share none. To pool the rows, pass {POOL}."
         )
     return design.tally(sign)
-
-
-def _groups_rows(column: pd.Series) -> bool:
-    """Identifiers and further results do not, though a few of their values may repeat."""
-    sample = column[:100_000]
-    if len(column) > len(sample) and sample.dtype.kind == "f" and (sample % 1 > 0).any():
-        return sample.nunique() <= len(sample) / 2
-    codes, distinct = distinct_cells(column)
-    if not 1 < len(distinct) < len(column):
-        return False
-    if (np.bincount(codes)[codes] > 1).mean() > 0.5 or not any(map(looks_numeric, distinct)):
-        return True
-    numbers = pd.to_numeric(pd.Series(distinct), errors="coerce")
-    return bool((numbers % 1 == 0).all() and np.ptp(numbers) < 2 * len(numbers))  # as days are
-
-
-def _chance_of_no_effect(before: Tally, after: Tally) -> float:
-    """By the F test."""
-    used, left = before.freedom.sum() - after.freedom.sum(), after.freedom.sum()
-    explained = before.squares.sum() - after.squares.sum()
-    if used < 0.5 or explained <= 1e-12 * before.squares.sum():
-        return 1.0
-    if left < 0.5 or not after.squares.any():
-        return 0.0
-    return float(fdtrc(used, left, explained / used / (after.squares.sum() / left)))
-
-
-def found_blocks(
-    rows: Rows, sign: float, disagree: Callable[[Tally, Tally], bool]
-) -> tuple[list[str], Tally]:
-    """The columns whose groups really differ, and in a way that changes the verdict."""
-    chosen: list[str] = []
-    data = pooled(rows)
-    left = [title for title, column in rows.others.items() if _groups_rows(column)]
-    while left and np.count_nonzero(data.counts) > 1:
-        designs = {title: _Design(rows, _blocks(rows, [*chosen, title])) for title in left}
-        tallies = {title: x.tally(sign) for title, x in designs.items() if not x.strangers()}
-        chances = {title: _chance_of_no_effect(data, x) for title, x in tallies.items()}
-        real = sorted((x for x in tallies if chances[x] < 0.05), key=lambda x: (chances[x], x))
-        if (title := next((x for x in real if disagree(data, tallies[x])), None)) is None:
-            break
-        if not _is_planned(designs[title]) or not tallies[title].freedom.any():
-            raise ValueError(
-                f"The column {checks.brief(title)} groups the rows unevenly, and comparing within "
-                "its groups changes the verdict. If it was settled before the results were, as a "
-                f"week or a batch is, pass --block {title} (block= in Python). If it is itself a "
-                f"result, pass {_POOL}."
-            )
-        chosen, data = [*chosen, title], tallies[title]
-        left.remove(title)
-    return chosen, data
-
-
-def _is_planned(design: _Design) -> bool:
-    """A column that follows from the results would hardly have equally many rows in each group."""
-    rows = design.rows
-    counts = sparse.csr_array((np.ones(len(rows.sums)), (rows.alternatives, design.blocks)))
-    is_shared = np.bincount(counts.indices) > 1
-    return bool(np.ptp(counts.data) == 0 and is_shared[design.blocks].mean() > 0.5)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from gp_bandit_agents.experiments.blocks import EACH_ROW
 from gp_bandit_agents.experiments.names import numbered
 from gp_bandit_agents.experiments.priors import Prior
 from gp_bandit_agents.experiments.running_totals import daily_counts
@@ -72,7 +73,7 @@ def read_measurements(
     if sheet is None or not sheet.header:
         names = [] if prior is None else prior.names
         return Rows.of_values(names, np.empty(0, np.int64), np.empty(0))
-    for title in layout.blocks:
+    for title in (x for x in layout.blocks if not (layout.wide and key(x) == EACH_ROW)):
         column_named(sheet, title)
     if layout.wide:
         return from_columns(sheet, layout.wide, prior, habits, isinstance(source, pd.DataFrame))
@@ -117,7 +118,7 @@ def _read(source: Source, layout: Layout, habits: Habits) -> Sheet:
         keys = [{key(cell) for cell in row} for row in rows]
         return [len(known) + 1 if usual <= own else len(known & own) for own in keys]
 
-    index = has_named_index(source, usual)
+    index = has_named_index(source)
     return read_sheet(source, "measurements", scores, habits, index=index, long=long, assumed=long)
 
 
@@ -187,9 +188,11 @@ def _from_counts(sheet: Sheet, layout: Layout, prior: Prior | None, habits: Habi
             "delete it, since it is read as an alternative.",
             stacklevel=2,
         )
-    successes, trials = daily_counts(sheet.name, alternatives, numbers, layout.running_totals)
-    squares = successes * (1 - successes / np.maximum(trials, 1))
     others = other_columns(sheet, [layout.alternative, *titles])
+    successes, trials = daily_counts(
+        sheet.name, alternatives, numbers, others.values(), layout.running_totals
+    )
+    squares = successes * (1 - successes / np.maximum(trials, 1))
     return Rows(names, alternatives, successes, trials, squares, "counts", others)
 
 

@@ -73,7 +73,7 @@ def _refuse_typos(sheet: Sheet, cells: pd.Series, names: list[str], found: Ints)
         commonest |= dict.fromkeys(_near_spellings(names[number]), number)
     for number in rare:
         twin = max((commonest[x] for x in _near_spellings(names[number])), key=lambda i: counts[i])
-        if counts[twin] >= 2 * counts[number]:
+        if counts[twin] >= counts[number] + 2:
             raise ValueError(
                 f"{sheet.name}, row {cells.index[int(np.argmax(found == number))]}: "
                 f"{names[number]!r} looks like a slip for {names[twin]!r}, which has "

@@ -35,7 +35,9 @@ def pooled_noise(data: Tally) -> float:
     if not data.squares.any() or not data.freedom.any():
         why = "no alternative is measured twice"
         if (data.counts > 1).any():
-            why = "all repeats agree exactly" if data.freedom.any() else "no comparison is repeated"
+            why = (
+                "all repeats agree exactly" if data.freedom.any() else "the blocks leave no repeats"
+            )
         raise ValueError(
             f"The noise cannot be estimated, because {why}: "
             "pass --noise-sd (noise_sd= in Python), the sd of one measurement."

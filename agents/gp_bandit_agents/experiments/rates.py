@@ -21,6 +21,8 @@ def shared_prior(successes: Floats, trials: Floats) -> tuple[float, float]:
     """One Beta(a, b) for all, whose level and strength are the likeliest given all the counts."""
     states, repeats = np.unique(successes + 1j * trials, return_counts=True)
     wins, sizes = states.real, states.imag
+    overall = (successes.sum() + 0.5) / (trials.sum() + 1)
+    seen = sizes * overall * (1 - overall)
 
     def shape(x: Floats) -> tuple[float, float]:
         return math.exp(x[1]) / expit(-x[0]), math.exp(x[1]) / expit(x[0])
@@ -31,14 +33,21 @@ def shared_prior(successes: Floats, trials: Floats) -> tuple[float, float]:
         # Jeffreys's prior on the level, and a log-normal one on the strength.
         prior = (math.log(variance) - (x[1] - math.log(_USUAL_STRENGTH)) ** 2) / 2
         # Laplace's term for the unknown level, without which few alternatives seem too alike.
-        seen = sizes * variance
-        precision = repeats @ (seen / (1 + seen * math.exp(-x[1]))) + variance
+        precision = repeats @ (seen / (1 + seen * math.exp(-x[1]))) + overall * (1 - overall)
         return float(math.log(precision) / 2 - fit - prior)
 
-    start = np.array([logit((successes.sum() + 1) / (trials.sum() + 2)), 0.0])
+    start = np.array([logit(overall), 0.0])
     simplex = start + np.array([[-0.5, 0], [0.5, 0], [0, 1]])
     options: Any = {"initial_simplex": simplex, "xatol": 1e-5, "fatol": math.inf}
     return shape(minimize(cost, start, method="Nelder-Mead", options=options).x)
+
+
+def is_of_rates(prior: Prior | None) -> bool:
+    """Whether values of 0 and 1 can be taken as counts under it."""
+    if prior is None or 100 in prior.whole:
+        return True
+    is_possible = (prior.sd > 0) & (prior.sd**2 < prior.mean * (1 - prior.mean))
+    return prior.cov is None and bool(is_possible.all())
 
 
 def stated_prior(prior: Prior) -> tuple[Floats, Floats]:

@@ -106,10 +106,9 @@ def read_runs(source: Source | None, space: Space, result: str, habits: Habits) 
         x for x, cells in zip(space.ordered, numeric, strict=False) if percents_in(cells).any()
     ):
         # With the range 0:1, 70% is 0.7, and with 0:100 it is 70.
-        highest = space.settings[axis].at(np.ones(1))[0]
-        percents[axis] = (
-            100 if np.median(columns[axis]) > highest * (1 if highest <= 1 else 5) else 1
-        )
+        low, high = space.settings[axis].at(np.array([0.0, 1.0]))
+        fits = {x: sum(low <= cell / x <= high for cell in columns[axis]) for x in (1, 100)}
+        percents[axis] = 100 if fits[100] > fits[1] and high < 5 else 1
         columns[axis] = [float(in_full(x / percents[axis])) for x in columns[axis]]
     for axis, setting in enumerate(space.settings):
         if isinstance(setting, Choices) and not setting.is_ordered:

@@ -85,6 +85,7 @@ class Space:
         slack = np.array([_SET_BY_HAND * (axis in self.real) for axis in range(self.dim)])
         ends = np.array([float(setting.size > 1) for setting in self.settings])
         inside = ((points >= -slack) & (points <= ends + slack)).all(axis=1)
+        inside &= (np.abs(self.snapped(points) - points) <= slack + 1e-9).all(axis=1)
         if self.region is not None:
             inside &= self.region.holds(self.region.values(points), 3.1 * _SET_BY_HAND)
         return np.asarray(inside)

@@ -120,7 +120,7 @@ class Suggestions:
         if optimizer._noise_sd is not None:
             return []
         note = f"The noise sd of one result is estimated at {optimizer._model().noise_sd:.2g}."
-        if self._runs.designs().counts.max() == 1:
+        if len({run.point.tobytes() for run in optimizer._finished}) == self._count:
             note += (
                 " No settings have two results, so that is rough: repeat the best before you rely "
                 "on it, or pass --noise-sd."
@@ -226,7 +226,7 @@ def suggest(
     totals = found_totals(sheet.space, [entry.settings for entry in sheet.entries])
     sheet.space.constrain(totals)
     notes = [
-        f"In every run {total.text}, so the suggestions keep that. To let the sum vary, give it a "
+        f"In these runs {total.text}, so the suggestions keep that. To let the sum vary, give it a "
         f"limit, as in --constraint '{total.text.replace(' = ', ' <= ')}'."
         for total in totals
     ]

@@ -27,6 +27,7 @@ class Rows:
     layout: str = "rows"
     others: Mapping[str, pd.Series] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    is_paired: bool = False  # it is a wide table, nearly all of whose rows compare alternatives
 
     @classmethod
     def of_values(cls, names: list[str], alternatives: Ints, values: Floats) -> Rows:

@@ -8,11 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtri
 
-from gp_bandit_agents.experiments.blocks import found_blocks, within
+from gp_bandit_agents.experiments.blocks import EACH_ROW, within
+from gp_bandit_agents.experiments.groupings import found_blocks
 from gp_bandit_agents.experiments.noise import contradiction, pooled_noise
 from gp_bandit_agents.experiments.odds import odds
 from gp_bandit_agents.experiments.posterior import Posterior, of_counts, of_values
 from gp_bandit_agents.experiments.priors import Prior
+from gp_bandit_agents.experiments.rates import is_of_rates
 from gp_bandit_agents.experiments.tally import Rows, Tally
 from gp_bandit_envs.arrays import Floats, Ints
 from gp_bandit_envs.sheets.headers import key
@@ -42,7 +44,7 @@ class Question:
 
     @property
     def _is_about_rates(self) -> bool:
-        rows, is_bare = self.rows, self.prior is None and self.noise_sd is None
+        rows, is_bare = self.rows, self.noise_sd is None and is_of_rates(self.prior)
         are_outcomes = rows.layout == "rows" and is_bare and np.isin(rows.sums, (0, 1)).all()
         return rows.layout == "counts" or bool(are_outcomes)
 
@@ -75,8 +77,6 @@ class Question:
 
     def disagree(self, before: Tally, after: Tally) -> bool:
         """On the best, on the stop, or by half a standard error on the leader's chance."""
-        if self.noise_sd is None and not self._is_about_rates and not after.squares.any():
-            return True  # the blocks leave no noise to be seen
         one, other = self.verdict(before), self.verdict(after)
         sure = [ndtri(x.chances[x.order[0]].clip(1e-3, 1 - 1e-3)) for x in (one, other)]
         is_same = (one.order[0], one.stop) == (other.order[0], other.stop)
@@ -86,6 +86,8 @@ class Question:
 def judged(question: Question, blocks: Sequence[str] | None) -> Verdict:
     """Within the groups of these columns, or with None, of any that matter."""
     rows, why = question.rows, ""
+    if blocks is None and rows.is_paired:
+        blocks = [EACH_ROW]
     if blocks is None:
         titles, data = found_blocks(rows, question.sign, question.disagree)
         why = ", because that changes the verdict"

@@ -22,6 +22,7 @@ from gp_bandit_envs.sheets.columns import (
     listed,
     numbers_in,
     other_columns,
+    percents_in,
     refuse_overlong_rows,
     refuse_summary_row,
     warn_of_skipped,
@@ -67,6 +68,8 @@ def from_columns(
         Rows.of_values(names, alternatives, values[filled]),
         others=others | {EACH_ROW: pd.Series(places)},
         notes=(note,) * bool(left_out),
+        # Columns of very unequal lengths are rather lists that stand side by side.
+        is_paired=bool((filled.sum(axis=0)[places] > 1).mean() >= 0.75),
     )
 
 
@@ -90,6 +93,7 @@ def _require_header(sheet: Sheet, titles: list[str], values: Floats, habits: Hab
 def _numeric_columns(sheet: Sheet, habits: Habits) -> list[pd.Series]:
     """All that hold numbers, but for any that counts the rows."""
     places = [i for i in range(len(sheet.header)) if any(map(is_result, listed(sheet.column(i))))]
+    places = _of_one_kind(sheet, places)
     for title in (sheet.header[i] for i in places if is_summary_word(sheet.header[i])):
         raise ValueError(
             f"{sheet.name}: the column {tidy(title)!r} looks like a summary. {_NAME_THEM}"
@@ -110,6 +114,18 @@ def _numeric_columns(sheet: Sheet, habits: Habits) -> list[pd.Series]:
                 f"be an alternative. {_NAME_THEM}"
             )
     return [sheet.cells[i] for i in (places if len(kept) < 2 else kept)]
+
+
+def _of_one_kind(sheet: Sheet, places: list[int]) -> list[int]:
+    """A lone column of percentages, or of yes and no, is no rival to those of plain numbers."""
+    kinds: dict[tuple[bool, bool], list[int]] = {}
+    for i in places:
+        has_numbers = any(map(looks_numeric, listed(sheet.cells[i])))
+        kinds.setdefault((has_numbers, bool(percents_in(sheet.cells[i]).any())), []).append(i)
+    several = [own for own in kinds.values() if len(own) > 1]
+    if len(kinds) > 1 and len(several) != 1:
+        raise ValueError(f"{sheet.name} has columns with unlike kinds of values. {_NAME_THEM}")
+    return several[0] if several else places
 
 
 def _counts_rows(column: Floats) -> bool:

@@ -29,7 +29,7 @@ def printed(found):
 def test_a_mixture_keeps_its_total_as_printed(write):
     found = suggest(write(BLENDS), PARTS, maximize="y", batch=4)
     assert printed(found).sum(axis=1).tolist() == [100] * 4
-    assert "In every run flour + sugar + fat = 100" in found.notes[0]
+    assert "In these runs flour + sugar + fat = 100" in found.notes[0]
     assert [text for text in found.notes if "Outside" in text] == []
     free = suggest(
         write(BLENDS), PARTS, maximize="y", batch=4, constraints=["flour+sugar+fat<=300"]
@@ -50,7 +50,7 @@ def test_a_total_is_found_among_other_settings_and_with_a_part_that_never_varied
 def test_no_total_is_found_where_there_is_none(seed):
     space = {f"x{i}": (0, 100) if i % 2 else (1, 5, "int") for i in range(12)}
     runs = pd.DataFrame(Optimizer(space, seed=seed).ask(5)).round().assign(y=None)
-    assert not any("In every run" in note for note in suggest(runs, space, maximize="y").notes)
+    assert not any("In these runs" in note for note in suggest(runs, space, maximize="y").notes)
 
 
 KINDS = [(0, 10), (0.01, 10, "log"), (0, 10, "int"), [0, 1, 2.5, 5, 10]]
@@ -124,3 +124,17 @@ def test_the_command_takes_constraints_and_one_result(capsys):
     assert "\n5,0,\n" in capsys.readouterr().out
     assert main([*command, "--maximize=z"]) == 2
     assert "choose among y, z" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("text", "scale", "stated"),
+    [
+        (BLENDS + "45,25,20,7\n", 1, []),
+        ("flour,sugar,fat,y\n100,100,50,1\n50,150,50,2\n0,50,200,3\n83.3,83.3,83.3,4\n", 2.5, []),
+        ("flour,sugar,fat,y\n10,40,50,1\n30,20,50,2\n45,5,50,3\n", 1, ["flour + sugar <= 80"]),
+    ],
+)
+def test_a_total_outlasts_a_slip_a_rounding_and_another_constraint(write, text, scale, stated):
+    space = dict.fromkeys(PARTS, (0, 100 * scale))
+    found = suggest(write(text), space, maximize="y", batch=3, constraints=stated)
+    assert printed(found).sum(axis=1).tolist() == [100 * scale] * 3

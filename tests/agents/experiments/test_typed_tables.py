@@ -100,3 +100,19 @@ def test_a_formula_with_no_stored_value_is_named_if_it_is_needed(tmp_path):
         advise(saved(tmp_path, [*rows, ["a", "=5*8"]]))
     with pytest.raises(ValueError, match="cell C2 has a formula"):
         next_runs(saved(tmp_path, [[*SETTINGS, "yield"], [50, 3, "=A2/B2"]]))
+
+
+def test_a_side_column_of_another_kind_is_no_alternative(write):
+    text = "a,b,humidity,checked\n10.1,10.9,45%,yes\n10.3,11.2,52%,no\n9.9,10.6,48%,yes\n"
+    assert advise(write(text), wide=True).alternatives["name"].tolist() == ["a", "b"]
+
+
+def test_a_range_of_fractions_is_told_by_the_cells_that_fit_it(write):
+    runs = write("p,yield\n0%,1\n0%,2\n0%,1\n0%,2\n20%,5\n40%,9\n")
+    assert next_runs(runs, {"p": (0, 0.5)}).best.settings == {"p": 0.4}
+
+
+def test_yes_and_no_under_a_prior_are_counts_too(write):
+    prior = write("alternative,mean,sd\na,5%,1%\nb,5%,1%\n", "prior.csv")
+    rows = advise(write("alternative,value\na,yes\na,no\nb,no\n"), prior).to_json()
+    assert rows == advise(write("alternative,successes,trials\na,1,2\nb,0,1\n"), prior).to_json()

@@ -188,3 +188,54 @@ def test_running_totals_are_not_added_up(step):
     assert advise(data, running_totals=False).alternatives["count"].tolist() == [1815, 1815]
     with pytest.raises(ValueError, match="cannot hold running totals"):
         advise(pd.concat([days[0], days[2], days[1]]), running_totals=True)
+
+
+@pytest.mark.parametrize("successes", [0, 20])
+def test_no_success_or_no_failure_yet_is_no_reason_to_stop(successes):
+    assert advise(counts([successes] * 2, 20), tolerance=1e-3).stop is False
+
+
+def test_a_block_that_matters_is_never_dropped_silently():
+    late = pd.DataFrame([("July", "C", 1, 10)], columns=RAMP.columns)
+    with pytest.raises(ValueError, match="'A' and 'C' cannot be compared within each month"):
+        advise(pd.concat([RAMP, late]))
+    with pytest.raises(ValueError, match="Row 1 has no month"):
+        advise(RAMP.assign(month=["May", "", "June", ""]))
+    with pytest.raises(ValueError, match="'month' groups the rows unevenly"):
+        advise(RAMP.assign(month=["Mai", "May", "June", "June"]))
+    assert advise(RAMP.set_index("month").assign(tags=[[1]] * 4)).best_now == "A"
+
+
+def test_a_randomised_log_is_not_refused_for_its_other_columns():
+    rng = np.random.default_rng(0)
+    for _ in range(8):
+        arm, phone = rng.integers(2, size=(2, 2000))
+        bought = rng.random(2000) < 0.05 + 0.02 * arm + 0.1 * phone
+        log = pd.DataFrame({"alternative": arm, "value": bought, "phone": phone})
+        log = log.assign(revenue=bought * 20, clicked=bought | (rng.random(2000) < 0.3))
+        assert advise(log).to_json() == advise(log[["alternative", "value", "phone"]]).to_json()
+
+
+def test_equal_differences_have_the_noise_of_their_rounding():
+    table = advise(pd.DataFrame({"a": [10.2, 31.5, 20.1], "b": [11.2, 32.5, 21.1]}), wide=True)
+    assert table.alternatives["sd"].tolist() == pytest.approx([0.1 / 36**0.5] * 2)
+
+
+def test_lists_side_by_side_are_not_taken_for_pairs():
+    lists = pd.DataFrame({"a": [10.1, 10.4, 9.9, 12.5, 12.9, 12.2, 12.7, 13.1]})
+    lists["b"] = pd.Series([10.9, 10.6, 11.2])
+    pooled = advise(lists, wide=True, block=False)
+    assert advise(lists, wide=True).to_json() == pooled.to_json()
+    assert (pooled.best_now, advise(lists, wide=True, block="row").best_now) == ("a", "b")
+
+
+def test_running_totals_that_are_late_split_or_corrected():
+    days = [counts([50 * day, 55 * day], 1000 * day) for day in range(11, 18)]
+    split = pd.concat([x.assign(device=d) for x in days for d in "ab"], ignore_index=True)
+    split.loc[split["device"] == "b", ["successes", "trials"]] //= 5
+    corrected = pd.concat([*days[:3], counts([649, 770], 14_000), *days[4:]])
+    for data in (pd.concat(days[:4]), split, corrected):
+        with pytest.raises(ValueError, match="--running-totals"):
+            advise(data)
+    assert advise(corrected, running_totals=True).to_json() == advise(days[-1]).to_json()
+    assert advise(split, running_totals=True).alternatives["count"].tolist() == [20_400] * 2
