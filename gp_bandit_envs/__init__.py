@@ -15,9 +15,9 @@ __version__ = "0.1.0"
 
 __all__ = [
     "ENV_IDS", "RBF", "ArmsEnv", "ArmsProblem", "ArmsTruth", "Belief", "BernoulliBanditEnv",
-    "BernoulliProblem", "Bridge", "Brownian", "Bumps", "Floor", "GPMaxBanditEnv", "GPProblem",
-    "GaussianBanditEnv", "GaussianProblem", "Matern12", "Matern32", "Matern52", "Problem",
-    "SortedArms", "Stationary", "SubsetBanditEnv", "SymmetricActions", "TableBanditEnv",
+    "BernoulliProblem", "Bridge", "Brownian", "Bumps", "FixedInfo", "Floor", "GPMaxBanditEnv",
+    "GPProblem", "GaussianBanditEnv", "GaussianProblem", "Matern12", "Matern32", "Matern52",
+    "Problem", "SortedArms", "Stationary", "SubsetBanditEnv", "SymmetricActions", "TableBanditEnv",
     "__version__", "agent_seed", "gp_lower_bound", "gp_upper_bound", "lai_robbins_bound",
     "orkg_bound", "regret_floor",
 ]  # fmt: skip

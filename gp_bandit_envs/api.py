@@ -14,7 +14,7 @@ from gp_bandit_envs.bounds.published import (
 )
 from gp_bandit_envs.core.belief import Belief
 from gp_bandit_envs.core.problem import Problem
-from gp_bandit_envs.core.wrappers import SortedArms, SymmetricActions
+from gp_bandit_envs.core.wrappers import FixedInfo, SortedArms, SymmetricActions
 from gp_bandit_envs.gp.env import GPMaxBanditEnv
 from gp_bandit_envs.gp.kernel import Stationary
 from gp_bandit_envs.gp.kernels import RBF, Bridge, Brownian, Bumps, Matern12, Matern32, Matern52

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -112,3 +113,41 @@ class Faulty(RoundRobin):
 def complaints(stderr):
     """Its lines, less the note about compiling, which depends on what earlier tests have run."""
     return [line for line in stderr.splitlines() if not line.startswith("note: Compiling")]
+
+
+def yields():
+    """A small table of measurements, with two repeats of each row."""
+    import pandas as pd
+
+    rows = [(s, t) for s in ("water", "oil", "brine") for t in (20, 40, 60, 80)] * 2
+    values = np.random.default_rng(0).normal(50, 10, len(rows)).round(1)
+    return pd.DataFrame(rows, columns=["solvent", "temp"]).assign(y=values)
+
+
+class Peeks(RoundRobin):
+    """It finds its episode from its seed, and plays the best arm."""
+
+    def __init__(self, env_id, kwargs):
+        self.game = env_id, kwargs
+
+    def reset(self, problem, seed=None):
+        episode = next(n for n in range(99) if agent_seed(EVALUATION_SEED, n) == seed)
+        env = gym.make(self.game[0], **self.game[1])
+        env.reset(seed=EVALUATION_SEED, options={"episode": episode})
+        self.best, self.t = env.unwrapped.best_action, 0
+
+    def act(self, observation):
+        return self.best if self.t else 0
+
+    def update(self, action, value):
+        self.t += 1
+
+
+def everywhere(results, folder):
+    """The printed table and each export, as text on one line."""
+    texts = [str(results)]
+    for kind in ("csv", "md", "tex"):
+        results.export(folder / f"out.{kind}")
+        texts.append((folder / f"out.{kind}").read_text("utf-8"))
+    texts[-1] = re.sub(r"} \\\\\n\\multicolumn{\d+}{l}{\\footnotesize", "", texts[-1])
+    return [" ".join(text.split()) for text in [*texts, results.plot().get_supxlabel()]]

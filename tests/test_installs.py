@@ -1,6 +1,7 @@
 """A short run of every part, on awkward machines. It is also what the lowest versions must pass."""
 
 import os
+import shutil
 import subprocess
 import sys
 
@@ -10,7 +11,7 @@ import pytest
 
 from gp_bandit_agents import advise, compare, load_policy, load_results, play, train
 from gp_bandit_agents.cli import main
-from support import COMMAND, GAUSSIAN, GP, RoundRobin, run_python
+from support import COMMAND, GAUSSIAN, GP, RoundRobin, library_copy, run_python
 
 pytestmark = pytest.mark.slow
 
@@ -108,3 +109,12 @@ def test_a_full_cache_disk(tmp_path):
     full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (50, 50))\n"
     variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "PYTHONDONTWRITEBYTECODE": "1"}
     assert run_python(full + DRAW, env=variables) == run_python(DRAW)
+
+
+@pytest.mark.slow
+def test_the_library_imports_from_a_zip(tmp_path):
+    library_copy(tmp_path / "copy")
+    archive = shutil.make_archive(str(tmp_path / "library"), "zip", tmp_path / "copy")
+    code = "import gp_bandit_agents as a; print(a.compare.__code__.co_filename, len(a.suite_tasks('gp-v1')))"
+    printed = run_python(code, env=os.environ | {"PYTHONPATH": archive}, cwd=tmp_path)
+    assert printed.startswith(archive)

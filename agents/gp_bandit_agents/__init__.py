@@ -61,6 +61,7 @@ __all__ = [
     "__version__",
     "advise",
     "agent_seed",
+    "check_agent",
     "compare",
     "gittins_index",
     "knowledge_gradient",

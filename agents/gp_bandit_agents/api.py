@@ -1,6 +1,6 @@
 """The public names and the built-in agents. The package loads this when one is first used."""
 
-from gp_bandit_agents.benchmark.compare import compare
+from gp_bandit_agents.benchmark.compare import check_agent, compare
 from gp_bandit_agents.benchmark.dataset import Rollouts, load_rollouts
 from gp_bandit_agents.benchmark.play import EVALUATION_SEED, Episode, play
 from gp_bandit_agents.benchmark.results import Results, load_results

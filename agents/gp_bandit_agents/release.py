@@ -1,19 +1,27 @@
 """Which release of this library is running."""
 
 import hashlib
-from pathlib import Path
+from collections.abc import Iterator
+from importlib import resources
+from importlib.resources.abc import Traversable
 
 import gp_bandit_envs
 
+_PACKAGES = ("gp_bandit_envs", "gp_bandit_agents")
+
+
+def _sources(folder: Traversable) -> Iterator[bytes]:
+    for item in sorted(folder.iterdir(), key=lambda item: item.name):
+        if item.is_dir():
+            yield from _sources(item)
+        elif item.name.endswith(".py"):
+            yield from item.read_bytes().splitlines()
+
 
 def _source_hash() -> str:
-    roots = (Path(gp_bandit_envs.__file__).parent, Path(__file__).parent)
-    digest = hashlib.sha256()
-    for root in roots:
-        for name in sorted(path.relative_to(root).as_posix() for path in root.rglob("*.py")):
-            lines = (root / name).read_bytes().splitlines()
-            digest.update(b"\n".join(x for x in lines if not x.startswith(b"__version__")))
-    return digest.hexdigest()[:12]
+    lines = (line for name in _PACKAGES for line in _sources(resources.files(name)))
+    kept = (line for line in lines if not line.startswith(b"__version__"))
+    return hashlib.sha256(b"\n".join(kept)).hexdigest()[:12]
 
 
 # Read on import, so that it describes the code in memory even if the files are edited later.

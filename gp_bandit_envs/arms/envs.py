@@ -214,17 +214,6 @@ class BernoulliBanditEnv(ArmsEnv):
         super().__init__(made, observation, render_mode, reward=reward)
 
 
-def departure_from_prior(truth: ArmsTruth) -> str | None:
-    """What, if anything, keeps the means or values from following the stated prior and noise."""
-    faults = {
-        "fixed means": truth.fixed_means is not None,
-        "a hidden truth": truth.tasks.hidden or truth._hidden_means,
-        "a truth of your own": type(truth) not in (GaussianTruth, BernoulliTruth),
-        "clipped rewards": getattr(truth.problem, "clip", None),
-    }
-    return next((name for name, is_there in faults.items() if is_there), None)
-
-
 def with_expected_regret(game: Game) -> Game:
     """The same game, with the measure `expected_regret`."""
     if not isinstance(game.truth, ArmsTruth):
@@ -236,7 +225,7 @@ def with_expected_regret(game: Game) -> Game:
 
 
 def _prepare_expected_regret(truth: ArmsTruth, what: str) -> None:
-    fault = departure_from_prior(truth)
+    fault = truth.departure_from_prior()
     if getattr(truth.problem, "prior_cov", None) is not None:
         fault = "correlated arms"
     if truth.problem.goal != "total":

@@ -2,14 +2,13 @@
 
 import itertools
 import math
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from gp_bandit_envs import checks
+from gp_bandit_envs import caveats, checks
 from gp_bandit_envs.arms import correlated, independent
 from gp_bandit_envs.arms.expected import NormalBest
 from gp_bandit_envs.arms.independent import own
@@ -116,7 +115,7 @@ class GaussianProblem(ArmsProblem):
         reach = 3 * np.hypot(np.where(flat, 1.0, self.prior_sd), self.noise_sd)
         low, high = (self.prior_mean - reach).min(), (self.prior_mean + reach).max()
         if flat.any():
-            warnings.warn(
+            caveats.warn(
                 f"exp3pp cannot tell the size of rewards from a flat prior, and assumes "
                 f"[{low:.3g}, {high:.3g}]: pass reward_range=(low, high).",
                 stacklevel=2,

@@ -85,7 +85,17 @@ class _FromFunction:
     bounds: tuple[float, float]
 
     def __call__(self, draws: Draws) -> Floats:
-        return np.array([self.one(key) for key in draws.keys().tolist()])
+        keys = draws.keys().tolist()
+        return np.array([self.twice(keys[0]), *map(self.one, keys[1:])])
+
+    def twice(self, key: int) -> Floats:
+        if not np.array_equal(means := self.one(key), self.one(key)):
+            raise ValueError(
+                "The function gives other means when it is called again, so agents would not meet "
+                "the same episodes. Take every random number from its argument, as in "
+                "truth={'means': lambda rng: rng.normal(size=10)}."
+            )
+        return means
 
     def one(self, key: int) -> Floats:
         name = "What truth['means'] returned"
@@ -111,7 +121,7 @@ def _means(given: Any, problem: Any) -> Callable[[Draws], Floats]:
     bounds = max(low, -checks.LARGEST), min(high, checks.LARGEST)
     if callable(given) and not is_scipy(given):
         function = _FromFunction(given, n_arms, bounds)
-        function.one(0)
+        function.twice(0)
         return function
 
     def check(value: Any) -> Any:

@@ -61,6 +61,15 @@ class ArmsTruth(Truth):
         work = self.problem.horizon * arms
         self.batch_size = min(for_cache, 5000 if work <= 5000 else 2000 if work <= 50_000 else 1000)
 
+    def departure_from_prior(self) -> str | None:
+        faults = {
+            "fixed means": self.fixed_means is not None,
+            "a hidden truth": self.tasks.hidden or self._hidden_means,
+            "a truth of your own": not type(self).__module__.startswith("gp_bandit_envs."),
+            "clipped rewards": getattr(self.problem, "clip", None),
+        }
+        return next((name for name, is_there in faults.items() if is_there), None)
+
     def start(self, drawn: Drawn) -> "ArmsEpisodes":
         told: Any = drawn.problem
         real = self

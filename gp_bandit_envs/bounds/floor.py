@@ -2,21 +2,22 @@
 
 import functools
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import gymnasium as gym
 import numpy as np
 
 from gp_bandit_envs import checks
 from gp_bandit_envs.arms.bernoulli import BernoulliProblem
-from gp_bandit_envs.arms.envs import departure_from_prior
 from gp_bandit_envs.arms.expected import legendre
 from gp_bandit_envs.arms.gaussian import GaussianProblem
 from gp_bandit_envs.arms.problem import ArmsProblem
-from gp_bandit_envs.arms.truth import ArmsTruth
 from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.bounds.charges import BernoulliArm, ChargedArm, GaussianArm, KnownArm
-from gp_bandit_envs.core.game import Game
+from gp_bandit_envs.core.env import BanditEnv
+from gp_bandit_envs.core.game import Game, departure_of
 from gp_bandit_envs.core.problem import Problem
 from gp_bandit_envs.numerics.covariance import one_blas_thread
 from gp_bandit_envs.numerics.jit import compiled
@@ -49,12 +50,23 @@ def _allows_tight(problem: ArmsProblem) -> bool:
     return problem.horizon <= _TIGHT_HORIZON and problem.n_arms <= _TIGHT_ARMS
 
 
-def regret_floor(problem: Problem, tight: bool = False) -> Floor:
+def regret_floor(
+    problem: gym.Env[Any, Any] | str | Problem,
+    tight: bool = False,
+    *,
+    env_kwargs: Mapping[str, Any] | None = None,
+) -> Floor:
     """A regret that no agent is below on average, where independent arms follow the stated prior.
 
-    The problem does not know of fixed `means` or a hidden `truth`, and with those this is no floor.
-    `tight=True` takes up to half a minute to simulate a higher one.
+    `problem` is an environment, an id with its `env_kwargs`, or an environment's problem.
+    `tight=True` takes up to half a minute to simulate a higher floor.
     """
+    if isinstance(problem, str):
+        problem = gym.make(problem, **env_kwargs or {})
+    elif env_kwargs is not None:
+        raise TypeError("env_kwargs goes with an environment's id.")
+    if isinstance(env := getattr(problem, "unwrapped", None), BanditEnv):
+        problem = _of_game(env._game)
     problem = _checked(problem)
     if checks.flag("tight", tight) and not _allows_tight(problem):
         raise ValueError(
@@ -80,20 +92,21 @@ def regret_floor(problem: Problem, tight: bool = False) -> Floor:
 
 
 def floor_of_game(game: Game, tight: bool) -> Floor:
-    """As `regret_floor`, with a check of the truth. It is `tight` only where that is possible."""
+    """As `regret_floor`, but `tight` only where that is possible."""
+    problem = _of_game(game)
+    return regret_floor(problem, tight and _allows_tight(problem))
+
+
+def _of_game(game: Game) -> ArmsProblem:
     if game.problem._varies:
         raise ValueError("No floor is known for a distribution of games.")
-    problem, truth = _checked(game.problem), game.truth
-    assert isinstance(truth, ArmsTruth)
-    if fault := departure_from_prior(truth):
-        raise ValueError(f"No floor is known for {fault}.")
-    return regret_floor(problem, tight and _allows_tight(problem))
+    return _checked(game.problem)
 
 
 def _checked(problem: object) -> ArmsProblem:
     if not isinstance(problem, Problem):
         raise TypeError(
-            f"problem={checks.brief(problem)} is not allowed: pass env.unwrapped.problem."
+            f"problem={checks.brief(problem)} is not allowed: pass an environment or its id."
         )
     if not isinstance(problem, GaussianProblem | BernoulliProblem):
         raise ValueError("A floor is known only for Gaussian and Bernoulli arms.")
@@ -104,6 +117,7 @@ def _checked(problem: object) -> ArmsProblem:
         "correlated arms": getattr(problem, "prior_cov", None) is not None,
         "clipped rewards": getattr(problem, "clip", None) is not None,
         "a flat prior": np.isinf(getattr(problem, "prior_sd", 0)).any(),
+        str(departure_of(problem)): departure_of(problem),
     }
     for fault in [name for name, is_there in faults.items() if is_there]:
         raise ValueError(f"No floor is known for {fault}.")

@@ -139,7 +139,7 @@ def distribution(given: Any, check: Check, *, is_size: bool = False) -> Distribu
         _require(check, -checks.LARGEST, "any negative number")
     made = _Quantiles(given)
     for value in (made.low, made.high):
-        _require(check, value, f"{value:.3g}")
+        _require(check, value, f"{value:,}" if isinstance(value, int) else f"{value:.6g}")
     return made
 
 

@@ -1,7 +1,9 @@
 """A game. The single environment, the vector environments and `compare` all play its batches."""
 
+import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +15,14 @@ from gp_bandit_envs.core.rows import Rows
 from gp_bandit_envs.core.tasks import Drawn
 from gp_bandit_envs.core.truth import Truth
 
+# By each problem's id. The problem itself must hold nothing of the truth.
+_departures: dict[int, str] = {}
+
+
+def departure_of(problem: object) -> str | None:
+    """What keeps the game that this problem came from off its stated prior, if anything."""
+    return _departures.get(id(getattr(problem, "_frame", None)))
+
 
 @dataclass(frozen=True)
 class Game:
@@ -21,6 +31,15 @@ class Game:
     problem: Problem
     truth: Truth
     goal: type[Goal]
+
+    def __post_init__(self) -> None:
+        if (departure := self.truth.departure_from_prior()) and not departure_of(self.problem):
+            _departures[id(self.problem)] = departure
+            weakref.finalize(self.problem, _departures.pop, id(self.problem), None)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
 
     def draw(self, seed: int, numbers: Ints | range) -> Drawn:
         if isinstance(numbers, range):

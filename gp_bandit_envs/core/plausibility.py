@@ -1,10 +1,9 @@
 """Warnings for values that contradict the model which the agents are given."""
 
-import warnings
-
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gp_bandit_envs import caveats
 from gp_bandit_envs.arrays import Floats
 
 # The named objectives reach eight standard deviations, and a draw from the prior hardly six.
@@ -20,7 +19,7 @@ def warn_if_far(what: str, values: ArrayLike, mean: ArrayLike, sd: ArrayLike, cu
     """The text is the same each time, so Python shows it once."""
     spread = np.asarray(sd)
     if ((np.abs(np.subtract(values, mean)) > _FAR * spread) & (spread > 0)).any():
-        warnings.warn(
+        caveats.warn(
             f"{what} more than {_FAR} prior standard deviations from the prior mean, which "
             f"misleads every rule that relies on the prior: {cure}.",
             ModelWarning,
@@ -42,7 +41,7 @@ class NoiseWatch:
                 self._seen[point.tobytes()] = earlier
             float32_rounding = 1e-5 * (self._prior_sd + abs(value))
             if abs(value - earlier) > float32_rounding:
-                warnings.warn(
+                caveats.warn(
                     "The function returned different values for the same point. Regret takes its "
                     "values as the truth, and so rewards luck: seed or average the function, and "
                     "let the game add the noise with noise_sd=.",

@@ -49,6 +49,10 @@ class Truth(ABC):
     @abstractmethod
     def start(self, drawn: Drawn) -> Episodes: ...
 
+    def departure_from_prior(self) -> str | None:
+        """What, if anything, keeps the episodes from following the stated prior and noise."""
+        return "a hidden truth" if self.tasks.hidden else None
+
     def initial_actions(self, drawn: Drawn) -> list[Actions]:
         """The plays of the rounds that the environment plays itself."""
         count, n_actions = getattr(self.problem, "n_initial", 0), self.problem.n_actions

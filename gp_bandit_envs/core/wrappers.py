@@ -162,3 +162,26 @@ class SortedArms(
         observation, reward, terminated, truncated, info = self.env.step(arm)
         observation, self._order = sort_arms(observation)
         return observation, reward, terminated, truncated, info
+
+
+class FixedInfo(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
+    """Every info has `value` and `regret` alone, with NaN where there is none yet.
+
+    That is for recorders, such as Minari's `DataCollector`, that need the same keys throughout.
+    """
+
+    def __init__(self, env: gym.Env[Any, Any]) -> None:
+        gym.utils.RecordConstructorArgs.__init__(self)
+        super().__init__(env)
+
+    def reset(self, **arguments: Any) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(**arguments)
+        return observation, _fixed(info)
+
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        return observation, reward, terminated, truncated, _fixed(info)
+
+
+def _fixed(info: dict[str, Any]) -> dict[str, Any]:
+    return {name: info.get(name, np.nan) for name in ("value", "regret")}

@@ -33,6 +33,7 @@ class GPBelief(NormalBelief):
     )  # fmt: skip
     _by_column = ("played", "mean", "sd", "_variance")
     _explained: tuple[Floats, ...] = ()
+    _joint: JointPrior | None = None
 
     def __init__(self, problem: Process, count: int, watched: Floats) -> None:
         self.problem = problem
@@ -155,7 +156,9 @@ class GPBelief(NormalBelief):
 
     def _prior(self) -> JointPrior:
         self._require_joint("This rule")
-        return joint_prior(self.problem.kernel, self.watched.tobytes(), self.problem.dim)
+        if self._joint is None:
+            self._joint = joint_prior(self.problem.kernel, self.watched)
+        return self._joint
 
     def draw(self, draws: Draws) -> Floats:
         """Matheron's rule: a prior draw, corrected by how it misses the played points."""

@@ -31,6 +31,9 @@ class WithCategories(Stationary):
         step = super()._step(axis, a, b)
         return np.sign(step) if axis in self.categorical else step
 
+    def _is_users(self) -> bool:
+        return self.family._is_users()
+
     def _is_coarse(self, axis: int) -> bool:
         return axis in self.coarse
 

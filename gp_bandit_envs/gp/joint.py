@@ -1,6 +1,7 @@
 """The prior over all watched points at once, which only some rules need."""
 
 import functools
+import hashlib
 
 import numpy as np
 
@@ -38,6 +39,12 @@ class JointPrior:
         return np.sqrt(values[kept]), vectors[:, kept]
 
 
+def joint_prior(kernel: Kernel, points: Floats) -> JointPrior:
+    """A user's kernel may depend on more than its fields, so its covariances join the key."""
+    own = kernel(points, points).tobytes() if kernel._is_users() else b""
+    return _remembered(kernel, points.tobytes(), points.shape[1], hashlib.sha256(own).digest())
+
+
 @functools.lru_cache(maxsize=2)
-def joint_prior(kernel: Kernel, points: bytes, dim: int) -> JointPrior:
+def _remembered(kernel: Kernel, points: bytes, dim: int, digest: bytes) -> JointPrior:
     return JointPrior(kernel, np.frombuffer(points).reshape(-1, dim))

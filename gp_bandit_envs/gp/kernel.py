@@ -34,6 +34,9 @@ class Kernel(ABC):
         own, *bases = (kind.__module__ for kind in type(self).__mro__)
         return own != _BUILT_IN and _BUILT_IN in bases
 
+    def _is_users(self) -> bool:
+        return type(self).__module__ != _BUILT_IN
+
     def _described(self) -> str:
         """For records. Release 0.1.0 stored a subclass of a built-in kernel by its name alone."""
         return type(self).__qualname__ if self._alters_a_built_in() else repr(self)

@@ -119,7 +119,8 @@ class DrawnFunctions(GPTruth):
 
     def peaks(self, draws: Paths, drawn: Drawn) -> Peaks:
         # Agents in a comparison play the same episodes in turn, and one search serves them all.
-        key, (newer, older) = (drawn.seed, drawn.numbers.tobytes()), self._recent
+        real = tuple((name, values.tobytes()) for name, values in drawn.real.items())
+        key, (newer, older) = (drawn.seed, drawn.numbers.tobytes(), real), self._recent
         found = newer.get(key) or older.get(key)
         if found is None:
             found = newer[key] = self._find_peaks(draws)
@@ -175,6 +176,9 @@ class FixedObjective(GPTruth):
         self._noise = NoiseWatch(self.scale)
         # Where a search will call the function many times, one call more costs nothing.
         self._asks_twice = track_regret and self._optimum is None
+
+    def departure_from_prior(self) -> str:
+        return "a fixed function"
 
     def draw(self, drawn: Drawn) -> None:
         return None

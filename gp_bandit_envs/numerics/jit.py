@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import threading
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -46,7 +45,8 @@ def _stamp(namespace: dict[str, Any]) -> str:
         helpers = {
             _stamps.get(item.__module__, "") for item in namespace.values() if is_jitted(item)
         }
-        source = Path(namespace["__file__"]).read_bytes() + "".join(sorted(helpers)).encode()
+        source = namespace["__loader__"].get_data(namespace["__file__"])
+        source += "".join(sorted(helpers)).encode()
         _stamps[module] = hashlib.sha256(source).hexdigest()[:10]
     return _stamps[module]
 

@@ -1,12 +1,14 @@
 """A scene as a matplotlib figure, with an agent's scores where there are any."""
 
 import functools
+import math
 from dataclasses import dataclass
 from textwrap import fill
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -18,6 +20,7 @@ from gp_bandit_envs.rendering.scene import Scene
 
 WIDTH, HEIGHT = 8.0, 4.8
 _RUNNERS_UP = 10
+_MOST_TICKS = (40, 8)  # on one axis, and on each of two
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,17 @@ def _add_legend(axes: Axes) -> None:
     style.legend(axes, *axes.get_legend_handles_labels())
 
 
+def _name_axis(axis: Axis, scene: Scene, number: int) -> None:
+    """In a table's own words, if the scene has them."""
+    if scene.axes:
+        name, places = scene.axes[number]
+        shown = [*places.items()][:: math.ceil(len(places) / _MOST_TICKS[len(scene.axes) > 1])]
+        labels = [style.shortened(label, 14) for _, label in shown]
+        is_crowded = not number and sum(map(len, labels)) > 60 // len(scene.axes) ** 1.5
+        axis.set_ticks([x for x, _ in shown], labels, parse_math=False, rotation=90 * is_crowded)
+        axis.set_label_text(style.shortened(name), parse_math=False)
+
+
 def _draw_arms(figure: Figure, scene: Scene, decision: Decision | None) -> None:
     top, bottom = _panels(figure, lower=True)
     assert bottom is not None
@@ -101,8 +115,9 @@ def _draw_arms(figure: Figure, scene: Scene, decision: Decision | None) -> None:
             axes.axvline(decision.choice, color=style.VERMILION, ls="--", lw=1.2, label="next pull")
     bottom.set_xlim(-0.6, len(arms) - 0.4)
     bottom.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
-    style.finish(top, scene.title, y="reward")
+    style.finish(top, scene.title, y=scene.value_name or "reward")
     style.finish(bottom, x="arm", y="pulls" if decision is None else fill(decision.label, 16))
+    _name_axis(bottom.xaxis, scene, 0)
     _add_legend(top)
 
 
@@ -134,7 +149,8 @@ def _draw_line(figure: Figure, scene: Scene, decision: Decision | None) -> None:
                 decision.choice[0], color=style.VERMILION, ls="--", label="next play", clip_on=False
             )
         style.finish(bottom, x="x", y=fill(decision.label, 16))
-    style.finish(top, scene.title, "x" if bottom is None else "", "value")
+    style.finish(top, scene.title, "x" if bottom is None else "", scene.value_name or "value")
+    _name_axis(top.xaxis, scene, 0)
     _add_legend(top)
 
 
@@ -149,7 +165,7 @@ def _draw_map(figure: Figure, scene: Scene, decision: Decision | None) -> None:
         ("posterior mean", scene.mean),
         other if decision is None else (decision.label, _visible(decision.scores)),
     ]
-    figure.suptitle(scene.title, fontsize=10)
+    figure.suptitle(scene.title, fontsize=10, parse_math=False)
     for axes, (title, heights) in zip(figure.subplots(1, 2), maps, strict=True):
         shares_scale = scene.truth is not None and (decision is None or heights is scene.mean)
         span = (
@@ -173,13 +189,15 @@ def _draw_map(figure: Figure, scene: Scene, decision: Decision | None) -> None:
             mark(*decision.choice, "X", ms=11, color=style.VERMILION, label="next play")
         axes.set(xlim=(0, 1), ylim=(0, 1), aspect="equal", xlabel="x₁", ylabel="x₂")
         axes.set_title(title, fontsize=10, parse_math=False)
+        for number, axis in enumerate((axes.xaxis, axes.yaxis)):
+            _name_axis(axis, scene, number)
     style.key_beneath(figure, axes)
 
 
 def _draw_choice(figure: Figure, scene: Scene, decision: Decision) -> None:
     """In three or more dimensions: what the scores reward, and where the highest of them lie."""
     assert scene.points is not None
-    figure.suptitle(scene.title, fontsize=10)
+    figure.suptitle(scene.title, fontsize=10, parse_math=False)
     why, where = figure.subplots(1, 2)
     scores, width = _visible(decision.scores), scene.high - scene.low
     ranked = np.argsort(scores)[: np.isfinite(scores).sum()]
@@ -212,11 +230,11 @@ def _draw_progress(figure: Figure, scene: Scene) -> None:
     axes.plot(rounds, scene.values, "o", color=style.ORANGE, mec="black", label="value seen")
     axes.step(
         rounds,
-        np.maximum.accumulate(scene.values),
+        (np.minimum if scene.lower_is_better else np.maximum).accumulate(scene.values),
         where="post",
         color=style.BLUE,
-        label="highest so far",
+        label=f"{'lowest' if scene.lower_is_better else 'highest'} so far",
     )
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    style.finish(axes, scene.title, "round", "value")
+    style.finish(axes, scene.title, "round", scene.value_name or "value")
     _add_legend(axes)

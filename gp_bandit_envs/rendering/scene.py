@@ -1,6 +1,8 @@
 """What one picture of an episode shows."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -21,3 +23,13 @@ class Scene:
     played: Floats = field(default_factory=lambda: np.empty((0, 0)))
     values: Floats = field(default_factory=lambda: np.empty(0))
     leader: int | None = None  # the play that looks best
+    # In a table's own words: its column of values, and for each axis its name and labelled places.
+    value_name: str | None = None
+    axes: Sequence[tuple[str, Mapping[float, str]]] = ()
+    lower_is_better: bool = False
+
+    def negated(self) -> "Scene":
+        """With values as they were before their sign was changed to make higher better."""
+        truth = None if self.truth is None else -self.truth
+        bands: Any = {"mean": -self.mean, "low": -self.high, "high": -self.low}
+        return replace(self, **bands, truth=truth, values=-self.values, lower_is_better=True)

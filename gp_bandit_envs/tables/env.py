@@ -86,6 +86,7 @@ class TableBanditEnv(BanditEnv):
         self._table = read_table(
             source, str(value), names, sign, Habits.stated(decimal, encoding, case_sensitive)
         )
+        self._value_name, self._sign = str(value), sign
         if not np.ptp(self._table.means):
             raise ValueError(
                 f"Every action has the same mean {value}, so there is nothing to find."

@@ -38,6 +38,9 @@ class TablePoints(GPTruth):
         self.floats_per_episode += len(table.means)
         self._actions = {point.tobytes(): action for action, point in enumerate(table.points)}
 
+    def departure_from_prior(self) -> str:
+        return "a table"
+
     def draw(self, drawn: Drawn) -> None:
         return None
 

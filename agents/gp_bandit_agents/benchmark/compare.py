@@ -12,10 +12,10 @@ from typing import Any
 
 from gp_bandit_agents.benchmark.play import EVALUATION_SEED
 from gp_bandit_agents.benchmark.results import Results
-from gp_bandit_agents.benchmark.run.entrants import Entrant, entrants_from
+from gp_bandit_agents.benchmark.run.entrants import Entrant, entrants_from, seeds_from
 from gp_bandit_agents.benchmark.run.executors import run_tasks
 from gp_bandit_agents.benchmark.run.planning import Task, cover
-from gp_bandit_agents.benchmark.run.rehearsal import require_separate_episodes
+from gp_bandit_agents.benchmark.run.replay import require_same_alone
 from gp_bandit_agents.benchmark.run.runner import Arena, Block, checked_batch_size, checkpoints
 from gp_bandit_agents.benchmark.store.folder import Store
 from gp_bandit_agents.benchmark.store.listing import listed
@@ -23,6 +23,7 @@ from gp_bandit_agents.benchmark.store.reuse import assign_blocks
 from gp_bandit_agents.common.describe import (
     as_python,
     describe_arguments,
+    fixed_truth,
     is_plain,
     library_versions,
     restored,
@@ -36,8 +37,7 @@ from gp_bandit_agents.common.environments import (
 )
 from gp_bandit_agents.common.progress import progress_bar
 from gp_bandit_agents.common.specs import DRAWN
-from gp_bandit_agents.core.rule_agent import RuleAgent
-from gp_bandit_envs import checks
+from gp_bandit_envs import caveats, checks
 from gp_bandit_envs.arms.envs import with_expected_regret
 from gp_bandit_envs.core.distributions import from_text
 from gp_bandit_envs.core.goals import ALL_MEASURES
@@ -78,6 +78,16 @@ def compare(
     return comparison.run(workers, out, progress, scheduler, batch_size)
 
 
+def check_agent(agent: Any, env_id: str, env_kwargs: Mapping[str, Any] | None = None) -> None:
+    """Play a few episodes twice, and raise an error that says why if the agent is not sound.
+
+    That is one which remembers past episodes, mixes the episodes of a batch, ignores its seed or
+    plays illegal actions. `compare` makes this check of every rule and policy by itself.
+    """
+    comparison = Comparison(env_id, [], 1, env_kwargs=env_kwargs)
+    comparison.admit(seeds_from(agent), trial=require_same_alone)
+
+
 class Comparison:
     """Making one checks everything that can be checked before any work."""
 
@@ -93,6 +103,7 @@ class Comparison:
         self._expected = checks.flag("expected_regret", expected_regret)
         self.env_id, self.env_kwargs = checked_id(env_id), checked_kwargs(env_kwargs)
         self.entrants, self.sizes = list[Entrant](), list[int]()
+        self.notes: dict[str | None, list[str]] = {None: []}  # by label, and the game's own
         self.episodes = checks.integer("episodes", episodes, 1, MAX_EPISODES)
         self.seed = checks.integer("seed", seed, 0)
         self.arena  # noqa: B018  # which checks the arguments
@@ -106,31 +117,26 @@ class Comparison:
     def admit(
         self, entrants: list[Entrant], trial: Callable[[Arena, Entrant], None] | None = None
     ) -> None:
-        """Add all of these, or raise and add none. `trial` is a further check of each."""
-        sizes = []
+        """Add all of these, or raise and add none. `trial` tries those that get no replay."""
+        sizes, truth = [], fixed_truth(self.setting()["env_arguments"])
         for entrant in entrants:
             try:
-                sizes.append(checked_batch_size(self.arena, entrant))
-                if isinstance(entrant.agent, RuleAgent) and entrant.is_batched:
-                    require_separate_episodes(self.arena, entrant)
-                if trial is not None:
-                    trial(self.arena, entrant)
+                with caveats.collected(notes := list[str]()):
+                    sizes.append(checked_batch_size(self.arena, entrant))
+                    if check := require_same_alone if entrant.may_mix_episodes else trial:
+                        check(self.arena, entrant)
             except ValueError as error:
                 if entrant.label in str(error):
                     raise
                 raise ValueError(f"Agent {entrant.label!r}: {error}") from None
-            if self.seed in entrant.training_seeds:
-                warnings.warn(
-                    f"Agent {entrant.label!r} was trained with seed {self.seed}, so it is scored "
-                    "on its own training episodes. Leave seed at its default.",
-                    stacklevel=4,
-                )
+            self.notes[entrant.label] = notes + entrant.notes(self.seed, truth)
         self.entrants += entrants
         self.sizes += sizes
 
     @functools.cached_property
     def arena(self) -> Arena:
-        env = make_env(self.env_id, self.env_kwargs)
+        with caveats.collected(self.notes[None]):
+            env = make_env(self.env_id, self.env_kwargs)
         self._contents = env._contents()
         typed = [
             f"{name}={as_python(value) if is_plain(value) else '...'}"
@@ -163,7 +169,11 @@ class Comparison:
             "goal": game.goal.name,
             "tracks_regret": game.truth.tracks_regret,
             "optimum_is_estimate": game.truth.optimum_is_estimate,
-            "agents": [e.record() | {"episodes": self.episodes} for e in self.entrants],
+            "notes": self.notes[None],
+            "agents": [
+                e.record() | {"episodes": self.episodes, "notes": [*self.notes[e.label]]}
+                for e in self.entrants
+            ],
             "libraries": library_versions(),
         }
 
@@ -188,7 +198,7 @@ class Comparison:
                 stack.enter_context(store.opened(record))
                 code = self._arguments | {"entry_point": entry_point(self.env_id)}
                 same = assign_blocks(store, record, arena, self.entrants, code, sizes)
-                stack.enter_context(listed(store, record, same_game=same))
+                relist = stack.enter_context(listed(store, record, same_game=same))
             names = [agent.get("fingerprint", "") for agent in record["agents"]]
             tasks: list[Task] = []
             for number, size in enumerate(sizes):
@@ -199,9 +209,15 @@ class Comparison:
             tasks.sort(key=lambda task: task.episodes.start)
             decisions = sum(len(task.episodes) for task in tasks) * arena.game.problem.horizon
             advance = stack.enter_context(progress_bar(self.env_id, decisions, progress))
-            outcomes = run_tasks(arena, self.entrants, tasks, workers, scheduler, advance)
-            for number, block in stack.enter_context(contextlib.closing(outcomes)):
+            warned = {note for notes in self.notes.values() for note in notes}
+            outcomes = run_tasks(arena, self.entrants, tasks, workers, scheduler, advance, warned)
+            for number, block, heard in stack.enter_context(contextlib.closing(outcomes)):
+                agent = record["agents"][number]
+                if new := [note for note in heard if note not in agent["notes"]]:
+                    agent["notes"] = agent["notes"] + new
                 if store is not None:
+                    if new:
+                        relist()
                     store.write(names[number], block)
                 blocks[number].append(block)
         joined = {

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import json
+import shutil
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -31,7 +33,7 @@ class Rollouts:
         initial_actions, initial_values: The rounds that the environment played, by `n_initial`.
         scores: With `scores=True`, the agent's for every action. A spare arm has −inf.
         points: What those scores are of, on the cube.
-        record: The environment, the agent, the seed and the library versions.
+        record: The environment, the agent, the seed, any `notes` and the library versions.
     """
 
     observations: Observations
@@ -80,12 +82,17 @@ class Rollouts:
             )
         import minari
         from minari.dataset.minari_dataset import parse_dataset_id
+        from minari.storage import get_dataset_path
 
-        parse_dataset_id(dataset_id)  # Minari would make the folder before it refuses the name
+        try:  # Minari would make the folder before it refuses the name
+            parse_dataset_id(dataset_id)
+        except TypeError:
+            raise ValueError(f"{dataset_id!r} needs a version, as in '{dataset_id}-v0'.") from None
         record, spec = self.record, self._spec()
+        about = f"Episodes of {record['env_id']} with {record['env_kwargs']}."
         settings = {
             "algorithm_name": record["agent"]["spec"] or record["agent"]["label"],
-            "description": f"Episodes of {record['env_id']} with {record['env_kwargs']}.",
+            "description": " ".join([about, *record.get("notes", ())]),
             "env": spec,
             "eval_env": spec,
             "observation_space": gym.spaces.Box(-BOUND, BOUND, self.observations.shape[2:]),
@@ -94,7 +101,12 @@ class Rollouts:
             else gym.spaces.Discrete(record["n_actions"]),
         }
         episodes = [self._buffer(e) for e in range(len(self.lengths))]
-        return minari.create_dataset_from_buffers(dataset_id, episodes, **settings | metadata)
+        with contextlib.ExitStack() as undo:
+            if not (folder := get_dataset_path(dataset_id)).exists():
+                undo.callback(shutil.rmtree, folder, ignore_errors=True)  # it would block a retry
+            made = minari.create_dataset_from_buffers(dataset_id, episodes, **settings | metadata)
+            undo.pop_all()
+        return made
 
     def _spec(self) -> Any:
         """What lets Minari make the environment again, if its arguments have a text form."""

@@ -10,7 +10,7 @@ import jinja2
 
 from gp_bandit_agents.benchmark.results import Results, load_results
 from gp_bandit_agents.benchmark.run.entrants import by_shown_label
-from gp_bandit_agents.benchmark.show import plots, tables
+from gp_bandit_agents.benchmark.show import plots, tables, words
 from gp_bandit_agents.benchmark.show.exports import (
     ALL_FORMATS,
     FIGURE_FORMATS,
@@ -24,11 +24,12 @@ from gp_bandit_agents.benchmark.show.floors import floor_for
 from gp_bandit_agents.benchmark.store.folder import STUDY_INDEX
 from gp_bandit_agents.benchmark.study import load_study
 from gp_bandit_agents.benchmark.suites import tables as suite_tables
-from gp_bandit_agents.benchmark.suites.results import SUITE_INDEX, SuiteResults, load_suite
+from gp_bandit_agents.benchmark.suites.index import SUITE_INDEX
+from gp_bandit_agents.benchmark.suites.results import SuiteResults, load_suite
 from gp_bandit_agents.common import files
 from gp_bandit_agents.common.describe import as_python, is_plain, restored
 from gp_bandit_agents.common.specs import format_settings, spelt_out
-from gp_bandit_envs import checks
+from gp_bandit_envs import ENV_IDS, checks
 
 Record = dict[str, Any]
 _FIGURE_TITLES = {
@@ -55,16 +56,22 @@ def repeat_command(results: Results) -> str:
 
     Agents with different numbers of episodes take one command each, into one folder.
     """
-    record = results.record | {"expected": results._shown == "expected_regret"}
+    record: Record = results.record | {"expected": results._shown == "expected_regret"}
+    record |= {"seed": "SEED"} if results._has_secret_seed else {}
     kwargs = restored(record["env_kwargs"])
+    is_registered = record["env_id"] in (*ENV_IDS, "TableBandit-v0") or ":" in record["env_id"]
     agents = _as_given(results)
     typable = all(agent["spec"] for agent in agents) and all(map(is_plain, kwargs.values()))
+    typable &= is_registered
     groups: dict[int, list[Record]] = {}
     for agent in agents:
         groups.setdefault(len(results.regret[agent["label"]]), []).append(agent)
     write, out = _shell_command if typable else _python_call, "again" if len(groups) > 1 else None
     # A folder lists its latest agents first, and the first one is the baseline.
-    return "\n".join(write(record, kwargs, groups[count], count, out) for count in reversed(groups))
+    lines = [write(record, kwargs, groups[count], count, out) for count in reversed(groups)]
+    first = [f"# First run the code that registers {record['env_id']!r}."] * (not is_registered)
+    first += ["# SEED is secret. It is in the folder's study.json."] * results._has_secret_seed
+    return "\n".join(first + lines)
 
 
 def _shell_command(
@@ -130,7 +137,9 @@ def _section(
     return {
         "title": results.title,
         "caption": tables.caption(results),
-        "rows": tables.ranking(results, baseline, floor),
+        "game": f"{words.game(results)} {words.measure(results)}",
+        "winner": words.winner(results),
+        "rows": tables.ranking(results, baseline, floor, places=True),
         "notes": tables.notes(results, floor),
         "figures": figures,
         "top": None if shows_all else top,
@@ -139,26 +148,32 @@ def _section(
     }
 
 
-def export_suite(suite: SuiteResults, folder: Path) -> None:
+def export_suite(suite: SuiteResults, folder: Path, baseline: str | None = None) -> None:
     for extension in ALL_FORMATS:
-        suite.export(folder / f"suite.{extension}")
+        suite.export(folder / f"suite.{extension}", baseline)
 
 
-def _overview(suite: SuiteResults, exports: Path | None) -> dict[str, Any]:
+def _overview(suite: SuiteResults, exports: Path | None, baseline: str | None) -> dict[str, Any]:
     if exports is not None:
-        export_suite(suite, exports)
+        export_suite(suite, exports, baseline)
     return {
         "name": suite.name,
         "about": {task.name: task.about for task in suite.tasks},
         "caption": suite_tables.caption(suite),
-        "scores": [
-            [label, *(cell.replace(" (", "\n(") for cell in cells)]
-            for label, *cells in suite_tables.score_rows(suite)
-        ],
+        "cut_down": suite._cut_down(),
+        "winner": suite_tables.winner(suite),
+        "tags": {tag: [x.name for x in suite.tasks if tag in x.tags] for tag in suite._tags},
+        "baseline": baseline,
+        "scores": _on_two_lines(suite_tables.score_rows(suite)),
+        "ratios": baseline and _on_two_lines(suite_tables.score_rows(suite, baseline)),
         "regrets": suite_tables.regret_rows(suite),
         "notes": suite_tables.notes(suite),
         "png": base64.b64encode(image(suite.plot(), "png")).decode(),
     }
+
+
+def _on_two_lines(rows: tables.Rows) -> tables.Rows:
+    return [[label, *(cell.replace(" (", "\n(") for cell in cells)] for label, *cells in rows]
 
 
 def _shown(value: object) -> object:
@@ -206,7 +221,7 @@ def report(
     html = (
         jinja2.Environment(autoescape=True, finalize=_shown)
         .from_string(source)
-        .render(sections=sections, suite=suite and _overview(suite, target))
+        .render(sections=sections, suite=suite and _overview(suite, target, baseline))
     )
     files.write_atomically(page, html.encode())
     return page

@@ -58,10 +58,17 @@ class Results(Statistics):
 
         export(self._showing(measure), Path(path), baseline)
 
-    def __repr__(self) -> str:
-        from gp_bandit_agents.benchmark.show.tables import as_text
+    @property
+    def notes(self) -> list[str]:
+        """All that qualifies these results, as the printed table has it."""
+        from gp_bandit_agents.benchmark.show.tables import notes
 
-        return as_text(self)
+        return notes(self)
+
+    def __repr__(self) -> str:
+        from gp_bandit_agents.benchmark.show.tables import as_text, for_stdout
+
+        return for_stdout(as_text(self))
 
 
 def load_results(folder: str | Path) -> Results:
@@ -76,7 +83,15 @@ def load_results(folder: str | Path) -> Results:
             f"{folder} holds a study of several settings: use load_study, "
             "or give load_results one of its subfolders."
         )
-    manifest = store.manifest(name)
+    results = stored_results(store, store.manifest(name))
+    if not results.regret:
+        raise ValueError(f"{folder} has no finished episodes yet: run the comparison again.")
+    if gaps := results._unfinished():
+        warnings.warn(f"{folder} is unfinished: {gaps}. Run it again to resume.", stacklevel=2)
+    return results
+
+
+def stored_results(store: Store, manifest: dict[str, Any]) -> Results:
     blocks = {}
     for agent in manifest["agents"]:
         try:
@@ -85,9 +100,4 @@ def load_results(folder: str | Path) -> Results:
             raise ValueError(f"{error} Run the comparison again to recompute it.") from None
         if found:
             blocks[agent["label"]] = Block.join(found)
-    if not blocks:
-        raise ValueError(f"{folder} has no finished episodes yet: run the comparison again.")
-    results = Results(manifest, blocks)
-    if gaps := results._unfinished():
-        warnings.warn(f"{folder} is unfinished: {gaps}. Run it again to resume.", stacklevel=2)
-    return results
+    return Results(manifest, blocks)

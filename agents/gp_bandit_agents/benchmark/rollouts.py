@@ -13,7 +13,7 @@ from gp_bandit_agents.benchmark.run.planning import Task
 from gp_bandit_agents.benchmark.run.runner import Arena, groups, in_batches, play_batch
 from gp_bandit_agents.common.describe import library_versions
 from gp_bandit_agents.common.progress import progress_bar
-from gp_bandit_envs import checks
+from gp_bandit_envs import caveats, checks
 from gp_bandit_envs.arrays import Actions, Floats
 from gp_bandit_envs.core.game import Batch
 from gp_bandit_envs.core.observers import observation_size
@@ -142,6 +142,7 @@ def rollouts(
     arrays, horizon = _empty_arrays(arena, episodes, len(points)), arena.game.problem.horizon
     task, ends = Task(0, range(first, first + episodes), comparison.sizes[0]), np.array([horizon])
     with (
+        caveats.collected(comparison.notes[entrant.label]) as notes,
         in_batches(entrant, task) as batches,
         progress_bar(comparison.env_id, episodes * horizon, progress) as advance,
     ):
@@ -156,4 +157,5 @@ def rollouts(
         arrays["points"] = points
     record = comparison.setting() | {"first": first, "agent": entrant.record()}
     record |= {"n_actions": arena.game.problem.n_actions, "libraries": library_versions()}
+    record["notes"] = comparison.notes[None] + notes
     return Rollouts(**arrays, record=record)

@@ -38,8 +38,9 @@ class HandGame:
         self._env = self._own_env()
         initial = self._env.reset(seed=self.seed, options={"episode": episode})[1].get("initial")
         self.problem: Any = self._env.problem
-        self._names = _names(self._given)
-        self._is_numbered = self.problem._has_arms or self._names is not None
+        self.names = _names(self._given)
+        self._sign: float = getattr(self._given, "_sign", 1.0)  # a table's, if lower is better
+        self._is_numbered = self.problem._has_arms or self.names is not None
         self._belief, self._actions = self.problem._shown_belief(), list[Any]()
         self._total = 0.0
         for action, value in initial or ():
@@ -59,7 +60,14 @@ class HandGame:
 
     @property
     def aim(self) -> str:
-        return f"The game has {self.problem.horizon:,} rounds. {_AIMS[self.problem.goal]}"
+        aim = _AIMS[self.problem.goal]
+        if self._sign < 0:
+            aim = f"{aim.replace('earn as much', 'keep the total as low')} Lower values are better."
+        return f"The game has {self.problem.horizon:,} rounds. {aim}"
+
+    @property
+    def measure(self) -> str:
+        return "opportunity cost" if self.problem.goal == "choice" else "regret"
 
     @property
     def how_to_type(self) -> str:
@@ -109,8 +117,8 @@ class HandGame:
         values = [self._env.step(action)[4]["value"] for _ in range(times)]
         for value in values:
             self._learn(action, value)
-        paid = f"{values[0]:.4g}" if times == 1 else f"{np.mean(values):.4g} on average"
-        total = f" Your total is {self._total:.4g}." * (self.problem.goal == "total")
+        paid = f"{self._sign * np.mean(values):.4g}" + " on average" * (times > 1)
+        total = f" Your total is {self._sign * self._total:.4g}." * (self.problem.goal == "total")
         return f"You played {self._named(action)}, which gave {paid}.{total}"
 
     def _learn(self, action: Any, value: float) -> None:
@@ -120,7 +128,7 @@ class HandGame:
 
     def _named(self, action: Any) -> str:
         if self._is_numbered:
-            return f"arm {action}" + (f" ({self._names[action]})" if self._names else "")
+            return f"arm {action}" + (f" ({self.names[action]})" if self.names else "")
         point = self.problem.points(self.problem.checked_action(action))[0]
         listed = ", ".join(f"{x:.3g}" for x in point)
         return f"x = {listed}" if len(point) == 1 else f"({listed})"
@@ -131,14 +139,18 @@ class HandGame:
         if not self._is_numbered:
             return scene
         pulls = np.bincount(np.array(self._actions, np.int64), minlength=len(scene.mean))
-        return replace(scene, pulls=pulls)
+        scene = replace(scene, pulls=pulls, axes=_axes(self._given))
+        if name := getattr(self._given, "_value_name", None):
+            title = f"{name}: round {len(self._actions)} of {self.problem.horizon}"
+            scene = replace(scene, title=checks.printable(title), value_name=checks.printable(name))
+        return scene.negated() if self._sign < 0 else scene
 
     def text(self) -> str:
         scene = self.scene()
         if self._is_numbered:
             # A long list is worth its room only at the start and at the end.
             in_full = self.is_over or len(self._actions) == getattr(self.problem, "n_initial", 0)
-            return as_text(replace(scene, points=None), self._names, 2000 if in_full else 40)
+            return as_text(replace(scene, points=None), self.names, 2000 if in_full else 40)
         return as_text(scene) + (f"\n{along_the_line(scene)}" if self.problem.dim == 1 else "")
 
     def outcome(self) -> tuple[str, dict[str, str], str]:
@@ -146,20 +158,36 @@ class HandGame:
         env, estimated = self._env, self._given._game.truth.optimum_is_estimate
         truth = (
             f"The best{' that a search found' * estimated} was {self._named(env.best_action)}, "
-            f"whose true value is {env.optimum:.4g}."
+            f"whose true value is {self._sign * env.optimum:.4g}."
         )
+        if self.problem.goal == "choice":
+            truth = f"{self._what_counted()} {truth}"
         regrets = {"you": f"{env._current().regret()[0]:.4g}", "ORKG": "cannot play this game"}
         regrets |= self._first_that_plays({"orkg": "ORKG"})
         on_arms = _LEADERS_ON_ARMS.get(self.problem.goal, _LEADERS_ON_ARMS["other"])
         leaders = on_arms if self.problem._has_arms else _LEADERS_ON_THE_GP
         regrets |= self._first_that_plays({name: f"{name}, the one to beat" for name in leaders})
         episode = f" and episode {self.episode}" * bool(self.episode)
+        meaning = {
+            "regret": "Regret is the shortfall from playing with the truth known",
+            "opportunity cost": "Opportunity cost is the gap between those two true values",
+        }
         remark = (
-            "Regret is the shortfall from playing with the truth known, so lower is better. All "
-            f"met the same game and noise, from seed {self.seed}{episode}, but one game is "
-            "largely luck."
+            f"{meaning[self.measure]}, so lower is better. All met the same game and noise, from "
+            f"seed {self.seed}{episode}, but one game is largely luck."
         )
         return truth, regrets, remark
+
+    def _what_counted(self) -> str:
+        if self.problem._has_arms or (self.problem.n_actions and self.problem.noise_sd):
+            looks = np.where(np.isinf(self._belief.sd), -np.inf, self._belief.mean)[:, 0]
+            leaders = list(np.flatnonzero(np.isclose(looks, looks.max(), rtol=1e-10, atol=0)))
+        else:
+            leaders = [self._actions[self.scene().leader or 0]]
+        named = " and ".join(map(self._named, leaders[:3])) + " and others" * (len(leaders) > 3)
+        value = self._sign * self._env._current().episodes.chosen()[0]
+        worth = "whose true value is" if len(leaders) == 1 else "whose true values average"
+        return f"What counts is what looked best at the end: {named}, {worth} {value:.4g}."
 
     def _first_that_plays(self, labels: dict[str, str]) -> dict[str, str]:
         for name in filter(names_that_play(self.problem).__contains__, labels):
@@ -172,6 +200,25 @@ class HandGame:
 def _names(env: Any) -> list[str] | None:
     """What each numbered action stands for, where it has more than a number."""
     if hasattr(env, "inputs"):
-        return [checks.printable(", ".join(map(str, row.values()))) for row in env.inputs]
+        rows = (", ".join(f"{name} {_cell(x)}" for name, x in row.items()) for row in env.inputs)
+        return list(map(checks.printable, rows))
     subsets = getattr(env.problem, "subsets", None)
     return None if subsets is None else [f"items {' '.join(map(str, s))}" for s in subsets]
+
+
+def _cell(value: Any) -> str:
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
+def _axes(env: Any) -> list[tuple[str, dict[float, str]]]:
+    """Each axis of the picture with its name, and what stands at its places."""
+    if (subsets := getattr(env.problem, "subsets", None)) is not None:
+        return [("items", {arm: " ".join(map(str, items)) for arm, items in enumerate(subsets)})]
+    if not hasattr(env, "inputs"):
+        return []
+    rows = env.inputs
+    places = np.arange(len(rows))[:, None] if env.problem._has_arms else env.problem.candidates
+    return [
+        (name, dict(sorted(zip(own.tolist(), (_cell(row[name]) for row in rows), strict=True))))
+        for name, own in zip(rows[0], places.T, strict=True)
+    ]

@@ -9,6 +9,7 @@ function render({ model, el }) {
     image.style.cursor = model.get("clickable") ? "crosshair" : "default";
   };
   image.addEventListener("click", (event) => {
+    if (event.detail > 1) return; // a double click is one move
     const box = image.getBoundingClientRect();
     model.send({ x: (event.clientX - box.left) / box.width, y: (box.bottom - event.clientY) / box.height });
   });

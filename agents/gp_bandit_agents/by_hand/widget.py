@@ -22,6 +22,10 @@ except ImportError:
     ) from None
 
 
+# MathJax would typeset whatever stands between two dollar signs.
+_NO_MATHS = 'class="tex2jax_ignore mathjax_ignore"'
+
+
 class _Picture(anywidget.AnyWidget):
     """ipywidgets' own Image cannot say where it was clicked."""
 
@@ -31,17 +35,23 @@ class _Picture(anywidget.AnyWidget):
     clickable = traitlets.Bool().tag(sync=True)
 
 
+class _MoveBox(anywidget.AnyWidget):
+    _esm = Path(__file__).with_name("move.js").read_text("utf-8")
+    disabled = traitlets.Bool().tag(sync=True)
+
+
 class Board:
     def __init__(self, env: gym.Env[Any, Any] | str, seed: int | None, episode: int) -> None:
         self._env, self._game = env, HandGame(env, seed, episode)
         self._aim, self._picture, self._news = ipywidgets.HTML(), _Picture(), ipywidgets.HTML()
-        self._typed = ipywidgets.Text(description="Move", continuous_update=False)
+        self._typed = _MoveBox()
         again = ipywidgets.Button(description="New game")
         self._picture.on_msg(self._on_click)
-        self._typed.observe(self._on_typing, "value")
+        self._typed.on_msg(self._on_typing)
         again.on_click(self._begin_another)
         controls = ipywidgets.HBox([self._typed, again])
-        self.box = ipywidgets.VBox([self._aim, self._picture, controls, self._news])
+        legend = ipywidgets.HTML(_legend(self._game.names))
+        self.box = ipywidgets.VBox([self._aim, self._picture, controls, self._news, legend])
         self._show("")
 
     def _on_click(self, _: Any, shares: dict[str, float], __: Any) -> None:
@@ -52,13 +62,12 @@ class Board:
                 self._show(self._game.click(*axes.transData.inverted().transform(pixel)))
                 return
 
-    def _on_typing(self, change: Any) -> None:
-        if change.new.strip():
-            self._typed.value = ""
-            try:
-                self._show(self._game.type(change.new))
-            except ValueError as error:
-                self._news.value = _paragraph(str(error))
+    def _on_typing(self, _: Any, typed: dict[str, str], __: Any) -> None:
+        try:
+            if not self._game.is_over:
+                self._show(self._game.type(typed["text"]))
+        except ValueError as error:
+            self._news.value = _paragraph(str(error))
 
     def _begin_another(self, _: Any) -> None:
         self._game = HandGame(self._env, None, 0)
@@ -78,15 +87,20 @@ class Board:
 
 
 def _paragraph(text: str) -> str:
-    # MathJax would typeset whatever stands between two dollar signs.
-    look = 'class="tex2jax_ignore mathjax_ignore" style="line-height: 1.4; max-width: 50em"'
-    return f"<p {look}>{html.escape(text)}</p>"
+    return f'<p {_NO_MATHS} style="line-height: 1.4; max-width: 50em">{html.escape(text)}</p>'
+
+
+def _legend(names: list[str] | None) -> str:
+    """What each number stands for."""
+    items = "".join(f"<li>{html.escape(name)}</li>" for name in names or ())
+    look = "line-height: 1.4; max-height: 14em; overflow-y: auto; padding-left: 4em"
+    return f'<ol start="0" {_NO_MATHS} style="{look}">{items}</ol>' * bool(items)
 
 
 def _outcome(game: HandGame) -> str:
     truth, regrets, remark = game.outcome()
     rows = "".join(
         f'<tr><td style="padding-right: 2em">{who}</td><td>{regret}</td></tr>'
-        for who, regret in {"<b>player</b>": "<b>regret</b>", **regrets}.items()
+        for who, regret in {"<b>player</b>": f"<b>{game.measure}</b>", **regrets}.items()
     )
     return f"{_paragraph(truth)}<table>{rows}</table>{_paragraph(remark)}"

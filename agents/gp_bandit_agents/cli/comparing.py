@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import gymnasium as gym
 import typer
 
+import gp_bandit_agents as library
 from gp_bandit_agents.cli.options import (
     Agents,
     ExpectedRegret,
@@ -99,7 +100,7 @@ def compare(
     from gp_bandit_agents.benchmark.play import EVALUATION_SEED
     from gp_bandit_agents.benchmark.run.entrants import distinct, seeds_from
     from gp_bandit_agents.benchmark.study import read_study, run_comparisons, shipped_studies
-    from gp_bandit_agents.benchmark.tournament.running import Tournament
+    from gp_bandit_agents.benchmark.tournament.running import Tournament, secret_seed
 
     named, kwargs = with_labels(agents, labels), env_arguments(settings, vary, truth)
     is_tournament = agents_from is not None or keep_going or time_limit is not None
@@ -112,6 +113,8 @@ def compare(
     is_study = what is not None and (what.lower().endswith(".toml") or what in shipped_studies())
     what = what if what is None or is_study else _checked_id(what)
     checked_plot(plot)
+    is_drawn = seed is None and agents_from is not None
+    seed = secret_seed(out) if is_drawn else seed
     blank = functools.partial(
         Comparison,
         entrants=[],
@@ -168,7 +171,16 @@ def compare(
         drawn.append(results._best(top, baseline, measure))
     if plot is not None:
         _save_curves(drawn, plot)
-    if out is not None:
+    if is_drawn and out is None:
+        print(f"The secret seed was {seed}. To play the same games again, give it as --seed.")
+    if out is not None and (out.expanduser() / "report.html").is_file():
+        exports = (out.expanduser() / "exports").is_dir()
+        top = top or (8 if is_tournament else None)
+        page = library.report(
+            out, baseline=baseline, exports=exports, top=top, expected_regret=expected_regret
+        )
+        print(f"Stored in {out}, and brought {page} up to date.")
+    elif out is not None:
         flags = " --top 8" * is_tournament + " --expected-regret" * expected_regret
         print(f"Stored in {out}. For a page with figures: gp-bandit report {out}{flags}")
 

@@ -68,5 +68,5 @@ def play(
             show()
     best, regrets, remark = game.outcome()
     _say(best)
-    print(f"\n{aligned([('player', 'regret'), *regrets.items()])}\n")
+    print(f"\n{aligned([('player', game.measure), *regrets.items()])}\n")
     _say(remark)

@@ -25,6 +25,9 @@ def suite(
     labels: Labels = None,
     episodes: Annotated[int | None, typer.Option(help="Default: each task's own.")] = None,
     seed: Seed = None,
+    baseline: Annotated[
+        str | None, typer.Option(help="Add each agent's paired ratio to this one.")
+    ] = None,
     out: Out = None,
     plot: Annotated[
         Path | None, typer.Option(help="Save the scores by tag: png, svg or pdf.")
@@ -44,18 +47,22 @@ def suite(
     """
     from gp_bandit_agents.benchmark.play import EVALUATION_SEED
     from gp_bandit_agents.benchmark.suites.running import run_labelled
+    from gp_bandit_agents.benchmark.suites.tables import as_text
 
     if not (named := with_labels(agents, labels)):
         raise ValueError("Name at least one agent, as in --agent orkg.")
     checked_plot(plot)
     seed = EVALUATION_SEED if seed is None else seed
-    results = run_labelled(name, named, episodes, out, workers, seed, None, scheduler, trust)
-    print(results, flush=True)
+    results = run_labelled(
+        name, named, episodes, out, workers, seed, None, scheduler, trust, baseline
+    )
+    print(as_text(results, baseline), flush=True)
     if plot is not None:
         results.export(plot)
         print(f"Saved the scores by tag as {plot}")
     if out is not None:
         from gp_bandit_agents.benchmark.report import export_suite
 
-        export_suite(library.load_suite(out), out / "exports")
-        print(f"Saved {library.report(out)}, and the table and figure in {out / 'exports'}")
+        export_suite(library.load_suite(out), out / "exports", baseline)
+        page = library.report(out, baseline=baseline)
+        print(f"Saved {page}, and the table and figure in {out / 'exports'}")

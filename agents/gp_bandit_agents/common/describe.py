@@ -58,6 +58,18 @@ def describe_arguments(
     return describe({**given, **hashes})
 
 
+def fixed_truth(described: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of an environment's arguments that give all episodes a truth that can be memorised."""
+    names = ["table", "function", *["means"] * (described.get("shuffle") is False)]
+    return {name: described[name] for name in names if described.get(name) is not None}
+
+
+def if_seen(truth: dict[str, Any], trained_on: list[Any]) -> list[str]:
+    """The caveat for a policy that is scored on one of the fixed truths of its training."""
+    caveat = f"It has seen this game's {' and '.join(truth)} in training, and may know the answer."
+    return [caveat] * (bool(truth) and truth in trained_on)
+
+
 def _by_quantiles(distribution: Any) -> str:
     """For a distribution that no name brings back. Six digits leave out a platform's rounding."""
     tails = np.geomspace(1e-9, 1e-3, 25)

@@ -6,6 +6,7 @@ import io
 import json
 import math
 import os
+import secrets
 import tempfile
 import zipfile
 import zlib
@@ -21,6 +22,10 @@ from gp_bandit_envs.sheets.text import MAX_BYTES
 PARTIAL_SUFFIX = ".partial"
 
 
+class DamagedError(ValueError):
+    """A file does not hold what its name says."""
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     with writing(path) as file:
         file.write(data)
@@ -28,8 +33,8 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 @contextlib.contextmanager
 def writing(path: Path) -> Iterator[BinaryIO]:
-    """The file is afterwards either whole or as it was."""
-    partial = path.with_name(path.name + PARTIAL_SUFFIX)
+    """The file is afterwards either whole or as it was, however many write to it at once."""
+    partial = path.with_name(f".{secrets.token_hex(8)}{PARTIAL_SUFFIX}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as file:
@@ -38,10 +43,11 @@ def writing(path: Path) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         partial.replace(path)
     except OSError as error:
-        if partial.exists():
-            partial.unlink()
         message = f"Could not write {path}: {error.strerror}. What was finished is kept."
         raise OSError(error.errno, message) from None
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:
@@ -62,9 +68,9 @@ def parse_json(text: str | bytes, path: Path, format_name: str, version: int) ->
     try:
         content = json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"{path} is damaged: {error}.") from None
+        raise DamagedError(f"{path} is damaged: {error}.") from None
     if not isinstance(content, dict) or content.get("format") != format_name:
-        raise ValueError(f"{path} is not a {format_name} file.")
+        raise DamagedError(f"{path} is not a {format_name} file.")
     if content.get("version") not in range(1, version + 1):
         raise ValueError(
             f"{path} has format version {content.get('version')!r}, and this release reads up to "

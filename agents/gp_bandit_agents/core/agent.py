@@ -39,6 +39,7 @@ class BatchAgent:
     name: ClassVar[str]
     _player: ClassVar[Any]
     _families: ClassVar[tuple[str, ...] | None] = None  # those that its formula holds for, or all
+    _wraps_users_code: ClassVar[bool] = False
 
     def __new__(cls, *args: Any, **parameters: Any) -> Self:
         allowed = [field.name for field in dataclasses.fields(cls)]
@@ -127,6 +128,14 @@ class BatchAgent:
 
     def _training_seeds(self) -> set[int]:
         return set()
+
+    def _caveats(self, truth: dict[str, Any]) -> list[str]:
+        """What to warn of beside its results, in a game with this `fixed_truth`."""
+        return []
+
+    def _assumptions(self) -> list[str]:
+        """What its results should note, though it is no cause for a warning."""
+        return []
 
 
 def parameters_of(agent: Any) -> dict[str, Any]:

@@ -87,7 +87,7 @@ class PolicyAgent(BatchAgent):
     _: KW_ONLY
     observation: str | None = None
     initial_state: Callable[[int], Any] | None = None
-    name = "policy"
+    name, _wraps_users_code = "policy", True
     _player = _PolicyPlayer
 
     def __post_init__(self) -> None:

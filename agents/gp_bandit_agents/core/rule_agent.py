@@ -42,7 +42,7 @@ class RuleAgent(PosteriorAgent):
 
     rule: Rule
     opens_at_centre: bool = field(default=True, kw_only=True)
-    name = "rule"
+    name, _wraps_users_code = "rule", True
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -54,12 +54,19 @@ def check(function: Callable[..., Any], name: str | None = None) -> None:
     ]
     for call, case in zip(calls, exercise.cases, strict=True):
         try:
-            answers.append(function(*copy.deepcopy(case)))
+            answers.append(function(*(given := copy.deepcopy(case))))
         except NotImplementedError:
             raise CheckError(f"{name} is not filled in.") from None
         except Exception as error:
             fault = f"{call} raised {type(error).__name__}: {error}"
             raise CheckError(f"{fault}\nHint: {exercise.hint}") from error
+        for changed, _, _ in (
+            x for x in zip(names, given, case, strict=False) if not _same(*x[1:])
+        ):
+            raise CheckError(
+                f"{call} changed its argument `{changed}`, which the caller still needs.\n"
+                f"Hint: Write into a new array, such as {changed}.copy()."
+            )
     for call, case, answer in zip(calls, exercise.cases, answers, strict=True):
         if not _same(answer, expected := exercise.solution(*case)):
             hint = "Does the function end with `return`?" if answer is None else exercise.hint

@@ -78,8 +78,9 @@ def epsilon_greedy_chances(means: Floats, epsilon: float, slip: str = "") -> Flo
 
 
 @_exercise(
-    [(0.0, 2.0, 3.0, 0.5), (1.0, 0.5, -1.0, 2.0), (-3.0, 1.0, 0.0, 1.0)],
-    "Precisions 1/sd² add, and the new mean is the precision-weighted average. Return (mean, sd).",
+    [(0.0, 2.0, 3.0, 0.5), (1.0, 0.5, -1.0, 2.0), (-3.0, 1.0, [0.0, 2.0], 1.0)],
+    "Precisions 1/sd² add, and the new mean is the precision-weighted average. Return (mean, sd). "
+    "`value` may be an array, which gives one new mean for each entry, so use numpy.",
     variance="You return the variance. The second value must be its square root.",
     unsquared=_VARIANCE,
 )

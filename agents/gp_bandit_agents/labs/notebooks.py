@@ -27,6 +27,8 @@ _GRADING: dict[str, dict[str, Any]] = {
     "test": {"solution": False, "grade": True, "locked": True, "points": 1},
     "answer": {"solution": True, "grade": True, "locked": False, "points": 0},
 }
+# nbgrader fails a test that writes to stderr, as a right answer does if numpy warns in it.
+_QUIET = "%%capture --no-stdout --no-display\n"
 _CONFIG = """c = get_config()
 c.CourseDirectory.course_id = "bandits"
 c.ExecutePreprocessor.timeout = 300  # seconds for each cell, since lab 6 trains two networks
@@ -60,6 +62,7 @@ def notebook(source: str, *, solutions: bool, claims: bool = False) -> dict[str,
         if role in _GRADING:
             known = {"grade_id": name, "schema_version": 3, "task": False}
             cell["metadata"] = {"nbgrader": known | _GRADING[role], "deletable": False}
+        text = _QUIET * (role == "test") + text
         cells.append(cell | {"source": text if solutions else _for_students(role, text)})
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     return {"nbformat": 4, "nbformat_minor": 5, "metadata": {"kernelspec": kernel}, "cells": cells}

@@ -19,6 +19,7 @@ from gp_bandit_envs.core.problem import Problem
 
 FORMAT, VERSION = "gp-bandit policy", 1
 SETTINGS, WEIGHTS = "policy.json", "weights.npz"
+_NEXT_WEIGHTS = ".weights-next.npz"
 # A folder may come from anyone, so only these names reach a constructor.
 _NETWORK_SETTINGS = {"width", "net_arch", "lstm_hidden_size", "log_std_init", "relu", "ortho_init"}
 _FIELDS = {
@@ -40,22 +41,22 @@ class Policy:
     weights: dict[str, NDArray[Any]]
 
     def save(self, folder: Path) -> None:
+        """At every moment the settings name weights that are there, whole."""
         packed = files.pack_arrays(self.weights)
-        files.write_atomically(folder / WEIGHTS, packed)
+        files.write_atomically(folder / _NEXT_WEIGHTS, packed)
         header = {"format": FORMAT, "version": VERSION}
         digest = {"weights_sha256": hashlib.sha256(packed).hexdigest()}
         files.write_json(folder / SETTINGS, header | self.settings | digest)
+        (folder / _NEXT_WEIGHTS).replace(folder / WEIGHTS)
 
     @classmethod
     def load(cls, folder: Path) -> Policy:
         settings = files.read_json(folder / SETTINGS, FORMAT, VERSION)
         if (fault := _settings_fault(settings)) is not None:
             raise ValueError(f"{folder / SETTINGS} is damaged: {fault} is missing or wrong.")
-        weights = files.read_arrays(folder / WEIGHTS)
-        if (
-            hashlib.sha256((folder / WEIGHTS).read_bytes()).hexdigest()
-            != settings["weights_sha256"]
-        ):
+        is_halfway = _digest(folder / _NEXT_WEIGHTS) == settings["weights_sha256"]
+        weights = files.read_arrays(path := folder / (_NEXT_WEIGHTS if is_halfway else WEIGHTS))
+        if _digest(path) != settings["weights_sha256"]:
             raise ValueError(f"{folder / WEIGHTS} is not the file that {SETTINGS} was saved with.")
         if not all(
             array.dtype.kind == "f" and np.isfinite(array).all() for array in weights.values()
@@ -67,6 +68,10 @@ class Policy:
         return cls(settings, weights)
 
 
+def _digest(path: Path) -> str | None:
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else None
+
+
 def _settings_fault(settings: dict[str, Any]) -> str | None:
     for name, kind in _FIELDS.items():
         if not isinstance(settings.get(name), kind):
@@ -75,6 +80,8 @@ def _settings_fault(settings: dict[str, Any]) -> str | None:
     sound = {
         "earlier_seeds": isinstance(seeds := settings.get("earlier_seeds", []), list)
         and all(isinstance(seed, int) for seed in seeds),
+        "env_kwargs": isinstance(settings.get("env_kwargs", {}), dict),
+        "earlier_truths": isinstance(settings.get("earlier_truths", []), list),
         "observation": settings["observation"] in OBSERVATIONS,
         "network_settings": settings["network_settings"].keys() <= _NETWORK_SETTINGS,
         "problem": problem.keys() >= {"horizon", "dim", "n_actions", "candidates"}

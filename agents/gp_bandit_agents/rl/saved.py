@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -11,6 +10,7 @@ from typing import Any, cast
 import numpy as np
 from gymnasium import spaces
 
+from gp_bandit_agents.common.describe import fixed_truth, if_seen
 from gp_bandit_agents.core.agent import BatchAgent
 from gp_bandit_agents.core.player import Player
 from gp_bandit_agents.core.policy_agent import ObservingPlayer
@@ -19,7 +19,7 @@ from gp_bandit_agents.rl.extra import require_rl
 from gp_bandit_agents.rl.folder import Policy, describe_problem
 from gp_bandit_agents.rl.sb3_agent import SB3Agent, bare_model, is_sb3_model
 from gp_bandit_agents.rules.ucb import gumbels
-from gp_bandit_envs import checks
+from gp_bandit_envs import caveats, checks
 from gp_bandit_envs.arrays import Actions, Floats, Keys, Observations
 from gp_bandit_envs.core.belief import restore_ties
 from gp_bandit_envs.core.observers import BOUND, PER_ACTION, Observer, observer_for
@@ -48,7 +48,7 @@ class _SavedPlayer(ObservingPlayer):
         ]
         if changes:
             message = f"{agent.name} was not trained on this problem: it had {'; '.join(changes)}."
-            warnings.warn(message, stacklevel=2)
+            caveats.warn(message, stacklevel=2)
         self._points: Floats | None = None
         if problem.n_actions is None and self._shared:
             self._points = problem._search_set()
@@ -182,6 +182,16 @@ class TrainedAgent(_SavedAgent):
     def _training_seeds(self) -> set[int]:
         return {int(self.settings["seed"]), *self.settings.get("earlier_seeds", ())}
 
+    def _training_truths(self) -> list[Any]:
+        own = fixed_truth(self.settings.get("env_kwargs", {}))
+        return [*self.settings.get("earlier_truths", ()), *[own] * bool(own)]
+
+    def _caveats(self, truth: dict[str, Any]) -> list[str]:
+        steps = f"Its training is unfinished, at {self.settings['steps']:,} steps."
+        return [steps] * bool(self.settings.get("interrupted")) + if_seen(
+            truth, self._training_truths()
+        )
+
 
 def load_policy(folder: str | Path) -> TrainedAgent:
     """Read a folder written by `train`. Nothing in it is unpickled or run."""
@@ -219,14 +229,6 @@ class ShippedPPO(_SavedAgent):
         return _shipped(problem.family)
 
 
-def _from_folder(folder: Path) -> TrainedAgent:
-    agent = load_policy(folder)
-    if agent.settings.get("interrupted"):
-        message = f"The training of {folder} is unfinished, at {agent.settings['steps']:,} steps."
-        warnings.warn(message, stacklevel=2)
-    return agent
-
-
 def as_agent(given: Any, trust: bool) -> Any:
     """An SB3 model or zip, or a policy folder, as an agent. None for anything else."""
     # The warning about wrappers is left out, because a refusal is about to follow it.
@@ -235,6 +237,6 @@ def as_agent(given: Any, trust: bool) -> Any:
     elif is_sb3_model(given):
         agent = SB3Agent(given, ignore_wrappers=True)
     else:
-        return _from_folder(given) if isinstance(given, Path) else None
+        return load_policy(given) if isinstance(given, Path) else None
     agent.ignore_wrappers = False
     return agent

@@ -10,6 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+from gp_bandit_agents.common.describe import if_seen
 from gp_bandit_agents.core.agent import BatchAgent
 from gp_bandit_agents.rl.extra import require_rl
 from gp_bandit_agents.rl.masks import WrapperMasks, takes_masks
@@ -62,7 +63,7 @@ class SB3Agent(BatchAgent):
     frame_padding: str | None = None
     action_masks: Callable[[Observations, Ints], Any] | WrapperMasks | None = None
     ignore_wrappers: bool = False
-    name, _player = "sb3", SB3Player
+    name, _player, _wraps_users_code = "sb3", SB3Player, True
 
     def __post_init__(self) -> None:
         self._check_parameters()
@@ -76,6 +77,7 @@ class SB3Agent(BatchAgent):
         self.action_masks = self.action_masks or found.masks
         self._layout, self._seeds, self._lost = found.layout, found.seeds, found.lost
         self._needs_masks, self._time_left = found.needs_masks, found.time_left
+        self._is_loaded, self._truth = found.is_loaded, found.truth
         if self._lost and not self.ignore_wrappers:
             warnings.warn(self._wrappers_lost(), stacklevel=3)
 
@@ -142,3 +144,19 @@ class SB3Agent(BatchAgent):
 
     def _training_seeds(self) -> set[int]:
         return self._seeds
+
+    def _caveats(self, truth: dict[str, Any]) -> list[str]:
+        return if_seen(truth, [self._truth])
+
+    def _assumptions(self) -> list[str]:
+        wrappers = {
+            "VecNormalize": self.vec_normalize is not None,
+            "sorted arms": self.sorted_arms,
+            f"a stack of {self.frame_stack} frames": self.frame_stack,
+            "action masks": self.action_masks,
+        }
+        applied = " and ".join(name for name, is_on in wrappers.items() if is_on)
+        assumed = f"no wrapper but {applied}" if applied else "no wrapper"
+        loaded = f"It was loaded from a file, and is assumed to have been trained with {assumed}."
+        ignored = f"It is played although {'; '.join(self._lost)}."
+        return [loaded] * self._is_loaded + [ignored] * bool(self._lost and self.ignore_wrappers)

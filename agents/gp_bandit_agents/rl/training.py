@@ -166,6 +166,7 @@ class _Run:
             "env_kwargs": self._described,
             "seed": self.seed,
             **({"earlier_seeds": sorted(self.earlier._training_seeds())} if self.earlier else {}),
+            **({"earlier_truths": self.earlier._training_truths()} if self.earlier else {}),
             "steps": int(model.num_timesteps),
             "interrupted": interrupted,
             "learner": recipe.learner,
@@ -197,7 +198,9 @@ class _Run:
         )
 
     def _evaluate(self, model: Any, episodes: int) -> None:
-        row = self._compare({"policy": self.agent(model)}, episodes)._summary().iloc[0]
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Agent 'policy': It has seen")  # as a curve must
+            row = self._compare({"policy": self.agent(model)}, episodes)._summary().iloc[0]
         point = {name: float(row[name]) for name in ("mean", "ci_low", "ci_high")}
         point = {name: point["mean"] if math.isnan(x) else x for name, x in point.items()}
         self.curve.append({"steps": int(model.num_timesteps), **point})

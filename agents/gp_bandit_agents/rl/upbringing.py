@@ -3,7 +3,6 @@
 import copy
 import io
 import re
-import warnings
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
@@ -15,9 +14,12 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnvW
 
 from gp_bandit_agents.benchmark.run.fingerprint import Reading
 from gp_bandit_agents.benchmark.run.own_code import OURS
+from gp_bandit_agents.common.describe import describe_arguments, fixed_truth
+from gp_bandit_agents.common.environments import registered_arguments
 from gp_bandit_agents.rl.masks import Feed, WrapperMasks, takes_masks
 from gp_bandit_agents.rl.sb3_player import is_symmetric
 from gp_bandit_agents.rl.vec_env import BanditVecEnv
+from gp_bandit_envs import caveats
 from gp_bandit_envs.core.env import BanditEnv
 from gp_bandit_envs.core.observers import BOUND, SORTED, layout_of
 from gp_bandit_envs.core.wrappers import from_symmetric
@@ -47,6 +49,8 @@ class Upbringing:
     needs_masks: bool = False
     masks: WrapperMasks | None = None
     time_left: float | None = None
+    is_loaded: bool = False
+    truth: dict[str, Any] = field(default_factory=dict)
     seeds: set[int] = field(default_factory=set)
     lost: list[str] = field(default_factory=list)
 
@@ -57,6 +61,9 @@ def upbringing_of(model: Any, *, is_normalised: bool) -> Upbringing:
     found.needs_masks = takes_masks(model.policy)
     if model.seed is not None:  # SB3 gives its environments the seeds s, s + 1 and so on
         found.seeds = set(range(model.seed, model.seed + (getattr(model, "n_envs", None) or 1)))
+    # A model that has learned in its present environment still has its last observation of it.
+    is_moved = getattr(model, "num_timesteps", 0) > 0 and model._last_obs is None
+    found.is_loaded = is_moved or (hasattr(model, "env") and model.env is None)
     if getattr(model, "env", None) is not None:
         found.vec_normalize = model.get_vec_normalize_env()
         _read_environment(found, model.env, has_learned=bool(model.num_timesteps))
@@ -67,23 +74,37 @@ def upbringing_of(model: Any, *, is_normalised: bool) -> Upbringing:
     is_explained = found.lost or is_normalised or found.vec_normalize
     if not is_explained and (is_foreign or _saw_other_observations(model, found)):
         found.lost.append("it shows signs of VecNormalize or another observation wrapper")
+    elif not is_explained and is_moved and _may_have_been_normalised(model):
+        found.lost.append(
+            "it may have had VecNormalize, and env= has erased whether that changed its "
+            "observations, which loading it without env= shows"
+        )
     return found
 
 
 def _saw_other_observations(model: Any, found: Upbringing) -> bool:
     """A model keeps its last observations, even in a zip, though under private names."""
-    last, unnormalised = (
-        getattr(model, name, None) for name in ("_last_obs", "_last_original_obs")
-    )
-    if not isinstance(last, np.ndarray):
-        # Off-policy algorithms keep the second with or without VecNormalize.
-        return unnormalised is not None and not hasattr(model, "buffer_size")
+    if not isinstance(last := getattr(model, "_last_obs", None), np.ndarray):
+        return False
     # Ours end in the share of time left, which is a simple fraction unless the game is long.
     left = last.ravel()[-1]
     if not 0 <= left <= 1:
         return True
     found.time_left = float(left)
     return bool(np.float32(Fraction(float(left)).limit_denominator(1000)) != left)
+
+
+def _may_have_been_normalised(model: Any) -> bool:
+    """VecNormalize leaves the last raw observation. Off-policy models else keep the one before."""
+    if (raw := model._last_original_obs) is None or not hasattr(model, "buffer_size"):
+        return raw is not None
+    try:
+        problem = model.env.get_attr("problem", 0)[0]._frame
+    except AttributeError:  # it is not one of our environments, or has been given none
+        return True
+    steps = problem.horizon - getattr(problem, "n_initial", 0)
+    left_before = steps - (model.num_timesteps // len(raw) - 1) % steps
+    return "horizon" in problem._varies or round(raw.ravel()[-1] * problem.horizon) != left_before
 
 
 def _read_environment(found: Upbringing, env: Any, *, has_learned: bool) -> None:
@@ -108,12 +129,13 @@ def _read_environment(found: Upbringing, env: Any, *, has_learned: bool) -> None
     elif isinstance(env, BanditVecEnv):  # all its slots share one seed
         found.seeds = {min(found.seeds)} if found.seeds else {env._env.np_random_seed or 0}
     if isinstance(bare, gym.Env) and not isinstance(bare, BanditEnv):
-        warnings.warn(
+        caveats.warn(
             f"The model was trained on {type(bare).__name__}, and whatever that does to "
             "observations or actions is not done here.",
             stacklevel=5,
         )
     layout, problem = layout_of(bare.observation_space), getattr(bare, "problem", None)
+    found.truth = _fixed_truth_of(bare)
     found.sorted_arms |= "SortedArms" in names or layout == SORTED
     found.layout = "posterior" if layout == SORTED else layout
     _find_frames(found, names, vector_layers, env)
@@ -130,6 +152,20 @@ def _read_environment(found: Upbringing, env: Any, *, has_learned: bool) -> None
         found.needs_masks = has_masks and not only_spare
     if found.needs_masks and maskers:
         found.masks = _copied_masks(layers[maskers[0] :], problem)
+
+
+def _fixed_truth_of(bare: Any) -> dict[str, Any]:
+    if isinstance(bare, BanditVecEnv):
+        given = registered_arguments(bare._game[0]) | bare._game[1]
+        contents = bare._env._env._contents()
+    elif isinstance(bare, BanditEnv):
+        contents = bare._contents()
+        given = bare.spec.kwargs if bare.spec else contents
+    elif isinstance(bare, SubprocVecEnv) and not bare.closed and bare.has_attr("_contents"):
+        given = contents = bare.env_method("_contents", indices=0)[0]
+    else:
+        return {}
+    return fixed_truth(describe_arguments(given, contents, keep_paths=False))
 
 
 def _has_own_masks(layer: Any) -> bool:

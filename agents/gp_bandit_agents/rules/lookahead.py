@@ -13,6 +13,7 @@ from gp_bandit_agents.rules.lookahead_induction import Search, Tree
 from gp_bandit_envs import BernoulliProblem, GPProblem, Problem, checks
 from gp_bandit_envs.arrays import Actions, Floats, Keys, Observations
 from gp_bandit_envs.bounds.optimum import optimal_reward
+from gp_bandit_envs.core.game import departure_of
 from gp_bandit_envs.gp.belief import GPBelief
 from gp_bandit_envs.gp.search import spread
 
@@ -50,6 +51,8 @@ def optimal_value(problem: Problem) -> float:
 
     It has Bernoulli arms, or is the GP's with candidates, where that reward is the best value.
     """
+    if departure := departure_of(problem):
+        raise ValueError(f"optimal_value needs a game that follows its prior, and not {departure}.")
     if isinstance(problem, BernoulliProblem) and problem.goal == "total":
         problem._require_one_game("optimal_value")
         return optimal_reward(problem.n_arms, problem.horizon)

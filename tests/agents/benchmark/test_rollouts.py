@@ -14,6 +14,7 @@ from gp_bandit_agents import (
     make_agent,
     rollouts,
 )
+from gp_bandit_envs import FixedInfo
 from support import GAUSSIAN, GP, ROOT, RoundRobin, peak_bytes
 
 SAMPLE = ROOT / "tests/samples/rollouts-1.npz"
@@ -120,3 +121,25 @@ def test_minari_loads_the_dataset_and_replays_its_episodes(game, tmp_path, monke
         assert episode.terminations.tolist() == [step[2] for step in steps]
     with pytest.raises(ValueError, match="already exists"):
         data.to_minari("bandits/random-v0")
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning:minari")
+def test_a_failed_export_to_minari_can_be_tried_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    data = sample()
+    with pytest.raises(ValueError, match="needs a version, as in 'mine-v0'"):
+        data.to_minari("mine")
+    with pytest.raises(AssertionError):
+        data.to_minari("mine-v0", author=object())
+    assert data.to_minari("mine-v0").total_episodes == len(data.lengths)
+
+
+@pytest.mark.parametrize("game", ["arms, all varied", "gp, all varied", "gp, untracked"])
+def test_fixed_info_has_the_same_keys_throughout(game):
+    env = FixedInfo(gym.make(GAMES[game][0], **GAMES[game][1]))
+    infos, is_over = [env.reset(seed=0)[1]], False
+    while not is_over:
+        _, _, is_over, _, info = env.step(env.action_space.sample())
+        infos.append(info)
+    assert {tuple(info) for info in infos} == {("value", "regret")}
+    assert np.isnan(infos[-1]["regret"]) == ("untracked" in game)

@@ -11,6 +11,7 @@ from scipy import stats
 
 from gp_bandit_agents import (
     SUITE_NAMES,
+    AgentError,
     PolicyAgent,
     compare,
     load_study,
@@ -25,7 +26,7 @@ from gp_bandit_agents.benchmark.compare import Comparison
 from gp_bandit_agents.benchmark.suites.scoring import Pair, score
 from gp_bandit_agents.cli import main
 from gp_bandit_agents.rl.saved import SHIPPED
-from support import GAUSSIAN, ROOT, problem_of, snapshot
+from support import GAUSSIAN, ROOT, Peeks, RoundRobin, everywhere, problem_of, snapshot
 
 pytestmark = [
     pytest.mark.slow,
@@ -77,10 +78,13 @@ def test_the_score_is_the_geometric_mean_of_what_compare_finds(stored):
     assert results.table().query("agent == @HOSTILE")["score"].tolist() == pytest.approx(
         list(ratios.values())
     )
-    assert results.by_seed()[HOSTILE][0] == pytest.approx(list(ratios.values()))
+    fractions = np.array([*ratios.values()]) / 100
+    assert results.by_seed()[HOSTILE].mean(axis=0) == pytest.approx(fractions)
     assert results.by_seed()["seeds"].shape == (3, len(TASKS))
-    assert results.by_seed()["seeds"][0] == pytest.approx(list(ratios.values()))
-    assert (results.scores().loc[["reference", "copy"]] == 100).all(axis=None)
+    assert results.by_seed()["seeds"][0] == pytest.approx(fractions)
+    assert (results.scores().drop(columns="episodes").loc[["reference", "copy"]] == 100).all(
+        axis=None
+    )
 
 
 def test_an_agent_that_cannot_play_a_task_has_no_overall_score(stored):
@@ -148,14 +152,14 @@ def test_the_folder_is_read_resumed_and_added_to(stored, tmp_path):
             refused()
     assert snapshot(folder) == before
     shutil.rmtree(folder / "long")
-    with pytest.warns(UserWarning, match="long has not started"):
+    with pytest.warns(UserWarning, match="is unfinished"):
         unfinished = load_suite(folder)
     assert unfinished.scores()["score"].isna().all()
     assert "not run" in repr(unfinished)
 
 
 def test_format_1_is_still_read():
-    with pytest.warns(UserWarning, match="has not started"):
+    with pytest.warns(UserWarning, match="is unfinished"):
         found = load_suite(ROOT / "tests/samples/suite-v1")
     assert found.by_seed() == {}
     assert found.results["final-choice"].by_seed()["seeds"].shape == (2, 20)
@@ -174,11 +178,11 @@ def test_labels_stay_text_in_the_page_and_the_exports(stored, tmp_path):
     lines = [
         line
         for line in (tmp_path / "a.tex").read_text("utf-8").splitlines()
-        if line.endswith("\\\\")
+        if line.endswith("\\\\") and "multicolumn" not in line
     ]
     assert r"=\textless{}b\textgreater{}\$x\_1 \& 50\%" in lines[0]
     assert {line.count(" & ") for line in lines} == {7}
-    assert len(lines) == 1 + len(TASKS) + len(results.scores().columns) - 2
+    assert len(lines) == 1 + len(TASKS) + len(results.scores().columns) - 3
     assert HOSTILE in [text.get_text() for text in results.plot().axes[0].get_legend().get_texts()]
 
 
@@ -268,12 +272,92 @@ def test_a_label_never_blends_two_agents(tmp_path, monkeypatch):
             raise KeyboardInterrupt
         return original(self, workers, out, *rest)
 
-    run("random")
+    before = run("random").scores()
     original = Comparison.run
     monkeypatch.setattr(Comparison, "run", interrupted)
     with pytest.raises(KeyboardInterrupt), pytest.warns(UserWarning, match="has changed"):
         run("thompson")
-    found = load_suite(tmp_path)
-    assert found.scores().loc["mine"].dropna().index.tolist() == ["short"]
-    assert "mine" not in found.results["two-arms"].regret
+    assert load_suite(tmp_path).scores().equals(before)
+    shutil.rmtree(tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        run("thompson")
+    with pytest.warns(UserWarning, match="is unfinished"):
+        found = load_suite(tmp_path)
     assert "'mine' has no score in two-arms. The last run did not finish" in repr(found)
+
+
+def test_a_cut_down_run_says_so_at_the_top_of_everything(stored, tmp_path):
+    for text in everywhere(stored[1], tmp_path):
+        assert f"played {EPISODES} episodes of each task, where it has 400 to 10,000" in text
+    for name in ("out.md", "out.tex"):
+        assert "not the suite's own" in "".join(
+            (tmp_path / name).read_text("utf-8").split("\n")[:2]
+        )
+    assert str(stored[1]).startswith("These are not the suite's own results")
+    assert (stored[1].scores()["episodes"] == EPISODES).all()
+
+
+@pytest.mark.parametrize("encoding", ["cp1251", "cp932"])
+def test_the_table_needs_no_sign_that_a_legacy_console_lacks(stored, encoding):
+    assert repr(stored[1]).encode(encoding).decode(encoding) == repr(stored[1])
+
+
+def test_a_ratio_is_paired_episode_by_episode(stored):
+    results = stored[1]
+    table = results.scores("noise", baseline="okg")
+    assert table["ratio"].tolist() == pytest.approx(table["score"] / table["score"]["okg"])
+    assert table.loc["okg", ["ratio_low", "ratio_high"]].tolist() == [1, 1]
+    regrets = [results.results[task].regret for task in ("low-noise", "high-noise")]
+    moves = np.mean([x["okg"] / x["okg"].mean() - x["copy"] / x["copy"].mean() for x in regrets], 0)
+    half = stats.sem(moves) * stats.t.ppf(0.975, EPISODES - 1)
+    assert table["ratio_high"]["copy"] == pytest.approx(table["ratio"]["copy"] * np.exp(half))
+    with pytest.raises(ValueError, match="Did you mean 'okg'"):
+        results.scores(baseline="okgg")
+
+
+def test_rliable_takes_the_scores_as_they_are(stored):
+    from rliable import metrics
+
+    runs, table = stored[1].by_seed(), stored[1].table()
+    assert metrics.aggregate_optimality_gap(runs["reference"]) == 0
+    assert metrics.aggregate_iqm(runs["copy"]) == 1
+    shares = table.query("agent == @HOSTILE")["score"] / 100
+    assert metrics.aggregate_median(runs[HOSTILE]) == pytest.approx(shares.median())
+    gap = metrics.aggregate_optimality_gap(runs["seeds"][:1])  # that seed is the same rule
+    assert gap == pytest.approx(1 - shares.clip(upper=1).mean())
+    assert gap > 0.2
+    assert runs[HOSTILE].std(axis=0).all()
+
+
+def test_an_agent_below_a_floor_gets_no_score():
+    task = TASKS[0]
+    agents = {"peeks": {task.name: Peeks(task.env_id, task.env_kwargs)}}
+    results = run_suite(ARMS, agents, episodes=EPISODES)
+    row = results.table().query("agent == 'peeks'").iloc[0]
+    assert np.isnan(row["score"])
+    assert row["mean"] < row["floor"]
+    assert "'peeks' has no score in default. Its mean regret is below a proved" in results.notes[1]
+
+
+@pytest.mark.parametrize("failures", [1, 99])
+def test_a_time_out_is_tried_again_or_is_an_error(failures):
+    left = [failures]
+
+    def policy(observations):
+        left[0] -= 1
+        if left[0] >= 0:
+            raise TimeoutError("no reply")
+        return np.zeros(len(observations), int)
+
+    class Remote(RoundRobin):
+        def act(self, observation):
+            return policy(observation[None])[0]
+
+    if failures > 1:
+        with pytest.raises(AgentError, match="TimeoutError: no reply"):
+            run_suite(ARMS, {"mine": {"short": Remote()}}, episodes=1)
+    else:
+        assert (
+            "short"
+            not in run_suite(ARMS, {"mine": {"short": Remote()}}, episodes=1).unplayed["mine"]
+        )

@@ -12,9 +12,10 @@ import numpy as np
 import psutil
 import pytest
 
-from gp_bandit_agents import RuleAgent, compare, load_results
+from gp_bandit_agents import EVALUATION_SEED, RuleAgent, compare, load_results, report
 from gp_bandit_agents.benchmark.report import repeat_command
 from gp_bandit_agents.benchmark.tournament import isolation
+from gp_bandit_agents.benchmark.tournament.running import secret_seed
 from gp_bandit_agents.cli import main
 from support import COMMAND, GAUSSIAN, ROOT, RoundRobin, complaints
 
@@ -48,7 +49,9 @@ def submit(folder, entries):
 
 
 def run(flags=""):
-    return main(shlex.split(f"compare --agents-from entries {SMALL} {flags}"))
+    return main(
+        shlex.split(f"compare --agents-from entries {SMALL} --seed {EVALUATION_SEED} {flags}")
+    )
 
 
 def alive_in(folder):
@@ -90,7 +93,9 @@ def test_sixty_entries_with_four_broken_ones(tmp_path):
         assert reason in results.failed[name]
         assert f"'{name}' is not ranked" in done.stdout
     rules = {k: RuleAgent(lambda b, r, w=w: b.mean + w * b.sd) for k, w in widths.items()}
-    plain = compare(GAUSSIAN, rules, episodes=20, env_kwargs={"horizon": 10})
+    plain = compare(
+        GAUSSIAN, rules, episodes=20, env_kwargs={"horizon": 10}, seed=results.record["seed"]
+    )
     assert results.episodes.equals(plain.episodes)
     best = plain.summary()["mean"].nsmallest(3).index
     legend = results.plot(top=3, baseline="student55").axes[0].get_legend()
@@ -149,11 +154,11 @@ def test_what_counts_as_an_entry_and_what_one_cannot_do_to_the_rest(tmp_path, ca
     results = load_results("cup")
     ranked = "ucb,a meddler,class,folder,instance,subclass,thread,trained,ucb.py,victim,z\\udce9"
     assert list(results.regret) == ranked.split(",")
-    assert len(results.failed) == len(bad)
+    assert len(results.failed) == len(bad) + 1
     assert all(reason in results.failed[name[:-3]] for name, (_, reason) in bad.items())
     assert "chatter" not in printed
     assert len(printed) < 5000
-    assert "Left out of entries: late.ipynb." in errors
+    assert "It is no entry." in results.failed["late.ipynb"]
     assert "baseline 'empty' failed" in errors
     assert main(["report", "cup", "--top", "2"]) == 0
     page = (tmp_path / "cup/report.html").read_text("utf-8")
@@ -166,7 +171,8 @@ def test_a_later_run_loses_nothing_and_ranks_no_entry_by_old_results(tmp_path, c
     submit(tmp_path, {"ann.py": RULE.format(1), "bob.py": RULE.format(2)})
     assert run("--agent okg --time-limit 60 --out cup") == 0
     first = load_results("cup")
-    assert main([*shlex.split(repeat_command(first))[1:], "--out", "cup"]) == 0
+    again = repeat_command(first).replace("SEED", str(first.record["seed"]))
+    assert main([*shlex.split(again, comments=True)[1:], "--out", "cup"]) == 0
     assert load_results("cup").episodes.equals(first.episodes)
     assert not complaints(capsys.readouterr().err)
     submit(tmp_path, {"ann.py": "oops"})
@@ -185,8 +191,7 @@ def test_a_later_run_loses_nothing_and_ranks_no_entry_by_old_results(tmp_path, c
     assert list(load_results("cup").failed) == ["ann"]
     submit(tmp_path, {"bob.py": "oops"})
     assert run("--keep-going --out cup") == 2
-    with pytest.raises(ValueError, match="no finished episodes"):
-        load_results("cup")
+    assert list(load_results("cup").regret) == ["bob"]
 
 
 def test_the_report_ranks_by_expected_regret_as_the_terminal_does(tmp_path, capsys):
@@ -219,7 +224,7 @@ def test_it_works_where_processes_are_spawned(tmp_path, monkeypatch):
         ("--time-limit 0", "--time-limit=0.0 is not allowed"),
         ("--baseline bat", "Did you mean 'bad'"),
         ("--agents-from nowhere", "no folder nowhere"),
-        ("--agents-from .", "holds no entry"),
+        (f"--agents-from {ROOT / 'docs'}", "holds no entry"),
         ("tour", "not for a study"),
     ],
 )
@@ -244,3 +249,20 @@ def test_a_version_1_tournament_opens_with_its_ranks_reasons_and_flags():
     assert list(stored.failed) == ["broken"]
     assert "NameError" in stored.failed["broken"]
     assert "--agents-from entries --time-limit 30.0 --keep-going" in repeat_command(stored)
+
+
+def test_the_seed_is_secret_and_kept_and_all_that_was_handed_in_is_listed(tmp_path):
+    entries = {"HANS.PY": RULE.format(1), "gina/solution.py": RULE.format(1), "fred.ipynb": "{}"}
+    submit(tmp_path, entries | {"bob.py": CLASS.format("1 / 0")})
+    assert main(shlex.split(f"compare --agents-from entries {SMALL} --keep-going --out cup")) == 0
+    first = load_results("cup")
+    page = report("cup").read_text("utf-8")
+    seed = first.record["seed"]
+    assert seed not in (EVALUATION_SEED, secret_seed(None))
+    assert str(seed) not in page + str(first)
+    assert (set(first.regret), set(first.failed)) == ({"HANS", "gina"}, {"bob", "fred.ipynb"})
+    assert page.count("<td>1=</td>") == 2
+    submit(tmp_path, {"newcomer.py": RULE.format(2)})
+    assert main(shlex.split(f"compare --agents-from entries {SMALL} --keep-going --out cup")) == 0
+    assert load_results("cup").record["seed"] == seed
+    assert "newcomer" in (tmp_path / "cup/report.html").read_text("utf-8")

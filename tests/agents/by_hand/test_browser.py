@@ -64,12 +64,13 @@ def address(tmp_path):
         server.wait()
 
 
-def click_at(picture, game, place):
+def click_at(picture, game, place, clicks):
     """Where a player sees these coordinates, by the same picture drawn here."""
     pixels(figure := draw(game.scene()))
     x, y = figure.transFigure.inverted().transform(figure.axes[0].transData.transform(place))
     box = picture.bounding_box()
-    picture.click(position={"x": x * box["width"], "y": (1 - y) * box["height"]})
+    position = {"x": x * box["width"], "y": (1 - y) * box["height"]}
+    picture.click(position=position, click_count=clicks)
 
 
 def test_whole_games_are_clicked_through(address, tmp_path):
@@ -97,12 +98,15 @@ def test_whole_games_are_clicked_through(address, tmp_path):
             board.get_by_label("Move").fill("<i>oops")
             board.get_by_label("Move").press("Enter")
             expect(board).to_contain_text("'<i>oops' is not a move")
-            picture.click(position={"x": 2, "y": 2})  # beside the axes, which uses no round
-            for place in places:
+            # Neither a click beside the axes uses a round, nor the move that it leaves unsent.
+            board.get_by_label("Move").fill(" ".join("1" * kwargs.get("dim", 1)))
+            picture.click(position={"x": 2, "y": 2})
+            for turn, place in enumerate(places):
                 expect(board).not_to_contain_text("regret")
-                click_at(picture, game, place)
+                click_at(picture, game, place, 1 if turn else 2)  # a double click is one move
                 typed = " ".join(map(str, place[: kwargs.get("dim", 1)]))
                 expect(board).to_contain_text(game.type(typed))
+                expect(picture).to_have_attribute("alt", game.scene().title)
             orkg = board.locator("tr", has_text="ORKG").locator("td").last
             expect(orkg).to_have_text(f"{play(env, 'orkg', 1).regret:.4g}")
         page.screenshot(path=tmp_path / "games.png")

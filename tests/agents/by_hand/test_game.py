@@ -11,7 +11,8 @@ import pytest
 from gp_bandit_agents import play, play_widget
 from gp_bandit_agents.by_hand.game import HandGame
 from gp_bandit_agents.cli import main
-from support import BERNOULLI, GAUSSIAN, GP, SUBSET, run_python
+from gp_bandit_envs.rendering.drawing import draw
+from support import BERNOULLI, GAUSSIAN, GP, SUBSET, run_python, yields
 
 
 @pytest.fixture
@@ -107,7 +108,7 @@ def test_two_truths_that_pay_alike_look_alike_until_the_end(env_id, move, twins)
         seen.append([])
         for _ in range(2):
             seen[-1].append((game.type(move), game.text()))
-            widget.children[2].children[0].value = move
+            widget.children[2].children[0]._handle_custom_msg({"text": move}, [])
             seen[-1].append(state_of(widget))
     assert [a == b for a, b in zip(*seen, strict=True)] == [True, True, False, False]
 
@@ -122,18 +123,23 @@ TABLE = pd.DataFrame({"salt": ["<b>", "b", "b"], "heat": [1, 1, 2], "y": [3.0, 4
         (SUBSET, {}, "1", "arm 1 (items 0 1 3)"),
         (GP, {"candidates": 5}, "0.3", "x = 0.25,"),
         (GP, {"function": "hartmann3", "n_initial": 1}, "0 0 1", "(0, 0, 1)"),
-        ("TableBandit-v0", {"table": TABLE, "value": "y", "inputs": "salt"}, "0", "(&lt;b&gt;)"),
+        (
+            "TableBandit-v0",
+            {"table": TABLE, "value": "y", "inputs": "salt"},
+            "0",
+            "(salt &lt;b&gt;)",
+        ),
         (
             "TableBandit-v0",
             {"table": TABLE, "value": "y", "inputs": "salt,heat"},
             "2",
-            "arm 2 (b, 2",
+            "arm 2 (salt b, heat 2)",
         ),
     ],
 )
 def test_every_kind_of_game_can_be_finished(env_id, kwargs, move, said):
     widget = play_widget(gym.make(env_id, horizon=1 + kwargs.get("n_initial", 0), **kwargs))
-    widget.children[2].children[0].value = move
+    widget.children[2].children[0]._handle_custom_msg({"text": move}, [])
     assert said in widget.children[3].value
     assert "the one to beat" in widget.children[3].value
 
@@ -156,3 +162,29 @@ try: play_widget("GaussianBandit-v0")
 except ImportError as error: print(error)
 """
     assert 'pip install ".[labs]"' in run_python(code)
+
+
+@pytest.mark.parametrize("inputs", ["solvent", "temp", "solvent,temp"])
+def test_a_table_is_shown_in_its_own_words_and_with_its_own_sign(inputs):
+    env = gym.make(
+        "TableBandit-v0", table=yields(), value="y", inputs=inputs, horizon=1, minimize=True
+    )
+    game = HandGame(env, 0, 0)
+    paid = float(re.search(r"which gave (\S+)\.$", game.type("0"))[1])
+    assert paid in yields()["y"].tolist()
+    assert f"{yields().groupby(inputs.split(','))['y'].mean().min():.4g}." in game.outcome()[0]
+    assert (game.scene().truth > 0).all()
+    labels = {x for axes in draw(game.scene()).axes for x in (axes.get_xlabel(), axes.get_ylabel())}
+    assert labels >= set(inputs.split(","))
+    assert f"<li>{game.names[0]}</li>" in play_widget(env).children[-1].value
+
+
+def test_the_end_of_a_choice_says_which_arm_counted():
+    env = gym.make(
+        GAUSSIAN, n_arms=3, horizon=3, goal="choice", noise_sd=0, means=[1, 5, 9], shuffle=False
+    )
+    game = HandGame(env, 0, 0)
+    game.type("1 x3")
+    truth, costs, remark = game.outcome()
+    assert "looked best at the end: arm 1, whose true value is 5." in truth
+    assert (game.measure, costs["you"], "egret" in remark) == ("opportunity cost", "4", False)

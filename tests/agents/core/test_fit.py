@@ -7,7 +7,7 @@ from scipy import optimize, stats
 
 from gp_bandit_agents import compare, play, plot_decision
 from gp_bandit_envs import RBF, Matern12, Matern52
-from gp_bandit_envs.gp.fit import _log_evidence, fit, standardised
+from gp_bandit_envs.gp.fit import Repeats, _log_evidence, fit, standardised
 from support import GAUSSIAN, GP, assert_mean, problem_of, started
 
 pytestmark = pytest.mark.filterwarnings("ignore:The function has values")
@@ -17,7 +17,9 @@ pytestmark = pytest.mark.filterwarnings("ignore:The function has values")
 def test_the_evidence_and_its_gradient(family):
     rng = np.random.default_rng(0)
     points, values, logs = rng.random((12, 2)), rng.normal(size=12), np.log([0.2, 0.5, 1.5, 0.3])
-    evidence, slopes, mean = _log_evidence(family(), (points[:, None] - points) ** 2, values, logs)
+    evidence, slopes, mean = _log_evidence(
+        family(), (points[:, None] - points) ** 2, values, Repeats(np.ones(12), 0.0), logs
+    )
 
     def plain(logs, level=mean):
         *scales, variance, noise = np.exp(logs)

@@ -31,7 +31,7 @@ def exercise_cells(notebooks):
     return {
         found[1]: f"{exercise.source}\n{found[0]}"
         for exercise, test in pairs
-        if (found := re.match(r"check\((\w+)\)", test.source))
+        if (found := re.search(r"^check\((\w+)\)", test.source, re.M))
     }
 
 
@@ -57,6 +57,8 @@ def test_nbgrader_runs_the_labs_and_gives_solutions_full_marks_and_blanks_none(t
     for source in sources:
         name, text = f"{source.stem}.ipynb", source.read_text("utf-8")
         (tmp_path / f"source/lab{name[0]}" / name).rename(tmp_path / "source/week" / name)
+        # Right too, though numpy warns of it on the hidden input.
+        text = text.replace("/ max(kappa_r, kappa.min())", "* min(1 / kappa_r, 1 / kappa.min())")
         solved, blank = notebook(text, solutions=True, claims=True), notebook(text, solutions=False)
         last = nbformat.v4.new_code_cell(
             f"import sys; assert ('torch' in sys.modules) == {labs == '6'}"
@@ -204,3 +206,19 @@ def test_a_students_work_is_never_overwritten(tmp_path, capsys):
     assert first.read_text() == "my work"
     assert capsys.readouterr().out.count("Kept") == 9
     assert len(list(tmp_path.iterdir())) == 18
+
+
+def test_a_function_that_later_cells_could_not_use_is_rejected():
+    def update_belief(mean, sd, value, noise_sd):
+        variance = 1 / (1 / sd**2 + 1 / noise_sd**2)
+        return float(variance * (mean / sd**2 + value / noise_sd**2)), variance**0.5
+
+    def epsilon_greedy_chances(means, epsilon):
+        best = means == means.max()
+        means[:] = epsilon / len(means) + (1 - epsilon) * best / best.sum()
+        return means
+
+    with pytest.raises(CheckError, match="may be an array"):
+        check(update_belief)
+    with pytest.raises(CheckError, match="changed its argument `means`"):
+        check(epsilon_greedy_chances)

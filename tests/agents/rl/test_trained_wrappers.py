@@ -1,5 +1,7 @@
 """An SB3 model is scored as it was trained, or refused with the reason and the way forward."""
 
+import warnings
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -17,11 +19,11 @@ from stable_baselines3.common.vec_env import (
     VecNormalize,
 )
 
-from gp_bandit_agents import EVALUATION_SEED, SB3Agent, compare, play
+from gp_bandit_agents import EVALUATION_SEED, SB3Agent, compare, play, train
 from gp_bandit_agents.rl import BanditVecEnv, SharedPolicy
 from gp_bandit_envs import SortedArms
 from rl_support import own_loop, scrambled
-from support import GAUSSIAN, GP
+from support import GAUSSIAN, GP, yields
 
 LAST = {"n_arms": 4, "horizon": 9, "observation": "last"}
 SHORT = {"n_arms": 8, "horizon": 6}
@@ -347,3 +349,41 @@ def test_the_vec_env_plays_the_episodes_that_it_is_asked_for_or_refuses():
 def test_an_ars_zip_plays(tmp_path):
     model = scrambled(ARS("MlpPolicy", vectorised(SHORT), seed=0))
     assert regrets(reloaded(model, tmp_path), SHORT) == in_its_own_vec_env(model)
+
+
+@pytest.mark.parametrize("steps", [40, 64])
+def test_a_model_loaded_into_an_environment_is_not_played_on_raw_observations(tmp_path, steps):
+    def loaded(env):
+        DQN("MlpPolicy", env, seed=0).learn(steps).save(tmp_path / "model.zip")
+        return DQN.load(tmp_path / "model.zip", env=vectorised(SHORT))
+
+    with pytest.raises(ValueError, match=r"may have had VecNormalize.*without env="):
+        regrets(loaded(VecNormalize(vectorised(SHORT))), SHORT)
+    notes = compare(GAUSSIAN, [loaded(vectorised(SHORT))], episodes=2, env_kwargs=SHORT).notes
+    assert "is assumed to have been trained with no wrapper." in notes[0]
+
+
+def test_a_table_that_was_seen_in_training_is_marked(tmp_path):
+    game = {"table": yields(), "value": "y", "inputs": "solvent", "horizon": 3}
+    other = game | {"table": yields().assign(y=lambda table: table["y"][::-1].to_numpy())}
+    agents = {
+        "saved": train("TableBandit-v0", steps=1, env_kwargs=game, eval_episodes=0),
+        "live": PPO("MlpPolicy", gym.make("TableBandit-v0", **game)),
+    }
+    with pytest.warns(UserWarning, match="has seen this game's table in training"):
+        seen = compare("TableBandit-v0", agents, episodes=2, env_kwargs=game)
+    assert str(seen).count("has seen this game's table") == 2
+    with warnings.catch_warnings(action="ignore"):
+        assert "has seen" not in str(
+            compare("TableBandit-v0", agents, episodes=2, env_kwargs=other)
+        )
+
+
+def test_no_rounding_decides_between_a_shared_policys_equal_arms():
+    game = {"n_arms": 13, "horizon": 8}
+    model = scrambled(PPO(SharedPolicy, gym.make("BernoulliBandit-v0", **game), seed=0))
+    alone, together = (
+        compare("BernoulliBandit-v0", [model], episodes=30, env_kwargs=game, batch_size=size).regret
+        for size in (1, 30)
+    )
+    np.testing.assert_array_equal(alone["PPO"], together["PPO"])

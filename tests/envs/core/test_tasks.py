@@ -208,3 +208,8 @@ def test_the_largest_game_is_not_mistaken_for_an_episodes():
 def test_what_makes_no_sense_is_refused_at_once(env_id, kwargs, reason):
     with pytest.raises((ValueError, TypeError), match=reason):
         gym.make(env_id, **kwargs)
+
+
+def test_a_limit_is_named_with_the_very_number_that_passes_it():
+    with pytest.raises(ValueError, match="it can give 100,001, but"):
+        gym.make(GAUSSIAN, vary={"n_arms": "randint(2,100002)"})

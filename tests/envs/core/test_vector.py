@@ -10,7 +10,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from games import GAMES, SIZES
 from gp_bandit_envs import SortedArms, SymmetricActions
-from support import GAUSSIAN, GP
+from support import GAUSSIAN, GP, ROOT
 
 SLOTS, SEED = 5, 3
 MODES = [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP]
@@ -142,3 +142,13 @@ def test_gymnasiums_episode_statistics_follow_slots_that_end_apart():
 def test_an_unknown_autoreset_mode_is_refused():
     with pytest.raises(ValueError, match="SAME_STEP"):
         gym.make_vec(GAUSSIAN, 2, autoreset_mode=AutoresetMode.DISABLED)
+
+
+def test_gymnasiums_statistics_count_each_episode_under_same_step_autoreset():
+    envs = gym.make_vec("GaussianBandit-v0", 1, horizon=3, autoreset_mode="SameStep")
+    envs = gym.wrappers.vector.RecordEpisodeStatistics(envs)
+    envs.reset(seed=0)
+    for _ in range(9):
+        envs.step([0])
+    assert list(envs.length_queue) == [3, 3, 3]
+    assert "gymnasium>=1.4" in (ROOT / "pyproject.toml").read_text()  # earlier ones give 3, 2, 2

@@ -8,7 +8,7 @@ from gymnasium.utils.env_checker import check_env
 
 from gp_bandit_agents import compare, load_results, rollouts
 from gp_bandit_agents.cli import main
-from support import assert_mean
+from support import assert_mean, yields
 
 TABLE = "TableBandit-v0"
 RESULTS = pd.DataFrame(
@@ -128,3 +128,11 @@ def test_codes_with_leading_zeros_stay_names(tmp_path):
     (tmp_path / "lots.csv").write_text("1,yield\n007,3\n7,5\n8,4\n")
     env = gym.make(TABLE, table=tmp_path / "lots.csv", value="yield", inputs=1)
     assert env.unwrapped.inputs == [{"1": "007"}, {"1": "7"}, {"1": "8"}]
+
+
+@pytest.mark.parametrize("slip", ["3..0", "4O", "n/a", "forty"])
+def test_a_slip_in_a_column_of_numbers_is_an_error_with_its_row(slip):
+    table = yields().astype({"temp": object})
+    table.loc[5, "temp"] = slip
+    with pytest.raises(ValueError, match=f"row 5: '{slip}' is not a number, as the rest of temp"):
+        gym.make("TableBandit-v0", table=table, value="y", inputs="solvent,temp")

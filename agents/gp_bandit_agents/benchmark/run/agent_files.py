@@ -7,6 +7,7 @@ import importlib.util
 import os
 import sys
 from collections.abc import Iterator
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
@@ -29,7 +30,7 @@ def _blaming(doing: str) -> Iterator[None]:
 
 def imported(where: str) -> ModuleType:
     """A file's path or a module's name, with the imports that it would have as a script."""
-    if where.endswith(".py"):
+    if where.endswith(".py") or (where.lower().endswith(".py") and os.path.isfile(where)):
         if not os.path.isfile(where):
             raise ValueError(f"There is no file {where}.")
         _look_first_in(Path(where).resolve().parent)
@@ -41,7 +42,8 @@ def imported(where: str) -> ModuleType:
 
 def run_file(where: str) -> ModuleType:
     with _blaming(f"Loading {where}"):
-        spec = importlib.util.spec_from_file_location(f"_agent_{Path(where).stem}", where)
+        loader = SourceFileLoader(f"_agent_{Path(where).stem}", where)  # whatever its suffix
+        spec = importlib.util.spec_from_file_location(loader.name, where, loader=loader)
         assert spec is not None
         module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
         # Compiled afresh: cached bytecode can miss an edit made within the same second.

@@ -10,13 +10,14 @@ import os
 import re
 import threading
 import unicodedata
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from gp_bandit_agents.benchmark.run.agent_files import agent_in, imported
 from gp_bandit_agents.benchmark.run.fingerprint import late_imports
-from gp_bandit_agents.benchmark.run.own_code import Helpers, is_users_module
+from gp_bandit_agents.benchmark.run.own_code import OURS, Helpers, is_users_module
 from gp_bandit_agents.common.describe import describe, is_plain, restored
 from gp_bandit_agents.common.specs import format_spec, parse_spec, parse_value
 from gp_bandit_agents.core.agent import Agent, BatchAgent, parameters_of
@@ -68,8 +69,24 @@ class Entrant:
         )
 
     @property
-    def training_seeds(self) -> set[int]:
-        return self.agent._training_seeds() if isinstance(self.agent, BatchAgent) else set()
+    def may_mix_episodes(self) -> bool:
+        """Whether a user's own code sees whole batches."""
+        return self.is_batched and (
+            self.agent._wraps_users_code or not type(self.agent).__module__.startswith(OURS)
+        )
+
+    def notes(self, seed: int, truth: dict[str, Any]) -> list[str]:
+        """What its origin means for results under this seed and fixed truth. Some is warned of."""
+        if not isinstance(self.agent, BatchAgent):
+            return []
+        same_seed = (
+            "It was trained with this run's seed, so it is scored on its own training episodes. "
+            "Leave seed at its default."
+        )
+        found = self.agent._caveats(truth) + [same_seed] * (seed in self.agent._training_seeds())
+        for caveat in found:
+            warnings.warn(f"Agent {self.label!r}: {caveat}", stacklevel=5)
+        return found + self.agent._assumptions()
 
     def record(self) -> dict[str, Any]:
         agent = self.agent
@@ -241,7 +258,7 @@ def _from_text(spec: str, trust: bool) -> Any:
 
 
 def _from_path(path: Path, trust: bool) -> Any:
-    return _own_agent(str(path), None, {}) if path.suffix == ".py" else _loaded(path, trust)
+    return _own_agent(str(path), None, {}) if path.suffix.lower() == ".py" else _loaded(path, trust)
 
 
 def _own_agent(where: str, name: str | None, settings: dict[str, Any]) -> Any:

@@ -7,6 +7,7 @@ import functools
 import gc
 import importlib
 import itertools
+import multiprocessing
 import os
 import signal
 import threading
@@ -24,6 +25,7 @@ from gp_bandit_agents.benchmark.run.planning import Task
 from gp_bandit_agents.benchmark.run.runner import Arena, Block, run_block
 from gp_bandit_agents.common.interrupts import interrupts_deferred
 from gp_bandit_agents.release import release
+from gp_bandit_envs import caveats
 from gp_bandit_envs.core.plausibility import ModelWarning
 
 Calls = Iterator[tuple[Any, ...]]
@@ -44,23 +46,29 @@ def run_tasks(
     workers: int,
     scheduler: str | None,
     advance: Callable[[int], None],
-) -> Generator[tuple[int, Block], None, None]:
-    """Finished blocks with their entrants' numbers, in any order. Closing it stops the work."""
+    warned: set[str],
+) -> Generator[tuple[int, Block, list[str]], None, None]:
+    """Entrants' numbers, blocks and their caveats, in any order. Closing it stops the work."""
+    if scheduler is None and workers > 1 and multiprocessing.current_process().daemon:
+        warnings.warn("A daemon process cannot start workers, so it plays alone.", stacklevel=4)
+        workers = 1
     if scheduler is None and (workers == 1 or len(tasks) < 2):
         for task in tasks:
-            yield task.entrant, run_block(arena, entrants[task.entrant], task, advance)
+            with caveats.collected([]) as heard:
+                block = run_block(arena, entrants[task.entrant], task, advance)
+            yield task.entrant, block, heard
         return
     packed_arena = pack(arena, "The environment's arguments", Helpers())
-    packed, warned = [pack_entrant(entrant) for entrant in entrants], set[str]()
+    packed = [pack_entrant(entrant) for entrant in entrants]
     calls = ((packed_arena, packed[task.entrant], *task) for task in tasks)
     outcomes = _on_processes(calls, workers) if scheduler is None else _on_dask(calls, scheduler)
     with contextlib.closing(outcomes):
         for number, block, messages in outcomes:
-            for message in messages - warned:
+            for message in (x for x in messages if x not in warned):
                 warnings.warn(message, ModelWarning, stacklevel=4)
-            warned |= messages
+            warned |= {*messages}
             advance(block.count * arena.game.problem.horizon)
-            yield number, block
+            yield number, block, messages
 
 
 def _job() -> Callable[..., Any]:

@@ -17,7 +17,7 @@ from gp_bandit_agents.benchmark.run.fingerprint import late_imports
 from gp_bandit_agents.benchmark.run.own_code import Helpers, is_users_module
 from gp_bandit_agents.benchmark.run.planning import Task
 from gp_bandit_agents.benchmark.run.runner import Block, run_block
-from gp_bandit_envs.core.plausibility import ModelWarning
+from gp_bandit_envs import caveats
 
 
 class _Module:
@@ -74,7 +74,7 @@ def pack_entrant(entrant: Entrant) -> bytes:
 _unpack_arena = functools.lru_cache(maxsize=1)(cloudpickle.loads)
 
 
-def run_packed(arena_data: bytes, entrant_data: bytes, *task: Any) -> tuple[int, Block, set[str]]:
+def run_packed(arena_data: bytes, entrant_data: bytes, *task: Any) -> tuple[int, Block, list[str]]:
     """The entrant's number, its block, and the warnings that only playing can give."""
     with contextlib.ExitStack() as turn:
         # Unpickling a user's class rewrites the one that another thread may be playing.
@@ -83,6 +83,7 @@ def run_packed(arena_data: bytes, entrant_data: bytes, *task: Any) -> tuple[int,
         entrant, helpers = cloudpickle.loads(entrant_data)
         if entrant.is_built_in and not arena_helpers.sources:
             turn.close()
-        with arena_helpers.importable(), warnings.catch_warnings(record=True) as caught:
+        turn.enter_context(warnings.catch_warnings(action="ignore"))  # the parent gives them
+        with arena_helpers.importable(), caveats.collected([]) as heard:
             block = run_block(arena, dataclasses.replace(entrant, helpers=helpers), Task(*task))
-    return task[0], block, {str(w.message) for w in caught if w.category is ModelWarning}
+    return task[0], block, heard

@@ -101,7 +101,7 @@ class _OneAtATime(Player):
         self._action = None
 
 
-def groups(arena: Arena, entrant: Entrant, episodes: range) -> Iterator[tuple[Ints, Drawn]]:
+def groups(arena: Arena, entrant: Entrant, episodes: range | Ints) -> Iterator[tuple[Ints, Drawn]]:
     """The episodes, split into those that one player can take together."""
     mixed = entrant.agent._mixes(arena.game.problem) if entrant.is_batched else ()
     return arena.game.draw(arena.seed, episodes).groups(mixed)
@@ -127,7 +127,7 @@ def checked_batch_size(arena: Arena, entrant: Entrant) -> int:
 
 
 class Recorder(Protocol):
-    """Is shown every decision of a batch, by `rollouts`."""
+    """Is shown every decision of a batch."""
 
     def decided(self, batch: Batch, player: Player, actions: Actions) -> None: ...
 

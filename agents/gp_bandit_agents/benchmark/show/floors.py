@@ -3,6 +3,8 @@
 import warnings
 from typing import Any
 
+from scipy.special import gammaincinv
+
 from gp_bandit_agents.common.describe import is_plain, restored
 from gp_bandit_agents.common.environments import known_ids, make_env
 from gp_bandit_envs import Floor
@@ -20,3 +22,13 @@ def floor_for(record: dict[str, Any], *, tight: bool) -> Floor | str:
             return floor_of_game(make_env(env_id, arguments)._game, tight)
     except (ValueError, TypeError) as error:
         return str(error)
+
+
+def is_below(mean: float, half: float, episodes: int, floor: float) -> bool:
+    """Whether chance gives so low a mean less than once in 1,000 times.
+
+    A few episodes often lack the rare large regrets, and so understate their own error. It is
+    therefore at least that of exponential regrets whose mean is the floor.
+    """
+    luckiest = floor * gammaincinv(episodes, 1e-3) / episodes
+    return bool(mean < luckiest and not mean + half * 3.09 / 1.96 >= floor)

@@ -39,6 +39,7 @@ def figure(
         _draw_distribution(axes, results)
     else:
         _draw_tail(axes, results)
+    style.footnote(made, results._caveats())
     return made
 
 
@@ -50,6 +51,7 @@ def side_by_side(several: Sequence[Statistics]) -> Figure:
         made.subplots(1, len(several), squeeze=False)[0], several, strict=True
     ):
         draw_curves(axes, results, {}, labels=labels)
+    style.footnote(made, [note for results in several for note in results._caveats()])
     return made
 
 
@@ -101,7 +103,7 @@ def draw_curves(
 
 
 def _name_rows(axes: Axes, labels: list[str]) -> None:
-    axes.set_yticks(range(len(labels)), map(style.shortened, labels), parse_math=False)
+    axes.set_yticks(range(len(labels)), style.told_apart(labels), parse_math=False)
     axes.set_ylim(-0.6, len(labels) - 0.4)
 
 

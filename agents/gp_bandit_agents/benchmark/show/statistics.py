@@ -5,22 +5,30 @@ from __future__ import annotations
 import copy
 import functools
 import math
+import re
 import warnings
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from gp_bandit_agents.benchmark.run.entrants import shown_label
+from gp_bandit_agents.benchmark.run.entrants import by_shown_label, names_a_built_in, shown_label
 from gp_bandit_agents.benchmark.run.runner import Block
+from gp_bandit_agents.benchmark.show.floors import floor_for, is_below
 from gp_bandit_agents.benchmark.show.intervals import combined, half_width, never_varies
 from gp_bandit_agents.common.describe import OPAQUE, restored
 from gp_bandit_agents.common.specs import format_settings, spelt_out
-from gp_bandit_envs import checks
+from gp_bandit_envs import Floor, checks
 from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.core.goals import ALL_MEASURES
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+BELOW_FLOOR = (
+    "Its mean regret is below a proved floor by more than chance allows, so it may know more than "
+    "the game tells it."
+)
 
 
 def measure_name(goal: str, tracks_regret: bool) -> str:
@@ -92,7 +100,73 @@ class Statistics:
     @property
     def failed(self) -> dict[str, str]:
         """For each entry of a tournament that is not ranked, the reason."""
-        return dict(self.record.get("failed", {}))
+        return {x: self._discreetly(str(why)) for x, why in self.record.get("failed", {}).items()}
+
+    @property
+    def _has_secret_seed(self) -> bool:
+        return bool((self.record.get("tournament") or {}).get("submitted"))
+
+    def _discreetly(self, text: str) -> str:
+        """Without a tournament's seed."""
+        if not self._has_secret_seed:
+            return text
+        seed = str(self.record["seed"])
+        return re.sub(rf"(?<=seed[= ]){seed}\b" if len(seed) < 7 else seed, "SEED", text)
+
+    @functools.cached_property
+    def below_floor(self) -> dict[str, float]:
+        """Each agent whose mean regret is below a proved floor beyond its error, with that floor.
+
+        Only one that knows more than the game tells can be. Built-in agents do not.
+        """
+        if not self.record["tracks_regret"]:
+            return {}
+        agents = by_shown_label(self.record["agents"])
+        intervals = {label: _interval(table) for label, table in self._tables(0).items()}
+        ours = [x for x in intervals if all(names_a_built_in(a["spec"] or "") for a in agents[x])]
+        # A floor takes a second to work out, and none lies above a built-in agent's regret.
+        ceiling = np.fmin.reduce([math.inf, *(intervals[label][2] for label in ours)])
+
+        def those_below(level: float) -> list[str]:
+            return [
+                label
+                for label, (mean, _, high) in intervals.items()
+                if label not in ours and is_below(mean, high - mean, len(self.regret[label]), level)
+            ]
+
+        floor = floor_for(self.record, tight=False) if those_below(ceiling) else None
+        return (
+            dict.fromkeys(those_below(floor.value), floor.value) if isinstance(floor, Floor) else {}
+        )
+
+    def _caveats(self, label: str | None = None) -> list[str]:
+        """What qualifies the results: all of it, or what holds for one agent."""
+        found = [f"This run is unfinished: {gaps}."] if (gaps := self._unfinished()) else []
+        found += self.record.get("notes", ())
+        for own in self.regret if label is None else [label]:
+            notes = self._stored_notes(own) + [BELOW_FLOOR] * (own in self.below_floor)
+            found += [f"Agent {own!r}: {note}" for note in notes]
+        return [self._discreetly(note) for note in found]
+
+    def _stored_notes(self, label: str) -> list[str]:
+        seeds = (agent for agent in self.record["agents"] if shown_label(agent) == label)
+        return list(dict.fromkeys(note for seed in seeds for note in seed.get("notes", ())))
+
+    @property
+    def _places(self) -> dict[str, str]:
+        """Best first. Those within the noise of a group's leader share its place, as in "2="."""
+        tables, sign = self.by_seed(), -1 if self._main_measure == "total_reward" else 1
+        ranked = sorted(tables, key=lambda label: sign * tables[label].mean())
+        groups: list[list[str]] = []
+        for label in (label for label in ranked if label not in self.below_floor):
+            gap, _, high = _interval(tables[label], tables[groups[-1][0]]) if groups else (1, 0, 1)
+            if abs(gap) > high - gap or (gap and math.isnan(high) and tables[label].size > 1):
+                groups.append([])
+            groups[-1].append(label)
+        places: dict[str, str] = {}
+        for group in groups:
+            places |= dict.fromkeys(group, f"{len(places) + 1}{'=' * (len(group) > 1)}")
+        return places
 
     def _best(self, top: int | None, baseline: str | None, measure: str | None = None) -> Self:
         """These results with only the baseline and the `top` best agents by a measure."""
@@ -103,6 +177,8 @@ class Statistics:
         ranked = sorted(values, key=lambda label: sign * values[label].mean())
         kept = {*ranked[:top], self._baseline(baseline)}
         fewer = copy.copy(self)
+        vars(fewer).pop("episodes", None)
+        vars(fewer)["below_floor"] = {x: y for x, y in self.below_floor.items() if x in kept}
         fewer._seeds = {label: own for label, own in self._seeds.items() if label in kept}
         fewer.regret = {label: self.regret[label] for label in fewer._seeds}
         return fewer
@@ -240,6 +316,8 @@ class Statistics:
         if self._marks_optimum():
             table["optimum"] = "estimate" if self.optimum_is_estimate else "given"
             table["beaten"] = [int((regret < 0).sum()) for regret in self._tables(0).values()]
+        if self.below_floor:
+            table["below_floor"] = table.index.isin([*self.below_floor])
         if (measure or self._main_measure) == "expected_regret":
             table[["median", "p99"]] = math.nan  # it has the regret's mean, but not its quantiles
         return table.rename_axis("agent")

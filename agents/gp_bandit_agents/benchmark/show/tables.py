@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 import textwrap
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -15,11 +16,12 @@ from gp_bandit_envs import Floor
 from gp_bandit_envs.checks import printable
 
 Rows = list[list[str]]
+_FINEST = 1e-5  # of a mean, below which an interval is too narrow to share its digits
 
 
 def _format(half: float, mean: float) -> Callable[[float], str]:
     """With enough digits to give the interval two significant ones."""
-    size = half if half > 1e-9 * abs(mean) else abs(mean) / 100
+    size = max(half, _FINEST * abs(mean)) if half > 0 else abs(mean) / 100
     last = math.floor(math.log10(size)) - 1 if size > 0 else 0
     if last >= -8:
         return lambda number: f"{number:.{max(-last, 0)}f}"
@@ -31,6 +33,8 @@ def with_interval(mean: float, half: float) -> str:
     if math.isnan(mean):
         return ""
     shown = _format(half, mean)
+    if 0 < half < _FINEST * abs(mean):
+        return f"{shown(mean)} ± {half:.1e}"
     return shown(mean) if math.isnan(half) else f"{shown(mean)} ± {shown(half)}"
 
 
@@ -40,9 +44,13 @@ def rounded_down(floor: float, digits: int) -> str:
 
 
 def ranking(
-    results: Statistics, baseline: str | None = None, floor: Floor | str | None = None
+    results: Statistics,
+    baseline: str | None = None,
+    floor: Floor | str | None = None,
+    *,
+    places: bool = False,
 ) -> Rows:
-    """A header, then one row per agent, best first."""
+    """A header, then one row per agent, best first. A tournament always has `places`."""
     baseline = results._baseline(baseline)
     regret = results._main_measure != "total_reward"
     table = results._summary(baseline).sort_values("mean", ascending=regret, kind="stable")
@@ -55,7 +63,7 @@ def ranking(
         half, paired = row["ci_high"] - row["mean"], row["diff_high"] - row["diff"]
         shown, sign = _format(half, row["mean"]), "+" * bool(row["diff"] >= 0)
         cells = [
-            printable(str(label)),
+            printable(str(label)) + " (below the floor)" * (label in results.below_floor),
             with_interval(row["mean"], half),
             *("" if math.isnan(row[name]) else shown(row[name]) for name in ("median", "p99")),
             "" if label == baseline else sign + with_interval(row["diff"], paired),
@@ -66,14 +74,18 @@ def ranking(
             cells.append(shown(distance) if distance >= 0 else "")
         rows.append(cells)
     rows[0] += ["from optimal, at most"] * isinstance(floor, Floor)
+    if places or results._has_secret_seed:
+        found = results._places
+        rows[0].insert(1, "place")
+        for cells, name in zip(rows[1:], table.index, strict=True):
+            cells[4] = cells[4] if name != baseline else "baseline"
+            cells.insert(1, found.get(name, ""))
     return rows
 
 
 def notes(results: Statistics, floor: Floor | str | None = None) -> list[str]:
-    found = [f"This run is unfinished: {gaps}."] if (gaps := results._unfinished()) else []
-    found += [
-        f"{label!r} is not ranked. {printable(str(why))}" for label, why in results.failed.items()
-    ]
+    found = results._caveats()
+    found += [f"{label!r} is not ranked. {why}" for label, why in results.failed.items()]
     if results.optimum_is_estimate:
         found.append("The supremum is an estimate, so the true regret may be higher.")
     if results._marks_optimum():
@@ -86,7 +98,7 @@ def notes(results: Statistics, floor: Floor | str | None = None) -> list[str]:
         )
     elif floor is not None:
         found.append(floor)
-    return found + results._interval_notes()
+    return [printable(note) for note in found + results._interval_notes()]
 
 
 def caption(results: Statistics) -> str:
@@ -118,34 +130,59 @@ def as_text(
     return "\n".join([caption(results), aligned(ranking(results, baseline, floor)), *remarks])
 
 
-def markdown_table(rows: Sequence[Sequence[str]]) -> str:
-    header, *body = (
-        "| " + " | ".join(re.sub(r"([\\`*_\[\]<>|$&~#!])", r"\\\1", cell) for cell in row) + " |"
-        for row in rows
-    )
-    return "\n".join([header, "|---|" + "--:|" * (len(rows[0]) - 1), *body]) + "\n"
+def for_stdout(text: str) -> str:
+    """With escapes for what a legacy console cannot print."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|$&~#!])", r"\\\1", text)
+
+
+def markdown_table(
+    rows: Sequence[Sequence[str]], above: Sequence[str] = (), notes: Sequence[str] = ()
+) -> str:
+    header, *body = ("| " + " | ".join(map(_markdown, row)) + " |" for row in rows)
+    table = "\n".join([header, "|---|" + "--:|" * (len(rows[0]) - 1), *body])
+    below = [f"Note: {_markdown(note)}" for note in notes]
+    return "\n\n".join([*map(_markdown, above), table, *below]) + "\n"
 
 
 def as_markdown(results: Statistics, baseline: str | None = None) -> str:
-    return markdown_table(ranking(results, baseline))
+    return markdown_table(ranking(results, baseline), notes=notes(results))
 
 
 def as_latex(results: Statistics, baseline: str | None = None) -> str:
-    return latex_table(ranking(results, baseline))
+    return latex_table(ranking(results, baseline), notes=notes(results))
 
 
-def latex_table(rows: Rows, rule_after: int | None = None) -> str:
+def latex_table(
+    rows: Rows, rule_after: int | None = None, above: Sequence[str] = (), notes: Sequence[str] = ()
+) -> str:
+    """One tabular, which can be boxed or scaled as a whole. Its remarks are rows of it."""
     header, *body = (" & ".join(map(latex.escaped, row)) + r" \\" for row in rows)
     if rule_after is not None:
         body.insert(rule_after, r"\hline")
+    width = max(sum(max(map(len, column)) + 2 for column in zip(*rows, strict=True)), 50)
+
+    def across(texts: Sequence[str]) -> list[str]:
+        return [
+            rf"\multicolumn{{{len(rows[0])}}}{{l}}{{\footnotesize {latex.escaped(line)}}} \\"
+            for text in texts
+            for line in textwrap.wrap(text, width)
+        ]
+
     opening = rf"\begin{{tabular}}{{l{'r' * (len(rows[0]) - 1)}}}"
-    return "\n".join(
-        [opening, r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}", ""]
-    )
+    table = [r"\hline", header, r"\hline", *body, r"\hline"]
+    below = across([f"Note: {note}" for note in notes])
+    return "\n".join([opening, *across(above), *table, *below, r"\end{tabular}", ""])
 
 
 def as_csv(results: Statistics, baseline: str | None = None) -> str:
-    return csv_table(results._summary(baseline))
+    table = results._summary(baseline)
+    shared = [note for note in notes(results) if note not in map(printable, results._caveats())]
+    return csv_table(table, [[*results._caveats(label), *shared] for label in table.index])
 
 
 def as_text_cell(text: str) -> str:
@@ -153,8 +190,10 @@ def as_text_cell(text: str) -> str:
     return re.sub(r"^(?=\s*[=+@-])", "'", printable(text))
 
 
-def csv_table(table: Any) -> str:
-    """Of a DataFrame whose index holds the users' labels."""
+def csv_table(table: Any, notes: Sequence[Sequence[str]] = ()) -> str:
+    """Of a DataFrame whose index holds the users' labels, with any notes on each row."""
     table = table.rename(index=as_text_cell)
+    if any(notes):
+        table["notes"] = [as_text_cell(" ".join(own)) for own in notes]
     text: str = table.to_csv(lineterminator="\n")
     return "\ufeff" * (not text.isascii()) + text

@@ -76,10 +76,9 @@ class Store:
         faults += _wrong_entries({"failed": {}} | manifest, {"failed": dict})
         if _wrong_entries(rules := manifest.get("tournament"), _TOURNAMENT) and rules is not None:
             faults += ["tournament"]
-        for agent in [] if faults else manifest["agents"]:
-            wrong = _wrong_entries(agent, _AGENT)
-            if wrong or agent["episodes"] < 1 or not agent["fingerprint"].isalnum():
-                faults = ["agents"]
+        if not faults and not all(map(is_sound_agent, manifest["agents"])):
+            faults = ["agents"]
+        faults += ["notes"] * (not _are_texts(manifest.get("notes", [])))
         if faults or not all(type(step) is int for step in manifest["checkpoints"]):
             fault = [*faults, "checkpoints"][0]
             raise ValueError(f"{path} is damaged: {fault} is missing or wrong.")
@@ -148,6 +147,19 @@ class Store:
             if found == (fingerprint, span.start, (len(names), len(span))):
                 return Block(span.start, measures, arrays["curve_mean"], arrays["curve_squares"])
         raise ValueError(f"{path} is damaged (it does not hold the block that its name says).")
+
+
+def is_sound_agent(agent: Any) -> bool:
+    return (
+        not _wrong_entries(agent, _AGENT)
+        and agent["episodes"] > 0
+        and agent["fingerprint"].isalnum()
+        and _are_texts(agent.get("notes", []))
+    )
+
+
+def _are_texts(notes: Any) -> bool:
+    return isinstance(notes, list) and all(isinstance(note, str) for note in notes)
 
 
 def _wrong_entries(found: Any, kinds: dict[str, Any]) -> list[str]:

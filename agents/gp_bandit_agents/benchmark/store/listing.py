@@ -1,9 +1,10 @@
 """Which results a folder lists. Finished ones stay until their replacements are complete."""
 
 import contextlib
+import copy
 import hashlib
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from gp_bandit_agents.benchmark.run.entrants import by_shown_label, shown_label
@@ -14,8 +15,11 @@ _CALLER_OF_COMPARE = 6
 
 
 @contextlib.contextmanager
-def listed(store: Store, record: Entry, *, same_game: bool) -> Iterator[None]:
-    """Keep the manifest true from before the first block of a run until after its last."""
+def listed(store: Store, record: Entry, *, same_game: bool) -> Iterator[Callable[[], None]]:
+    """Keep the manifest true from before the first block of a run until after its last.
+
+    What it yields writes the manifest again, if `record` has changed.
+    """
     earlier = _earlier(store)
     new = {agent["label"]: agent["fingerprint"] for agent in record["agents"]}
     # A list of training seeds is replaced as a whole, so that no seed of an old one joins a new.
@@ -39,13 +43,18 @@ def listed(store: Store, record: Entry, *, same_game: bool) -> Iterator[None]:
         causes = [f"Agent {label!r} {_AGENT_CHANGED}" for label in changed]
         for cause in causes if same_game else [_GAME_CHANGED]:
             warnings.warn(f"{cause} {kept}", stacklevel=_CALLER_OF_COMPARE)
-    first = _manifest(store, record, earlier, same_game)
-    store.write_manifest(first)
+    written: Entry = {}
+
+    def relist() -> None:
+        nonlocal written
+        if (now := _manifest(store, record, earlier, same_game)) != written:
+            store.write_manifest(written := now)
+
+    relist()
     try:
-        yield
+        yield relist
     finally:
-        if (last := _manifest(store, record, earlier, same_game)) != first:
-            store.write_manifest(last)
+        relist()
 
 
 def list_only(store: Store, record: Entry) -> None:
@@ -86,7 +95,7 @@ def _manifest(store: Store, record: Entry, earlier: dict[str, Entry], same_game:
 
     if earlier and not same_game:
         if all(map(is_complete, record["agents"])):
-            return record
+            return copy.deepcopy(record)
         return store.before | {"agents": [old | {"outdated": True} for old in earlier.values()]}
     others, agents = by_shown_label(earlier.values()), []
     for label, new in by_shown_label(record["agents"]).items():

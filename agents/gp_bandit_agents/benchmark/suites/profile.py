@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 
 from gp_bandit_agents.benchmark.suites.standings import Standings
+from gp_bandit_agents.benchmark.suites.tables import notes
 from gp_bandit_agents.benchmark.suites.tasks import REFERENCE
 from gp_bandit_envs.rendering import style
 
@@ -18,6 +19,7 @@ def profile(suite: Standings) -> Figure:
     labels = [label for label in suite.scores().index if label != REFERENCE]
     figure = style.new_figure(5.6, 1.4 + (len(suite._tags) + 1) * (0.2 + 0.06 * len(labels)))
     draw_profile(figure.subplots(), suite, labels, labels)
+    style.footnote(figure, suite._cut_down() + notes(suite))
     return figure
 
 
@@ -43,7 +45,7 @@ def draw_profile(
     axes.xaxis.set_major_locator(LogLocator(subs=leading_digits))
     axes.xaxis.set_minor_locator(NullLocator())
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-    axes.set_yticks(range(len(tags)), [tag or "all tasks" for tag in tags])
+    axes.set_yticks(range(len(tags)), [f"tag {tag}" if tag else "all tasks" for tag in tags])
     axes.set_ylim(len(tags) - 0.5, -0.5)
     style.finish(axes, x=f"score on {suite.name} with 95% interval (more is better)")
     axes.grid(False, axis="y")

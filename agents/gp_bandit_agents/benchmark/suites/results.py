@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gp_bandit_agents.benchmark.results import Results
+from gp_bandit_agents.benchmark.results import stored_results
 from gp_bandit_agents.benchmark.run.entrants import shown_label
-from gp_bandit_agents.benchmark.study import load_study
-from gp_bandit_agents.benchmark.suites.standings import Standings
-from gp_bandit_agents.benchmark.suites.tasks import REFERENCE, SUITE_NAMES, suite_tasks
+from gp_bandit_agents.benchmark.store.folder import MANIFEST, Store
+from gp_bandit_agents.benchmark.suites.index import Index
+from gp_bandit_agents.benchmark.suites.standings import UNFINISHED, Standings
+from gp_bandit_agents.benchmark.suites.tasks import REFERENCE, suite_tasks
 from gp_bandit_agents.common import files
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-FORMAT, VERSION, SUITE_INDEX = "gp-bandit suite", 1, "suite.json"
-Reasons = dict[str, dict[str, str]]
 
 
 class SuiteResults(Standings):
@@ -34,7 +33,7 @@ class SuiteResults(Standings):
 
         return profile(self)
 
-    def export(self, path: str | Path) -> None:
+    def export(self, path: str | Path, baseline: str | None = None) -> None:
         """Write the table (.md, .tex), the scores (.csv) or the figure (.png, .svg, .pdf)."""
         from gp_bandit_agents.benchmark.show import exports
         from gp_bandit_agents.benchmark.suites import tables
@@ -42,9 +41,16 @@ class SuiteResults(Standings):
         path = Path(path).expanduser()
         texts = {"csv": tables.as_csv, "md": tables.as_markdown, "tex": tables.as_latex}
         if (extension := exports.checked_extension(path, exports.ALL_FORMATS)) in texts:
-            files.write_atomically(path, texts[extension](self).encode())
+            files.write_atomically(path, texts[extension](self, baseline).encode())
         else:
             exports.save_figure(self.plot(), path)
+
+    @property
+    def notes(self) -> list[str]:
+        """All that qualifies these results, as the printed table has it."""
+        from gp_bandit_agents.benchmark.suites.tables import notes
+
+        return self._cut_down() + notes(self)
 
     def __repr__(self) -> str:
         from gp_bandit_agents.benchmark.suites.tables import as_text
@@ -52,41 +58,29 @@ class SuiteResults(Standings):
         return as_text(self)
 
 
-def read_index(folder: Path) -> tuple[str, Reasons]:
-    index = files.read_json(folder / SUITE_INDEX, FORMAT, VERSION)
-    name, unplayed = index.get("suite"), index.get("unplayed")
-    if name not in SUITE_NAMES:
-        raise ValueError(f"{folder} holds the suite {name!r}, which this release does not know.")
-    if not isinstance(unplayed, dict) or not all(
-        isinstance(reasons, dict) and all(isinstance(why, str) for why in reasons.values())
-        for reasons in unplayed.values()
-    ):
-        raise ValueError(f"{folder / SUITE_INDEX} is damaged: unplayed is missing or wrong.")
-    return name, unplayed
-
-
-def write_index(folder: Path, name: str, unplayed: Reasons) -> None:
-    index = {"format": FORMAT, "version": VERSION, "suite": name, "unplayed": unplayed}
-    files.write_json(folder / SUITE_INDEX, index)
-
-
-def _without(results: Results, labels: set[str]) -> Results:
-    """What an earlier agent stored under a label is not that of the agent that has it now."""
-    agents = [agent for agent in results.record["agents"] if shown_label(agent) not in labels]
-    kept = {agent["label"] for agent in agents}
-    blocks = {label: block for label, block in results._blocks.items() if label in kept}
-    return Results(results.record | {"agents": agents}, blocks)
-
-
 def load_suite(folder: str | Path) -> SuiteResults:
     """Read what `run_suite` stored, with the agents of all runs into that folder."""
-    name, unplayed = read_index(folder := Path(folder).expanduser())
-    stored, names = load_study(folder), [task.name for task in suite_tasks(name)]
-    results = {
-        task: _without(stored[task], {label for label, why in unplayed.items() if task in why})
-        for task in names
-        if task in stored and REFERENCE in stored[task].regret
+    index = Index.read(folder := Path(folder).expanduser())
+    unplayed = index.unplayed | {
+        label: {task: why for task, why in own.items() if isinstance(why, str)}
+        for label, own in index.kept.items()
     }
+    results = {}
+    for task in (task.name for task in suite_tasks(index.name)):
+        if not (folder / task / MANIFEST).exists():
+            continue
+        manifest = (store := Store(folder / task)).manifest()
+        # What an earlier agent stored under a label is not that of the agent that has it now.
+        others = {label for label, why in unplayed.items() if task in why} | index.kept.keys()
+        agents = [agent for agent in manifest["agents"] if shown_label(agent) not in others]
+        for own in (own.get(task) for own in index.kept.values()):
+            agents += own if isinstance(own, list) else []
+        if REFERENCE in (found := stored_results(store, manifest | {"agents": agents})).regret:
+            results[task] = found
     if not results:
         raise ValueError(f"{folder} has no finished episodes yet: run the suite again.")
-    return SuiteResults(name, results, unplayed)
+    unplayed = {label: why for label, why in unplayed.items() if why}
+    suite = SuiteResults(index.name, results, unplayed, [*index.kept])
+    if len(results) < len(suite.tasks) or any(UNFINISHED in x.values() for x in unplayed.values()):
+        warnings.warn(f"{folder} is unfinished. Run the suite again to resume.", stacklevel=2)
+    return suite

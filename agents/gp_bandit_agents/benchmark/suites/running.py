@@ -20,13 +20,8 @@ from gp_bandit_agents.benchmark.run.planning import Task, batch_size
 from gp_bandit_agents.benchmark.run.rehearsal import rehearsed
 from gp_bandit_agents.benchmark.run.runner import AgentError, run_block
 from gp_bandit_agents.benchmark.study import run_comparisons
-from gp_bandit_agents.benchmark.suites.results import (
-    SUITE_INDEX,
-    Reasons,
-    SuiteResults,
-    read_index,
-    write_index,
-)
+from gp_bandit_agents.benchmark.suites.index import Index, Reasons
+from gp_bandit_agents.benchmark.suites.results import SuiteResults
 from gp_bandit_agents.benchmark.suites.standings import UNFINISHED
 from gp_bandit_agents.benchmark.suites.tasks import REFERENCE, SuiteTask, suite_tasks
 from gp_bandit_envs import checks
@@ -72,6 +67,7 @@ def run_labelled(
     progress: bool | None,
     scheduler: str | None,
     trust: bool,
+    baseline: str | None = None,
 ) -> SuiteResults:
     tasks = suite_tasks(name)
     checked_workers(workers)
@@ -80,6 +76,8 @@ def run_labelled(
     if REFERENCE in [first.shown_label for first in distinct(firsts)]:
         raise ValueError(f"The label {REFERENCE!r} is the suite's own: choose another.")
     unplayed: Reasons = {first.shown_label: {} for first in firsts}
+    if baseline is not None:
+        checks.one_of("baseline", baseline, [*unplayed, REFERENCE])
     comparisons = {
         task.name: _comparison(
             task, dict(zip(unplayed, field, strict=True)), episodes, seed, unplayed
@@ -93,12 +91,16 @@ def run_labelled(
 
     results: dict[str, Results] = {}
 
+    index = Index(name)
+
     def note_progress(folder: Path) -> None:
         """A task that this run has yet to finish may hold another agent under the same label."""
-        earlier = read_index(folder)[1] if (folder / SUITE_INDEX).exists() else {}
+        nonlocal index
+        index = index if results else Index.before_running(folder, name, [*unplayed])
         waiting = {task.name: UNFINISHED for task in tasks if task.name not in results}
-        now = earlier | {label: waiting | reasons for label, reasons in unplayed.items()}
-        write_index(folder, name, {label: why for label, why in now.items() if why})
+        index.unplayed |= {label: waiting | reasons for label, reasons in unplayed.items()}
+        index.kept = {x: own for x, own in index.kept.items() if waiting or x not in unplayed}
+        index.write(folder)
 
     for task, found in run_comparisons(
         comparisons, workers, out, progress, scheduler, note_progress
@@ -140,16 +142,28 @@ def _comparison(
         if task.name not in own:
             unplayed[label][task.name] = "No agent was given for the task."
             continue
-        try:
-            comparison.admit(own[task.name], trial=_play_once)
-        except (ValueError, AgentError) as error:
-            unplayed[label][task.name] = str(error).partition(" These can: ")[0]
+        if why := _refusal(comparison, own[task.name]):
+            unplayed[label][task.name] = why
     distinct(comparison.entrants)
     # Even a task of few episodes is then shared among the workers.
     most = task.episodes // _FEWEST_BLOCKS
     comparison.sizes = [batch_size(min(size, most), 1) for size in comparison.sizes]
     comparison.free()
     return comparison
+
+
+def _refusal(comparison: Comparison, seeds: list[Entrant]) -> str | None:
+    """Admit them, or say why they cannot play. An accident is no such reason."""
+    try:
+        try:
+            comparison.admit(seeds, trial=_play_once)
+        except AgentError:
+            comparison.admit(seeds, trial=_play_once)
+    except (ValueError, AgentError) as error:
+        if isinstance(error.__cause__, OSError | MemoryError):  # such as a time-out
+            raise
+        return str(error).partition(" These can: ")[0]
+    return None
 
 
 def _play_once(arena: Any, entrant: Entrant) -> None:

@@ -25,6 +25,21 @@ class Pair(NamedTuple):
     def has_ratio(self) -> bool:
         return bool(self.own.mean() > 0 and self.reference.mean() > 0)
 
+    def ratios(self, parts: int) -> Floats:
+        """The reference's regret ÷ each seed's, in each of so many parts of the episodes.
+
+        A part's is taken to first order around the whole's, so that they average to that.
+        """
+        if np.array_equal(*self):
+            return np.ones(len(self.own) * parts)
+        own, reference = (
+            np.column_stack([part.mean(axis=1) for part in np.array_split(regrets, parts, axis=1)])
+            for regrets in self
+        )
+        moves = reference / reference.mean() - own / own.mean(axis=1, keepdims=True)
+        wholes = self.reference.mean() / self.own.mean(axis=1, keepdims=True)
+        return np.asarray(wholes * (1 + moves)).ravel()
+
 
 class Score(NamedTuple):
     score: float = math.nan

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,16 +20,21 @@ if TYPE_CHECKING:
     import pandas as pd
 
 UNFINISHED = "The last run did not finish that: run it again."
+_PARTS = 5
 
 
 class Standings:
     """`SuiteResults` without its text and figures, which are built on this."""
 
     def __init__(
-        self, name: str, results: dict[str, Results], unplayed: dict[str, dict[str, str]]
+        self,
+        name: str,
+        results: dict[str, Results],
+        unplayed: dict[str, dict[str, str]],
+        rerunning: Sequence[str] = (),
     ) -> None:
         self.name, self.tasks = name, suite_tasks(name)
-        self.results, self.unplayed = results, unplayed
+        self.results, self.unplayed, self._rerunning = results, unplayed, rerunning
         tags = dict.fromkeys(tag for task in self.tasks for tag in task.tags)
         self._tags = sorted(tags, key=lambda tag: not tag[0].isdigit())  # dimensions first
         self._pairs: dict[str, dict[str, Pair]] = {}
@@ -38,16 +44,44 @@ class Standings:
                 self._pairs.setdefault(label, {})[task] = Pair.of(own, regrets[REFERENCE])
         self._pairs |= {label: {} for label in unplayed if label not in self._pairs}
 
-    def _score(self, label: str, tag: str | None) -> Score:
-        names = [task.name for task in self.tasks if tag is None or tag in task.tags]
-        pairs = self._pairs[label]
-        return score([pairs[name] for name in names]) if pairs.keys() >= set(names) else Score()
+    def _is_scored(self, label: str, task: str) -> bool:
+        return task in self._pairs[label] and label not in self.results[task].below_floor
 
-    def scores(self, tag: str | None = None) -> pd.DataFrame:
+    def _score(self, label: str, tag: str | None, baseline: str = REFERENCE) -> Score:
+        names = [task.name for task in self.tasks if tag is None or tag in task.tags]
+        if not all(self._is_scored(x, name) for name in names for x in (label, baseline)):
+            return Score()
+        own, other = self._pairs[label], self._pairs[baseline]
+        regrets = ((own[x].own, other[x].own) for x in names)
+        return score([Pair.of(*each) for each in regrets])
+
+    def _ratio(self, label: str, tag: str | None, baseline: str) -> Score:
+        checks.one_of("baseline", baseline, self._pairs)
+        return Score(*(x / 100 for x in self._score(label, tag, baseline)))
+
+    def _cut_down(self) -> list[str]:
+        """A sentence on who played other numbers of episodes than the suite's, if any did."""
+        by_count: dict[str, list[str]] = {}
+        for label in self._pairs:
+            played = [task for task in self.tasks if task.name in self._pairs[label]]
+            counts = [self._pairs[label][task.name].own.shape[1] for task in played]
+            if label != REFERENCE and counts != [task.episodes for task in played]:
+                span = " to ".join(f"{x:,}" for x in sorted({min(counts), max(counts)}))
+                by_count.setdefault(span, []).append(repr(label))
+        parts = [f"{' and '.join(labels)} played {span}" for span, labels in by_count.items()]
+        fewest, most = (f(task.episodes for task in self.tasks) for f in (min, max))
+        return [
+            f"These are not the suite's own results: {'; '.join(parts)} episodes of each task, "
+            f"where it has {fewest:,} to {most:,}."
+        ] * bool(parts)
+
+    def scores(self, tag: str | None = None, baseline: str | None = None) -> pd.DataFrame:
         """Per agent, best first: `score`, `ci_low`, `ci_high`, and the score for each tag.
 
         With `tag`, the first three are over its tasks alone. An agent gets NaN wherever it has not
-        played every task.
+        played every task, or is below a proved floor. `baseline` adds `ratio`, `ratio_low` and
+        `ratio_high`: that agent's regret ÷ each one's, paired episode by episode. A run with other
+        numbers of episodes than the suite's has each agent's fewest in `episodes`.
         """
         import pandas as pd
 
@@ -58,6 +92,12 @@ class Standings:
             for label in self._pairs
         }
         table = pd.DataFrame.from_dict(rows, orient="index", columns=[*Score._fields, *self._tags])
+        if baseline is not None:
+            ratios = [self._ratio(label, tag, baseline) for label in self._pairs]
+            table[["ratio", "ratio_low", "ratio_high"]] = np.array(ratios)
+        if self._cut_down():
+            counts = ([x.own.shape[1] for x in own.values()] for own in self._pairs.values())
+            table["episodes"] = [min(own, default=0) for own in counts]
         return table.sort_values("score", ascending=False, kind="stable").rename_axis("agent")
 
     @functools.cached_property
@@ -69,7 +109,7 @@ class Standings:
         """A row for each task and agent.
 
         It has the `mean` regret with its interval, the task's `score`, the `floor` where there is
-        one, and as a `note` the reason if the agent did not play.
+        one, and as a `note` whatever qualifies it, or the reason if the agent did not play.
         """
         import pandas as pd
 
@@ -80,7 +120,9 @@ class Standings:
                 row = {"task": task, "agent": label, "floor": self._floors.get(task, math.nan)}
                 if task in pairs:
                     row |= {name: summary[name][label] for name in [*names, "episodes"]}
-                    row |= {"score": score([pairs[task]]).score, "note": ""}
+                    is_scored = self._is_scored(label, task)
+                    row["score"] = score([pairs[task]]).score if is_scored else math.nan
+                    row["note"] = " ".join(self.results[task]._caveats(label))
                 else:
                     row["note"] = self.unplayed.get(label, {}).get(task, UNFINISHED)
                 rows.append(row)
@@ -89,19 +131,20 @@ class Standings:
         )
 
     def by_seed(self) -> dict[str, Floats]:
-        """Scores as (training seeds, tasks), the shape that rliable takes.
+        """Scores as (runs, tasks), in the shape and on the scale of rliable: the reference is 1.
 
-        It holds each agent that has played every task. A single agent counts for every seed.
+        It holds each agent that has an overall score. A run is a training seed. For an agent with
+        none it is a fifth of the episodes, so that rliable's intervals cover their noise.
         """
         found = {}
         for label, pairs in self._pairs.items():
-            if len(pairs) < len(self.tasks):
+            if math.isnan(self._score(label, None).score):
                 continue
-            columns = [
-                [score([Pair(seed[None], reference)]).score for seed in own]
-                for own, reference in (pairs[task.name] for task in self.tasks)
-            ]
-            if len({len(column) for column in columns} - {1}) > 1:
+            own = [pairs[task.name] for task in self.tasks]
+            seeds = {len(pair.own) for pair in own} - {1}
+            if len(seeds) > 1:
                 raise ValueError(f"{label!r} needs the same number of training seeds in each task.")
+            parts = 1 if seeds else min(_PARTS, *(pair.own.shape[1] for pair in own))
+            columns = [pair.ratios(parts) for pair in own]
             found[label] = np.stack(np.broadcast_arrays(*columns), axis=1)
         return found

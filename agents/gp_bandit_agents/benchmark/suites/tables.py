@@ -3,8 +3,10 @@
 import math
 import textwrap
 
-from gp_bandit_agents.benchmark.show import tables
+from gp_bandit_agents.benchmark.show import tables, words
+from gp_bandit_agents.benchmark.show.statistics import BELOW_FLOOR
 from gp_bandit_agents.benchmark.show.tables import Rows
+from gp_bandit_agents.benchmark.suites.scoring import score
 from gp_bandit_agents.benchmark.suites.standings import UNFINISHED, Standings
 from gp_bandit_agents.benchmark.suites.tasks import REFERENCE
 from gp_bandit_envs.checks import printable
@@ -14,17 +16,34 @@ _WIDTH = 120
 
 def caption(suite: Standings) -> str:
     return (
-        "Tasks show the mean regret, where less is better. Scores are 100 × the geometric mean of "
-        "the reference's regret ÷ the agent's, where more is better. Intervals are at 95%, over "
-        "episodes and any training seeds."
+        "Tasks show the mean regret, where less is better. Scores are 100 times the geometric mean "
+        "of the reference's regret over the agent's, where more is better. Intervals are at 95%, "
+        "over episodes and any training seeds."
     ) + " In the long run, no agent's mean regret is below a floor." * bool(suite._floors)
 
 
-def _score_text(suite: Standings, label: str, tag: str | None) -> str:
-    if math.isnan((score := suite._score(label, tag)).score):
+def _score_text(suite: Standings, label: str, tag: str | None, baseline: str | None = None) -> str:
+    found = suite._score(label, tag) if baseline is None else suite._ratio(label, tag, baseline)
+    if math.isnan(found.score):
         return "none"
-    text = [f"{value:.{1 if tag is None or score.score < 10 else 0}f}" for value in score]
-    return "{} ({}–{})".format(*text) if score.ci_high > score.ci_low else text[0]
+    digits = 2 if baseline is not None else 1 if tag is None or found.score < 10 else 0
+    text = [f"{value:.{digits}f}" for value in found]
+    return "{} ({}–{})".format(*text) if found.ci_high > found.ci_low else text[0]
+
+
+def winner(suite: Standings) -> str:
+    scores = suite.scores()["score"].dropna().drop(REFERENCE, errors="ignore")
+    if scores.empty:
+        return "No agent has a score over all tasks, and the notes say why."
+    first, second, *_ = *scores.index, REFERENCE
+    opening = f"Of the agents entered, {first!r} did best, with {_score_text(suite, first, None)}."
+    if second == REFERENCE and scores[first] < 100:
+        opening = f"{first!r} scores {_score_text(suite, first, None)}, so the reference did best."
+        first, second = second, first
+    ratio = suite._ratio(first, None, second)
+    is_clear = None if math.isnan(ratio.ci_low) else ratio.ci_low > 1
+    by = f"a factor of {_score_text(suite, first, None, second)}"
+    return f"{opening} {words.lead(second, by, is_clear)}"
 
 
 def _labels(suite: Standings) -> list[str]:
@@ -39,48 +58,68 @@ def regret_rows(suite: Standings) -> Rows:
         if suite._floors:
             floor = suite._floors.get(task.name)
             cells.append("" if floor is None else tables.rounded_down(floor, 3))
-        for row in (table[task.name, label] for label in labels):
-            figure = tables.with_interval(row["mean"], row["ci_high"] - row["mean"])
-            cells.append({"": figure, UNFINISHED: "not run"}.get(row["note"], "cannot play"))
+        for label in labels:
+            row = table[task.name, label]
+            absent = "not run" if row["note"] == UNFINISHED else "cannot play"
+            cells.append(tables.with_interval(row["mean"], row["ci_high"] - row["mean"]) or absent)
         rows.append(cells)
     return rows
 
 
-def score_rows(suite: Standings) -> Rows:
-    """A row for each agent, best first."""
-    return [["agent", "score", *suite._tags]] + [
+def score_rows(suite: Standings, baseline: str | None = None) -> Rows:
+    """A row for each agent, best first: its scores, or its ratios to a baseline."""
+    return [["agent", "all tasks", *(f"tag {tag}" for tag in suite._tags)]] + [
         [
             printable(label),
-            *(_score_text(suite, label, tag) for tag in [None, *suite._tags]),
+            *(_score_text(suite, label, tag, baseline) for tag in [None, *suite._tags]),
         ]
         for label in suite.scores().index
     ]
 
 
-def main_rows(suite: Standings) -> Rows:
+def main_rows(suite: Standings, baseline: str | None = None) -> Rows:
     rows, labels = regret_rows(suite), _labels(suite)
-    for tag in [None, *suite._tags]:
-        scores = [_score_text(suite, label, tag) for label in labels]
-        name = "score" if tag is None else f"score, {tag}"
-        rows.append([name, *[""] * (len(rows[0]) - len(labels) - 1), *scores])
+    kinds: dict[str | None, str] = {None: "score"}
+    kinds |= {} if baseline is None else {baseline: f"ratio to {printable(baseline)}"}
+    for against, kind in kinds.items():
+        for tag in [None, *suite._tags]:
+            scores = [_score_text(suite, label, tag, against) for label in labels]
+            name = kind if tag is None else f"{kind}, {tag}"
+            rows.append([name, *[""] * (len(rows[0]) - len(labels) - 1), *scores])
     return rows
 
 
+def _caveats(suite: Standings, label: str) -> list[str]:
+    """Why an agent lacks a score, and what qualifies its results, each with the tasks."""
+    pairs = suite._pairs[label]
+    lacking: dict[str, list[str]] = {}
+    noted: dict[str, list[str]] = {}
+    for task in (task.name for task in suite.tasks):
+        if task not in pairs:
+            why = suite.unplayed.get(label, {}).get(task, UNFINISHED)
+        elif not suite._is_scored(label, task):
+            why = BELOW_FLOOR
+        elif math.isnan(score([pairs[task]]).score):
+            why = "A mean regret is not above 0, so there is no ratio: run more episodes."
+        else:
+            why = ""
+        lacking.setdefault(why, []).append(task)
+        for note in suite.results[task]._stored_notes(label) if task in pairs else ():
+            noted.setdefault(note, []).append(task)
+
+    def where(tasks: list[str]) -> str:
+        return "every task" if len(tasks) == len(suite.tasks) else ", ".join(tasks)
+
+    found = [
+        f"{label!r} has no score in {', '.join(t)}. {why}" for why, t in lacking.items() if why
+    ]
+    found += [f"Agent {label!r} in {where(tasks)}: {note}" for note, tasks in noted.items()]
+    rerun = f"A later run of {label!r} is unfinished, so its results are from the one before."
+    return found + [rerun] * (label in suite._rerunning)
+
+
 def notes(suite: Standings) -> list[str]:
-    found = []
-    for label, pairs in suite._pairs.items():
-        by_reason: dict[str, list[str]] = {}
-        for task in suite.tasks:
-            if task.name not in pairs:
-                reason = suite.unplayed.get(label, {}).get(task.name, UNFINISHED)
-            elif math.isnan(suite._score(label, None).score) and not pairs[task.name].has_ratio:
-                reason = "A mean regret is not above 0, so there is no ratio: run more episodes."
-            else:
-                continue
-            by_reason.setdefault(reason, []).append(task.name)
-        found += [
-            f"{label!r} has no score in {', '.join(t)}. {why}" for why, t in by_reason.items()
-        ]
+    found = [note for label in suite._pairs for note in _caveats(suite, label)]
     for name, results in suite.results.items():
         if gaps := results._unfinished():
             found.append(f"{name} is unfinished: {gaps}.")
@@ -95,9 +134,13 @@ def notes(suite: Standings) -> list[str]:
     return [printable(note) for note in found]
 
 
-def as_text(suite: Standings) -> str:
+def as_text(suite: Standings, baseline: str | None = None) -> str:
     """Columns that a terminal's line cannot hold go into further blocks."""
-    first, *columns = zip(*main_rows(suite), strict=True)
+    rows = main_rows(suite, baseline)
+    # Not every console's encoding has the dash of an interval.
+    first, *columns = zip(
+        rows[0], *([x.replace("–", "-") for x in row] for row in rows[1:]), strict=True
+    )
     blocks = [[first]]
     for column in columns:
         if (
@@ -107,17 +150,21 @@ def as_text(suite: Standings) -> str:
             blocks.append([first])
         blocks[-1].append(column)
     shown = "\n\n".join(tables.aligned(list(zip(*block, strict=True))) for block in blocks)
-    opening = textwrap.fill(f"{suite.name}. {caption(suite)}", 100)
-    return "\n".join([opening, shown, *map(tables.as_note, notes(suite))])
+    ratios = " A ratio is the baseline's regret over the agent's." * (baseline is not None)
+    top = [*map(printable, suite._cut_down()), f"{suite.name}. {caption(suite)}{ratios}"]
+    opening = [textwrap.fill(text, 100) for text in top]
+    return tables.for_stdout("\n".join([*opening, shown, *map(tables.as_note, notes(suite))]))
 
 
-def as_markdown(suite: Standings) -> str:
-    return tables.markdown_table(main_rows(suite))
+def as_markdown(suite: Standings, baseline: str | None = None) -> str:
+    return tables.markdown_table(main_rows(suite, baseline), suite._cut_down(), notes(suite))
 
 
-def as_latex(suite: Standings) -> str:
-    return tables.latex_table(main_rows(suite), rule_after=len(suite.tasks))
+def as_latex(suite: Standings, baseline: str | None = None) -> str:
+    rows = main_rows(suite, baseline)
+    return tables.latex_table(rows, len(suite.tasks), suite._cut_down(), notes(suite))
 
 
-def as_csv(suite: Standings) -> str:
-    return tables.csv_table(suite.scores())
+def as_csv(suite: Standings, baseline: str | None = None) -> str:
+    table = suite.scores(baseline=baseline)
+    return tables.csv_table(table, [suite._cut_down() + _caveats(suite, x) for x in table.index])

@@ -2,7 +2,7 @@
 
 import tomllib
 from dataclasses import dataclass
-from pathlib import Path
+from importlib import resources
 from typing import Any
 
 from gp_bandit_envs import checks
@@ -29,7 +29,7 @@ class SuiteTask:
 
 def suite_tasks(name: str) -> list[SuiteTask]:
     """The tasks of `"arms-v1"` or `"gp-v1"`."""
-    path = Path(__file__).with_name(f"{checks.one_of('suite', name, SUITE_NAMES)}.toml")
+    path = resources.files(__package__) / f"{checks.one_of('suite', name, SUITE_NAMES)}.toml"
     return [
         SuiteTask(task, **entry | {"tags": tuple(entry["tags"])})
         for task, entry in tomllib.loads(path.read_text("utf-8")).items()

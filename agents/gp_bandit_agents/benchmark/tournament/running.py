@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import hashlib
+import secrets
 import textwrap
 import warnings
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from gp_bandit_agents.benchmark.compare import Comparison, checked_workers
+from gp_bandit_agents.benchmark.play import EVALUATION_SEED
 from gp_bandit_agents.benchmark.results import Results
 from gp_bandit_agents.benchmark.run.entrants import (
     entrant_from,
@@ -18,7 +20,7 @@ from gp_bandit_agents.benchmark.run.entrants import (
     require_distinct,
 )
 from gp_bandit_agents.benchmark.run.runner import AgentError, Block, groups, start
-from gp_bandit_agents.benchmark.store.folder import Store
+from gp_bandit_agents.benchmark.store.folder import MANIFEST, Store
 from gp_bandit_agents.benchmark.store.listing import list_only
 from gp_bandit_agents.benchmark.tournament.entries import Entry, entries_in
 from gp_bandit_agents.benchmark.tournament.isolation import Failure, run_apart
@@ -35,7 +37,6 @@ _UNPLAYED = Failure("The run was stopped before this entry had finished.")
 class _Played:
     agents: list[dict[str, Any]]
     blocks: dict[str, Block]
-    warnings: list[str]
 
 
 class Tournament:
@@ -63,13 +64,14 @@ class Tournament:
         (comparison := blank()).admit([entrant_from(spec) for spec in self._built_in])
         self._entries = [Entry(label, spec) for spec, label in named]
         require_distinct(self.labels)
-        self._entries += [] if folder is None else entries_in(folder, self.labels)
+        submitted, self._others = ([], {}) if folder is None else entries_in(folder, self.labels)
+        self._entries += submitted
         rules = {
             "agents_from": folder and str(folder),
             "submitted": [entry.label for entry in self._entries if entry.folder],
             "time_limit": time_limit,
         }
-        self._record = comparison._record() | {"tournament": rules}
+        self._record: dict[str, Any] = comparison._record() | {"tournament": rules}
 
     @property
     def labels(self) -> list[str]:
@@ -86,7 +88,9 @@ class Tournament:
         store = None if out is None else Store(out)
         with contextlib.ExitStack() as stack:
             if store is not None:
-                stack.enter_context(store.opened(self._record))
+                # Nothing is resumed, so a tournament may follow one that had another seed.
+                seed = _stored_seed(store.folder, self._record["seed"])
+                stack.enter_context(store.opened(self._record | {"seed": seed}))
             self._list(store, outcomes)
             advance = stack.enter_context(progress_bar("entries", len(jobs), None))
             for label, outcome in stack.enter_context(contextlib.closing(finished)):
@@ -99,18 +103,17 @@ class Tournament:
                     raise ValueError(
                         f"Entry {label!r}: {_tidy(outcome)} To rank the others, add --keep-going."
                     )
-        record, blocks = self._gathered(outcomes)
-        if not blocks:
-            reasons = [f"{label!r}: {_tidy(failure)}" for label, failure in outcomes.items()]
-            raise ValueError(f"No entry finished. {' '.join(reasons)}")
-        for label, outcome in outcomes.items():
-            for message in getattr(outcome, "warnings", ()):
-                warnings.warn(f"Entry {label!r}: {message}", stacklevel=2)
+            record, blocks = self._gathered(outcomes)
+            if not blocks:
+                reasons = [f"{label!r}: {_tidy(failure)}" for label, failure in outcomes.items()]
+                raise ValueError(f"No entry finished. {' '.join(reasons)}")
+            if store is not None:
+                list_only(store, record)
         return Results(record, blocks)
 
     def _list(self, store: Store | None, outcomes: dict[str, Any]) -> None:
-        """An earlier ranking stays until this one is complete."""
-        if store and not (store.before.get("agents") and _UNPLAYED in outcomes.values()):
+        """The progress so far, unless there is an earlier ranking, which stays until the end."""
+        if store and not store.before.get("agents"):
             list_only(store, self._gathered(outcomes)[0])
 
     def _gathered(self, outcomes: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Block]]:
@@ -118,8 +121,23 @@ class Tournament:
         failed = {
             k: _tidy(outcome) for k, outcome in outcomes.items() if isinstance(outcome, Failure)
         }
-        record = self._record | {"agents": [a for p in played for a in p.agents], "failed": failed}
+        record = self._record | {
+            "agents": [a for p in played for a in p.agents],
+            "failed": failed | self._others,
+        }
         return record, {label: block for p in played for label, block in p.blocks.items()}
+
+
+def secret_seed(out: Path | None) -> int:
+    """The one that this folder's tournament had, unless that is the public one, or a new one."""
+    kept = EVALUATION_SEED if out is None else _stored_seed(out.expanduser(), EVALUATION_SEED)
+    # Above every seed that a model can be trained with, and exact in any reader of JSON.
+    return 2**52 + secrets.randbits(52) if kept == EVALUATION_SEED else kept
+
+
+def _stored_seed(folder: Path, otherwise: int) -> int:
+    manifest = Store(folder).manifest() if (folder / MANIFEST).is_file() else {}
+    return int(manifest["seed"] if manifest.get("tournament") else otherwise)
 
 
 def _tidy(failure: Failure) -> str:
@@ -138,7 +156,10 @@ def _play(blank: Blank, entry: Entry, trust: bool) -> _Played | Failure:
         except (ValueError, TypeError, AgentError) as error:
             return Failure(str(error))
     said = [str(each.message) for each in caught if issubclass(each.category, UserWarning)]
-    return _Played(results.record["agents"], results._blocks, said[:3])
+    for agent in results.record["agents"]:
+        own = [x for x in dict.fromkeys(said) if not x.endswith(tuple(agent["notes"]))]
+        agent["notes"] += [_tidy(Failure(message)) for message in own[:3]]
+    return _Played(results.record["agents"], results._blocks)
 
 
 def _gradient(belief: Any, round: Any) -> Any:

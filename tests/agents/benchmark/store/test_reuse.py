@@ -243,9 +243,15 @@ def test_a_change_in_the_game_sets_aside_agents_that_are_not_run_again(tmp_path,
 def test_an_agent_with_its_own_generator_scores_as_it_would_unstored(tmp_path):
     def run(out, others=()):
         rng = np.random.default_rng(0)
-        agents = {"noisy": PolicyAgent(lambda x: rng.random(len(x)))} | {
-            name: name for name in others
-        }
+
+        class Noisy(RoundRobin):
+            def reset(self, problem, seed=None):
+                self.n = 1
+
+            def act(self, observation):
+                return rng.random()
+
+        agents = {"noisy": Noisy()} | {name: name for name in others}
         kwargs = {"function": lambda x: x[:, 0], "horizon": 2}
         return compare(GP, agents, episodes=30, env_kwargs=kwargs, out=out).regret["noisy"].tolist()
 

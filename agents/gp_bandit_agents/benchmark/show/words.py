@@ -1,0 +1,93 @@
+"""What was played, what its measure means and who won, in sentences for a newcomer."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from gp_bandit_agents.benchmark.show.statistics import Statistics
+from gp_bandit_agents.benchmark.show.tables import with_interval
+
+_MEASURES = {
+    "total": "Regret is how much less an agent earns than one that always makes the best play.",
+    "best": "Regret is how far the best point that an agent tried falls short of the true best.",
+    "choice": "Regret is how far what looks best at the end falls short of the true best.",
+}
+
+
+def _count(arguments: dict[str, Any], name: str, stated: object) -> str:
+    if name in (arguments.get("vary") or ()):
+        return "a varying number of"
+    return f"{stated:,}" if isinstance(stated, int) else "the"
+
+
+def _moves(env_id: str, arguments: dict[str, Any]) -> str:
+    """By the arguments and not the id, which may be one that a user registered."""
+    means = arguments.get("means")
+    arms = _count(arguments, "n_arms", len(means) if isinstance(means, list) else None)
+    arms = arms if means else _count(arguments, "n_arms", arguments.get("n_arms"))
+    if "table" in arguments:
+        return f"picks a row of a table of real measurements, and sees its {arguments.get('value')}"
+    if "n_items" in arguments:
+        return (
+            f"picks {arguments.get('subset_size')} of {arguments['n_items']} items, and is paid "
+            "the sum of their hidden values, with noise"
+        )
+    if "kernel" in arguments:
+        kind, dim = "fixed" if arguments.get("function") else "random", arguments.get("dim")
+        where = {1: "on a line", 2: "on a square"}.get(
+            dim if isinstance(dim, int) else 0, "in a cube"
+        )
+        noise = ", with noise" * bool(arguments.get("noise_sd"))
+        return f"picks a point {where}, and sees the value of a hidden {kind} function there{noise}"
+    if "prior_sd" in arguments:
+        return f"pulls one of {arms} arms, and is paid that arm's hidden mean, with normal noise"
+    if "Bernoulli" in env_id:
+        return f"pulls one of {arms} arms, and is paid 1 with that arm's hidden chance, or else 0"
+    return "picks an action, and sees what it pays"
+
+
+def game(results: Statistics) -> str:
+    record, arguments = results.record, results.record["env_arguments"]
+    rounds = _count(arguments, "horizon", max(record["checkpoints"], default=None))
+    told = {
+        "vary": "Each episode draws its own {}, and the agents are told.",
+        "truth": "The agents are not told the truth about its {}.",
+    }
+    drawn = [x.format(" and ".join(arguments[k])) for k, x in told.items() if arguments.get(k)]
+    moves = _moves(record["env_id"], arguments)
+    return " ".join([f"The game has {rounds} rounds. In each, an agent {moves}.", *drawn])
+
+
+def measure(results: Statistics) -> str:
+    if not results.record["tracks_regret"]:
+        return f"Agents are ranked by the mean {results._measure_name}, so higher is better."
+    quieter = " Expected regret has the same mean, with less noise." * bool(results._shown)
+    return f"{_MEASURES.get(results.record['goal'], '')} Lower is better.{quieter}"
+
+
+def lead(second: str, by: str, is_clear: bool | None) -> str:
+    if is_clear is None:
+        return f"It leads {second!r} by {by}, and these episodes cannot tell how much is noise."
+    verdict = "more than the noise" if is_clear else "within the noise, so either may be better"
+    return f"It leads {second!r} by {by}, which is {verdict}."
+
+
+def left_out(labels: Sequence[str]) -> str:
+    return f"Not counted, for a mean below a proved floor: {', '.join(map(repr, labels))}. " * bool(
+        labels
+    )
+
+
+def winner(results: Statistics) -> str:
+    ranked, start = list(results._places), left_out([*results.below_floor])
+    if not ranked:
+        return start.strip()
+    first, *rest = ranked
+    table = results._summary(first)
+    best = with_interval(table["mean"][first], table["ci_high"][first] - table["mean"][first])
+    figure = f"a mean {results._measure_name} of {best}"
+    if not rest:
+        return f"{start}{first!r} is the only agent ranked, with {figure}."
+    gap, half = table["diff"][rest[0]], table["diff_high"][rest[0]] - table["diff"][rest[0]]
+    is_clear = None if half != half else bool(abs(gap) > half)
+    by = with_interval(abs(gap), half)
+    return f"{start}{first!r} did best, with {figure}. {lead(rest[0], by, is_clear)}"
