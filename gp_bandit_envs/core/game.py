@@ -16,12 +16,13 @@ from gp_bandit_envs.core.tasks import Drawn
 from gp_bandit_envs.core.truth import Truth
 
 # By each problem's id. The problem itself must hold nothing of the truth.
-_departures: dict[int, str] = {}
+_departures: dict[int, str | None] = {}
 
 
-def departure_of(problem: object) -> str | None:
+def departure_of(problem: Problem) -> str | None:
     """What keeps the game that this problem came from off its stated prior, if anything."""
-    return _departures.get(id(getattr(problem, "_frame", None)))
+    unknown = "a problem that is no environment's own, such as a copy"
+    return _departures.get(id(problem._frame), unknown)
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,9 @@ class Game:
     goal: type[Goal]
 
     def __post_init__(self) -> None:
-        if (departure := self.truth.departure_from_prior()) and not departure_of(self.problem):
-            _departures[id(self.problem)] = departure
-            weakref.finalize(self.problem, _departures.pop, id(self.problem), None)
+        if (key := id(self.problem)) not in _departures:
+            weakref.finalize(self.problem, _departures.pop, key, None)
+        _departures[key] = _departures.get(key) or self.truth.departure_from_prior()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

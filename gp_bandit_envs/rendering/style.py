@@ -2,9 +2,10 @@
 
 import contextlib
 import functools
+import itertools
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from matplotlib import font_manager, rc_context
@@ -25,12 +26,20 @@ _DASHES = ("-", "--", "-.", ":")
 _MOST_NOTES = 5
 
 
+def _installed_fonts() -> Iterator[tuple[str, str]]:
+    """matplotlib's own list lacks any font that was installed after it."""
+    manager = font_manager.fontManager
+    for path in sorted({*font_manager.findSystemFonts()} - {x.fname for x in manager.ttflist}):
+        with contextlib.suppress(OSError, RuntimeError):
+            manager.addfont(path)
+    yield from sorted((font.name, font.fname) for font in manager.ttflist)
+
+
 @functools.cache
 def _font_for(character: str) -> str | None:
     """An installed font that has it: "" for the usual one, and None if there is none."""
     fonts = [("", str(font_manager.findfont("DejaVu Sans")))]
-    fonts += sorted((font.name, font.fname) for font in font_manager.fontManager.ttflist)
-    for name, path in fonts:
+    for name, path in itertools.chain(fonts, _installed_fonts()):
         with contextlib.suppress(OSError, RuntimeError):  # a font that is gone, or is a bitmap
             if "Last" not in name and font_manager.get_font(path).get_char_index(ord(character)):
                 return name

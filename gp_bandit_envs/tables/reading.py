@@ -22,7 +22,7 @@ from gp_bandit_envs.sheets.columns import (
     warn_of_skipped,
 )
 from gp_bandit_envs.sheets.headers import tidy
-from gp_bandit_envs.sheets.numbers import distinct_cells, is_word_for_a_value, looks_numeric
+from gp_bandit_envs.sheets.numbers import distinct_cells, looks_numeric
 from gp_bandit_envs.tables.table import Measured
 
 
@@ -77,14 +77,13 @@ def _input(sheet: Sheet, name: str, habits: Habits) -> tuple[Floats, Any, bool]:
         odd = int(np.argmin(is_number[codes]))
         # A level such as "none" is a word, and comes again.
         is_slip = [
-            not number
-            and (count == 1 or is_word_for_a_value(cell) or bool(re.search(r"\d", str(cell))))
+            not number and (count == 1 or bool(re.fullmatch(r"[\d\WOl]*\d[\d\WOl]*", str(cell))))
             for cell, number, count in zip(distinct, is_number, np.bincount(codes), strict=True)
         ]
         for row in np.flatnonzero(np.array(is_slip)[codes]).tolist():
             raise ValueError(
                 f"{sheet.where(row)}: {tidy(cells.iloc[row])!r} is not a number, as the rest of "
-                f"{name} is. Correct it, or if {name} has categories, write them all as text."
+                f"{name} is. Correct it, or if {name} has categories, put a letter before each."
             )
         caveats.warn(
             f"{sheet.where(odd)}: {tidy(cells.iloc[odd])!r} is not a number, so all of {name} "

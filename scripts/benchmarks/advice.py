@@ -119,7 +119,7 @@ def main(trials: int = 2000, seed: int = 0) -> None:
         ours, welch = power(effect, level, trials, seed)
         print(f"| {effect} | {level} | {ours:.1%} | {welch:.1%} |", flush=True)
     print("| First look | Sd of the means | Real loss ÷ tolerance | Median rows |")
-    for first, spread in [(n, sd) for sd in (1, 0.5) for n in (2, 3, 10)]:
+    for first, spread in [*((n, sd) for sd in (1, 0.5) for n in (2, 3, 10)), (2, 0.25)]:
         losses, used = loss_at_the_stop(first, spread, trials, seed).T / [[TOLERANCE], [1]]
         loss = f"{losses.mean():.2f} ± {stats.sem(losses):.2f}"
         print(f"| {first} rows | {spread} | {loss} | {np.median(used):g} |", flush=True)

@@ -84,7 +84,7 @@ def check_agent(agent: Any, env_id: str, env_kwargs: Mapping[str, Any] | None = 
     That is one which remembers past episodes, mixes the episodes of a batch, ignores its seed or
     plays illegal actions. `compare` makes this check of every rule and policy by itself.
     """
-    comparison = Comparison(env_id, [], 1, env_kwargs=env_kwargs)
+    comparison = Comparison(env_id, [], MAX_EPISODES, env_kwargs=env_kwargs)
     comparison.admit(seeds_from(agent), trial=require_same_alone)
 
 
@@ -123,8 +123,10 @@ class Comparison:
             try:
                 with caveats.collected(notes := list[str]()):
                     sizes.append(checked_batch_size(self.arena, entrant))
-                    if check := require_same_alone if entrant.may_mix_episodes else trial:
-                        check(self.arena, entrant)
+                    if entrant.may_mix_episodes:
+                        require_same_alone(self.arena, entrant, self.episodes)
+                    elif trial is not None:
+                        trial(self.arena, entrant)
             except ValueError as error:
                 if entrant.label in str(error):
                     raise
@@ -214,7 +216,7 @@ class Comparison:
             for number, block, heard in stack.enter_context(contextlib.closing(outcomes)):
                 agent = record["agents"][number]
                 if new := [note for note in heard if note not in agent["notes"]]:
-                    agent["notes"] = agent["notes"] + new
+                    agent |= {key: agent.get(key, []) + new for key in ("notes", "notes_of_play")}
                 if store is not None:
                     if new:
                         relist()

@@ -17,6 +17,8 @@ from gp_bandit_envs.core.env import BanditEnv
 # Reserved for scoring. `PPO(seed=0)` trains on the very episodes of `reset(seed=0)`, and SB3
 # accepts no seed this large.
 EVALUATION_SEED = 8_000_000_011
+# A tournament draws its seed from here to twice this, which any reader of JSON holds exactly.
+FIRST_DRAWN_SEED = 2**52
 
 
 @dataclass(frozen=True)

@@ -173,7 +173,11 @@ def _overview(suite: SuiteResults, exports: Path | None, baseline: str | None) -
 
 
 def _on_two_lines(rows: tables.Rows) -> tables.Rows:
-    return [[label, *(cell.replace(" (", "\n(") for cell in cells)] for label, *cells in rows]
+    header = ["agent", "all\ntasks", *(f"tag\n{tag}" for tag in rows[0][2:])]
+    return [
+        header,
+        *([x, *(cell.replace(" (", "\n(") for cell in cells)] for x, *cells in rows[1:]),
+    ]
 
 
 def _shown(value: object) -> object:

@@ -19,7 +19,6 @@ from gp_bandit_envs.core.problem import Problem
 
 FORMAT, VERSION = "gp-bandit policy", 1
 SETTINGS, WEIGHTS = "policy.json", "weights.npz"
-_NEXT_WEIGHTS = ".weights-next.npz"
 # A folder may come from anyone, so only these names reach a constructor.
 _NETWORK_SETTINGS = {"width", "net_arch", "lstm_hidden_size", "log_std_init", "relu", "ortho_init"}
 _FIELDS = {
@@ -43,20 +42,20 @@ class Policy:
     def save(self, folder: Path) -> None:
         """At every moment the settings name weights that are there, whole."""
         packed = files.pack_arrays(self.weights)
-        files.write_atomically(folder / _NEXT_WEIGHTS, packed)
+        digest = hashlib.sha256(packed).hexdigest()
+        files.write_atomically(_waiting(folder, digest), packed)
         header = {"format": FORMAT, "version": VERSION}
-        digest = {"weights_sha256": hashlib.sha256(packed).hexdigest()}
-        files.write_json(folder / SETTINGS, header | self.settings | digest)
-        (folder / _NEXT_WEIGHTS).replace(folder / WEIGHTS)
+        files.write_json(folder / SETTINGS, header | self.settings | {"weights_sha256": digest})
+        _waiting(folder, digest).replace(folder / WEIGHTS)
 
     @classmethod
     def load(cls, folder: Path) -> Policy:
         settings = files.read_json(folder / SETTINGS, FORMAT, VERSION)
         if (fault := _settings_fault(settings)) is not None:
             raise ValueError(f"{folder / SETTINGS} is damaged: {fault} is missing or wrong.")
-        is_halfway = _digest(folder / _NEXT_WEIGHTS) == settings["weights_sha256"]
-        weights = files.read_arrays(path := folder / (_NEXT_WEIGHTS if is_halfway else WEIGHTS))
-        if _digest(path) != settings["weights_sha256"]:
+        waiting = _waiting(folder, settings["weights_sha256"])
+        weights = files.read_arrays(path := waiting if waiting.is_file() else folder / WEIGHTS)
+        if hashlib.sha256(path.read_bytes()).hexdigest() != settings["weights_sha256"]:
             raise ValueError(f"{folder / WEIGHTS} is not the file that {SETTINGS} was saved with.")
         if not all(
             array.dtype.kind == "f" and np.isfinite(array).all() for array in weights.values()
@@ -68,8 +67,9 @@ class Policy:
         return cls(settings, weights)
 
 
-def _digest(path: Path) -> str | None:
-    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else None
+def _waiting(folder: Path, digest: str) -> Path:
+    """Where weights lie until the settings name them."""
+    return folder / f".weights-{''.join(filter(str.isalnum, digest[:16]))}.npz"
 
 
 def _settings_fault(settings: dict[str, Any]) -> str | None:

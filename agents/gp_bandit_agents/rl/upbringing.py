@@ -67,6 +67,7 @@ def upbringing_of(model: Any, *, is_normalised: bool) -> Upbringing:
     if getattr(model, "env", None) is not None:
         found.vec_normalize = model.get_vec_normalize_env()
         _read_environment(found, model.env, has_learned=bool(model.num_timesteps))
+    found.truth = {} if is_moved else found.truth
     # An environment that the user has since played in shows that seed, and SB3 takes none so large.
     found.seeds = {seed for seed in found.seeds if seed < 2**32}
     bounds = getattr(model.policy.observation_space, "high", BOUND)
@@ -104,7 +105,9 @@ def _may_have_been_normalised(model: Any) -> bool:
         return True
     steps = problem.horizon - getattr(problem, "n_initial", 0)
     left_before = steps - (model.num_timesteps // len(raw) - 1) % steps
-    return "horizon" in problem._varies or round(raw.ravel()[-1] * problem.horizon) != left_before
+    return "horizon" in problem._varies or not _alike(
+        raw.ravel()[-1], left_before / problem.horizon
+    )
 
 
 def _read_environment(found: Upbringing, env: Any, *, has_learned: bool) -> None:

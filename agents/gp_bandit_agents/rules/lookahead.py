@@ -51,7 +51,7 @@ def optimal_value(problem: Problem) -> float:
 
     It has Bernoulli arms, or is the GP's with candidates, where that reward is the best value.
     """
-    if departure := departure_of(problem):
+    if departure := isinstance(problem, Problem) and departure_of(problem):
         raise ValueError(f"optimal_value needs a game that follows its prior, and not {departure}.")
     if isinstance(problem, BernoulliProblem) and problem.goal == "total":
         problem._require_one_game("optimal_value")

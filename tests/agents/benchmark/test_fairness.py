@@ -1,5 +1,7 @@
 """An agent's results are its own, whatever is played beside it, or else it is refused."""
 
+import copy
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -155,12 +157,16 @@ def late_slip(belief, round):
         PolicyAgent(normalised_over_the_batch),
         PolicyAgent(lambda seen: np.random.default_rng().integers(10, size=len(seen))),
         RuleAgent(late_slip),
+        RuleAgent(lambda b, _: b.mean + 0.3 * b.sd / b.sd.mean()),
+        RuleAgent(
+            lambda b, _: np.where(b.mean + 3 * b.sd < (b.mean - 3 * b.sd).max(), -9, b.mean + b.sd)
+        ),
     ],
 )
 @pytest.mark.parametrize("game", [{}, {"vary": {"horizon": "randint(60,90)"}}])
 def test_an_agent_that_mixes_episodes_is_refused(agent, game):
     with pytest.raises(ValueError, match="other episodes of a batch"):
-        compare(GAUSSIAN, {"mine": agent}, episodes=2, env_kwargs=game)
+        compare(GAUSSIAN, {"mine": agent}, episodes=100, env_kwargs=game)
     with pytest.raises(ValueError, match="other episodes of a batch"):
         check_agent(agent, GAUSSIAN, game)
 
@@ -204,7 +210,11 @@ def test_a_truth_that_ignores_its_generator_is_refused():
 )
 def test_no_floor_is_given_where_the_truth_is_not_the_prior(env_id, game):
     (env := gym.make(env_id, **game)).reset(seed=0)
-    for arguments in ({"problem": env}, {"problem": env.unwrapped.problem}):
+    for arguments in (
+        {"problem": env},
+        {"problem": env.unwrapped.problem},
+        {"problem": copy.copy(env.unwrapped.problem)},
+    ):
         with pytest.raises(ValueError, match="No floor is known"):
             regret_floor(**arguments)
     with pytest.raises(ValueError, match="No floor is known"):

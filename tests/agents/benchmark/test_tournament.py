@@ -266,3 +266,10 @@ def test_the_seed_is_secret_and_kept_and_all_that_was_handed_in_is_listed(tmp_pa
     assert main(shlex.split(f"compare --agents-from entries {SMALL} --keep-going --out cup")) == 0
     assert load_results("cup").record["seed"] == seed
     assert "newcomer" in (tmp_path / "cup/report.html").read_text("utf-8")
+
+
+def test_a_seed_that_was_given_is_not_kept_as_the_secret(tmp_path):
+    submit(tmp_path, {"ann.py": RULE.format(1)})
+    for flags in ("--seed 70913", ""):
+        assert main(shlex.split(f"compare --agents-from entries {SMALL} --out cup {flags}")) == 0
+    assert load_results("cup").record["seed"] != 70913

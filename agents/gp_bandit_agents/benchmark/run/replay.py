@@ -7,13 +7,14 @@ import numpy as np
 
 from gp_bandit_agents.benchmark.run.entrants import Entrant
 from gp_bandit_agents.benchmark.run.rehearsal import rehearsed
-from gp_bandit_agents.benchmark.run.runner import Arena, groups, play_batch
+from gp_bandit_agents.benchmark.run.runner import Arena, checked_batch_size, groups, play_batch
 from gp_bandit_envs.arrays import Actions, Floats, Ints
 from gp_bandit_envs.core.game import Batch
 from gp_bandit_envs.numerics.covariance import one_blas_thread
 
 _DECISIONS, _FEWEST, _MOST = 150, 3, 10  # a short game is played in more episodes
-_MOST_ROUNDS = 10_000
+_TOGETHER = 64  # episodes, since a maximum over a few is much like each one's own
+_MOST_ROUNDS, _MOST_SCORES = 10_000, 256
 _SEARCHED = 2000  # episodes, for some that `vary` lets play together
 _SAME_POINT = 1e-3
 
@@ -34,33 +35,35 @@ class _EnoughError(Exception):
 
 
 class _Recorder:
-    """Keeps a batch's actions. Given `earlier` ones, it plays those and counts the differences."""
+    """Keeps the first episodes' actions, and any scores.
 
-    def __init__(self, earlier: list[Actions] | None = None) -> None:
-        self.actions: list[Actions] = []
-        self.differences, self._earlier = 0, earlier
+    Given an `earlier` recorder, it plays what that kept in this `row`, and counts the differences.
+    """
+
+    def __init__(self, earlier: "_Recorder | None" = None, row: int = 0) -> None:
+        self.rounds: list[tuple[Actions, Floats | None]] = []
+        self.differences, self._earlier, self._row = 0, earlier, row
 
     def decided(self, batch: Batch, player: Any, actions: Actions) -> None:
+        scores = None if player.belief is None else player.scores()[:_MOST_SCORES, :_MOST].copy()
         if self._earlier is not None:
-            before = self._earlier[len(self.actions)]
-            if np.abs(actions - before).max() > _SAME_POINT:
-                self.differences += not _is_a_tie(player, before)
-            actions[:] = before
-        self.actions.append(actions.copy())
+            before, scored = self._earlier.rounds[len(self.rounds)]
+            if scores is None or scored is None:
+                self.differences += bool(np.abs(actions - before[self._row]).max() > _SAME_POINT)
+            else:
+                self.differences += not _are_alike(scores[:, 0], scored[:, self._row])
+            actions[:] = before[self._row]
+        self.rounds.append((actions[:_MOST].copy(), scores))
 
     def paid(self, values: Floats, rewards: Floats) -> None:
-        if len(self.actions) == _MOST_ROUNDS:
+        if len(self.rounds) == _MOST_ROUNDS:
             raise _EnoughError
 
 
-def _is_a_tie(player: Any, action: Actions) -> bool:
-    """Whether a rule scores this action as highly as its own choice, but for rounding."""
-    if player.belief is None:
-        return False
-    scores = player.scores()[:, 0]
-    rounding = 1e-9 * np.abs(scores).max(where=np.abs(scores) < 1e30, initial=0)
-    tied = player.belief._actions(np.flatnonzero(scores >= scores.max() - rounding))
-    return len(tied) > 1 and bool((tied == action).reshape(len(tied), -1).all(axis=1).any())
+def _are_alike(alone: Floats, together: Floats) -> bool:
+    # A score near 0 may carry the rounding of the larger terms that it is made of.
+    rounding = 1e-8 + 1e-5 * np.abs(alone).max(where=np.abs(alone) < 1e30, initial=0)
+    return np.allclose(together, alone, rtol=1e-5, atol=rounding, equal_nan=True)
 
 
 def _played(arena: Arena, entrant: Entrant, numbers: Ints, recorder: _Recorder) -> _Recorder:
@@ -70,33 +73,33 @@ def _played(arena: Arena, entrant: Entrant, numbers: Ints, recorder: _Recorder) 
     return recorder
 
 
-def _batches(arena: Arena, entrant: Entrant) -> list[Ints]:
-    problem = arena.game.problem
-    count = int(np.clip(_DECISIONS // problem.horizon, _FEWEST, _MOST))
-    count += count == problem.n_actions  # a square batch would hide axes that are swapped
-    if not entrant.is_batched:
-        return list(np.arange(count)[:, None])
+def _one_batch(arena: Arena, entrant: Entrant, count: int) -> Ints:
+    count += count == arena.game.problem.n_actions  # a square one would hide swapped axes
     largest = np.arange(0)
-    for rows, _ in groups(arena, entrant, range(_SEARCHED if problem._varies else count)):
+    for rows, _ in groups(
+        arena, entrant, range(_SEARCHED if arena.game.problem._varies else count)
+    ):
         if len(largest := max(largest, rows, key=len)) >= count:
             break
-    return [largest[:count]]
+    return largest[:count]
 
 
-def require_same_alone(arena: Arena, entrant: Entrant) -> None:
-    """Play a few episodes as a run would, and then each alone, in the opposite order."""
+def require_same_alone(arena: Arena, entrant: Entrant, together: int = _TOGETHER) -> None:
+    """Play episodes as a run would, so many `together`, and then a few alone, the last first."""
+    few = int(np.clip(_DECISIONS // arena.game.problem.horizon, _FEWEST, _MOST))
     with rehearsed(entrant) as trial, one_blas_thread():
-        played: dict[int, list[Actions]] = {}
-        for numbers in _batches(arena, trial):
-            actions = _played(arena, trial, numbers, _Recorder()).actions
-            played |= {
-                n: [each[row : row + 1] for each in actions] for row, n in enumerate(numbers)
-            }
-        differences = sum(
-            _played(arena, trial, np.array([number]), _Recorder(actions)).differences
-            for number, actions in reversed(played.items())
-        )
+        batches = list(np.arange(few)[:, None])
+        if entrant.is_batched:
+            most = min(together, _TOGETHER, checked_batch_size(arena, trial))
+            batches = [_one_batch(arena, trial, max(few, most))]
+        first = [(numbers, _played(arena, trial, numbers, _Recorder())) for numbers in batches]
+        again = [
+            _played(arena, trial, numbers[row : row + 1], _Recorder(earlier, row))
+            for numbers, earlier in reversed(first)
+            for row in reversed(range(min(few, len(numbers))))
+        ]
     # A network rounds differently in a batch, which once in a long while settles a near tie.
-    forgiven = entrant.is_batched and sum(map(len, played.values())) >= 100
-    if differences > forgiven:
+    is_network = entrant.is_batched and again[0].rounds[0][1] is None
+    forgiven = is_network and sum(len(each.rounds) for each in again) >= 100
+    if sum(each.differences for each in again) > forgiven:
         raise ValueError(_MIXES if entrant.is_batched else _REMEMBERS)

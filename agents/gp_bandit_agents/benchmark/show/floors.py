@@ -28,7 +28,8 @@ def is_below(mean: float, half: float, episodes: int, floor: float) -> bool:
     """Whether chance gives so low a mean less than once in 1,000 times.
 
     A few episodes often lack the rare large regrets, and so understate their own error. It is
-    therefore at least that of exponential regrets whose mean is the floor.
+    therefore at least that of exponential regrets whose mean is the floor. Fewer than ten
+    show nothing, since they may all be 0.
     """
     luckiest = floor * gammaincinv(episodes, 1e-3) / episodes
-    return bool(mean < luckiest and not mean + half * 3.09 / 1.96 >= floor)
+    return bool(episodes >= 10 and mean < luckiest and not mean + half * 3.09 / 1.96 >= floor)

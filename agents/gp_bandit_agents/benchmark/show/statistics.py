@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from gp_bandit_agents.benchmark.play import FIRST_DRAWN_SEED
 from gp_bandit_agents.benchmark.run.entrants import by_shown_label, names_a_built_in, shown_label
 from gp_bandit_agents.benchmark.run.runner import Block
 from gp_bandit_agents.benchmark.show.floors import floor_for, is_below
@@ -104,7 +105,8 @@ class Statistics:
 
     @property
     def _has_secret_seed(self) -> bool:
-        return bool((self.record.get("tournament") or {}).get("submitted"))
+        rules = self.record.get("tournament")
+        return bool(rules and (rules["submitted"] or self.record["seed"] >= FIRST_DRAWN_SEED))
 
     def _discreetly(self, text: str) -> str:
         """Without a tournament's seed."""
@@ -160,7 +162,7 @@ class Statistics:
         groups: list[list[str]] = []
         for label in (label for label in ranked if label not in self.below_floor):
             gap, _, high = _interval(tables[label], tables[groups[-1][0]]) if groups else (1, 0, 1)
-            if abs(gap) > high - gap or (gap and math.isnan(high) and tables[label].size > 1):
+            if abs(gap) > high - gap or (gap and math.isnan(high) and tables[label].shape[1] > 1):
                 groups.append([])
             groups[-1].append(label)
         places: dict[str, str] = {}

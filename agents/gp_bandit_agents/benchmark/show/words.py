@@ -24,22 +24,22 @@ def _moves(env_id: str, arguments: dict[str, Any]) -> str:
     means = arguments.get("means")
     arms = _count(arguments, "n_arms", len(means) if isinstance(means, list) else None)
     arms = arms if means else _count(arguments, "n_arms", arguments.get("n_arms"))
+    drawn = [*(arguments.get("vary") or ()), *(arguments.get("truth") or ())]
+    noise = ", with noise" * bool(arguments.get("noise_sd") or "noise_sd" in drawn)
     if "table" in arguments:
         return f"picks a row of a table of real measurements, and sees its {arguments.get('value')}"
     if "n_items" in arguments:
         return (
             f"picks {arguments.get('subset_size')} of {arguments['n_items']} items, and is paid "
-            "the sum of their hidden values, with noise"
+            f"the sum of their hidden values{noise}"
         )
     if "kernel" in arguments:
-        kind, dim = "fixed" if arguments.get("function") else "random", arguments.get("dim")
-        where = {1: "on a line", 2: "on a square"}.get(
-            dim if isinstance(dim, int) else 0, "in a cube"
-        )
-        noise = ", with noise" * bool(arguments.get("noise_sd"))
-        return f"picks a point {where}, and sees the value of a hidden {kind} function there{noise}"
+        if arguments.get("function"):
+            return f"picks a point, and sees the value of a hidden function there{noise}"
+        where = {"1": "on a line", "2": "on a square"}.get(str(arguments.get("dim")), "in a cube")
+        return f"picks a point {where}, and sees a hidden random function's value there{noise}"
     if "prior_sd" in arguments:
-        return f"pulls one of {arms} arms, and is paid that arm's hidden mean, with normal noise"
+        return f"pulls one of {arms} arms, and is paid that arm's hidden mean{noise}"
     if "Bernoulli" in env_id:
         return f"pulls one of {arms} arms, and is paid 1 with that arm's hidden chance, or else 0"
     return "picks an action, and sees what it pays"

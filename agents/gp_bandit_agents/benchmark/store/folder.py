@@ -154,7 +154,7 @@ def is_sound_agent(agent: Any) -> bool:
         not _wrong_entries(agent, _AGENT)
         and agent["episodes"] > 0
         and agent["fingerprint"].isalnum()
-        and _are_texts(agent.get("notes", []))
+        and all(_are_texts(agent.get(key, [])) for key in ("notes", "notes_of_play"))
     )
 
 

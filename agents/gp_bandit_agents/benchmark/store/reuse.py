@@ -59,10 +59,9 @@ def assign_blocks(
         taken.add(name)
         confirmed.append(name in trusted)
         # What was warned of while the stored blocks were played holds for them still.
-        notes = [
-            note for old in listed if old["fingerprint"] == name for note in old.get("notes", ())
-        ]
-        entry.update(fingerprint=name, source=SOURCE_HASH)
+        stored = (old for old in listed if old["fingerprint"] == name)
+        notes = [note for old in stored for note in old.get("notes_of_play", ())]
+        entry.update(fingerprint=name, source=SOURCE_HASH, notes_of_play=list(dict.fromkeys(notes)))
         entry["notes"] = list(dict.fromkeys([*entry["notes"], *notes]))
     # Release 0.1.0 stored no sample, so only a replay can vouch for the user's functions.
     return same_game and ("env_sample" in before or not functions or any(confirmed))

@@ -28,7 +28,7 @@ class Pair(NamedTuple):
     def ratios(self, parts: int) -> Floats:
         """The reference's regret ÷ each seed's, in each of so many parts of the episodes.
 
-        A part's is taken to first order around the whole's, so that they average to that.
+        A part's logarithm is taken to first order, and all are scaled to average to the whole's.
         """
         if np.array_equal(*self):
             return np.ones(len(self.own) * parts)
@@ -36,9 +36,9 @@ class Pair(NamedTuple):
             np.column_stack([part.mean(axis=1) for part in np.array_split(regrets, parts, axis=1)])
             for regrets in self
         )
-        moves = reference / reference.mean() - own / own.mean(axis=1, keepdims=True)
+        moves = np.exp(reference / reference.mean() - own / own.mean(axis=1, keepdims=True))
         wholes = self.reference.mean() / self.own.mean(axis=1, keepdims=True)
-        return np.asarray(wholes * (1 + moves)).ravel()
+        return np.asarray(wholes * moves / moves.mean(axis=1, keepdims=True)).ravel()
 
 
 class Score(NamedTuple):

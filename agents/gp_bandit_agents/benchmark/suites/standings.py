@@ -68,7 +68,7 @@ class Standings:
             if label != REFERENCE and counts != [task.episodes for task in played]:
                 span = " to ".join(f"{x:,}" for x in sorted({min(counts), max(counts)}))
                 by_count.setdefault(span, []).append(repr(label))
-        parts = [f"{' and '.join(labels)} played {span}" for span, labels in by_count.items()]
+        parts = [f"{', '.join(labels)} played {span}" for span, labels in by_count.items()]
         fewest, most = (f(task.episodes for task in self.tasks) for f in (min, max))
         return [
             f"These are not the suite's own results: {'; '.join(parts)} episodes of each task, "

@@ -68,7 +68,7 @@ def regret_rows(suite: Standings) -> Rows:
 
 def score_rows(suite: Standings, baseline: str | None = None) -> Rows:
     """A row for each agent, best first: its scores, or its ratios to a baseline."""
-    return [["agent", "all tasks", *(f"tag {tag}" for tag in suite._tags)]] + [
+    return [["agent", "score", *suite._tags]] + [
         [
             printable(label),
             *(_score_text(suite, label, tag, baseline) for tag in [None, *suite._tags]),

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from gp_bandit_agents.benchmark.compare import Comparison, checked_workers
-from gp_bandit_agents.benchmark.play import EVALUATION_SEED
+from gp_bandit_agents.benchmark.play import FIRST_DRAWN_SEED
 from gp_bandit_agents.benchmark.results import Results
 from gp_bandit_agents.benchmark.run.entrants import (
     entrant_from,
@@ -104,8 +104,13 @@ class Tournament:
                         f"Entry {label!r}: {_tidy(outcome)} To rank the others, add --keep-going."
                     )
             record, blocks = self._gathered(outcomes)
-            if not blocks:
-                reasons = [f"{label!r}: {_tidy(failure)}" for label, failure in outcomes.items()]
+            failed, submitted = record["failed"], record["tournament"]["submitted"]
+            # The baseline alone is no ranking to replace another with.
+            is_hollow = (
+                store and store.before.get("agents") and submitted and failed.keys() >= {*submitted}
+            )
+            if not blocks or is_hollow:
+                reasons = [f"{label!r}: {why}" for label, why in failed.items()]
                 raise ValueError(f"No entry finished. {' '.join(reasons)}")
             if store is not None:
                 list_only(store, record)
@@ -129,10 +134,11 @@ class Tournament:
 
 
 def secret_seed(out: Path | None) -> int:
-    """The one that this folder's tournament had, unless that is the public one, or a new one."""
-    kept = EVALUATION_SEED if out is None else _stored_seed(out.expanduser(), EVALUATION_SEED)
-    # Above every seed that a model can be trained with, and exact in any reader of JSON.
-    return 2**52 + secrets.randbits(52) if kept == EVALUATION_SEED else kept
+    """The one that was drawn for this folder's last tournament, or else a new one."""
+    kept = 0 if out is None else _stored_seed(out.expanduser(), 0)
+    return (
+        kept if kept >= FIRST_DRAWN_SEED else FIRST_DRAWN_SEED + secrets.randbelow(FIRST_DRAWN_SEED)
+    )
 
 
 def _stored_seed(folder: Path, otherwise: int) -> int:

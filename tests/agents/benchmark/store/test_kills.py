@@ -112,7 +112,7 @@ def test_a_damaged_index_names_its_cure(tmp_path, two_tasks):
 def test_a_tournaments_ranking_outlasts_a_kill_and_a_rerun_that_fails(tmp_path, monkeypatch):
     (entry := tmp_path / "entries/ada.py").parent.mkdir()
     rule = "from gp_bandit_agents import RuleAgent\nagent = RuleAgent(lambda b, r: {}b.mean)"
-    words = f"compare --agents-from {entry.parent} --keep-going --episodes 4 --out {tmp_path}/cup"
+    words = f"compare --agents-from {entry.parent} --agent okg --keep-going --episodes 4 --out {tmp_path}/cup"
 
     def regrets(folder=tmp_path / "cup"):
         return tuple(load_results(folder).regret["ada"])
