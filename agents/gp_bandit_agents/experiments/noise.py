@@ -52,16 +52,15 @@ def own_noises(data: Tally) -> tuple[Floats, Floats]:
     spare = own.sum() - own
     others = (data.squares.sum() - data.squares).clip(0) / np.where(spare > 0, spare, 1)
 
-    def borrowing(wanted: Floats | float) -> tuple[Floats, Floats]:
+    def borrowing(wanted: Floats) -> tuple[Floats, Floats]:
         borrowed = np.clip(wanted, 0, spare)
         return (data.squares + borrowed * others) / (own + borrowed), own + borrowed
 
-    shared = _shared_freedom(data.squares[own > 0], own[own > 0])
-    least = np.maximum(_LEAST_FREEDOM - own, shared)
+    least = np.maximum(_LEAST_FREEDOM - own, _shared_freedom(data.squares[own > 0], own[own > 0]))
     variances, freedom = borrowing(least)
-    # What is borrowed for want of data may raise an alternative's noise, and never lowers it.
-    for wanted in (np.where(own > 0, shared, least), _ROWS_PER_SQUARED_SKEW * data.skew**2 - own):
-        variances = np.maximum(variances, borrowing(np.maximum(wanted, (own == 0) * least))[0])
+    for_skew = borrowing(np.maximum(_ROWS_PER_SQUARED_SKEW * data.skew**2 - own, least))[0]
+    # What is borrowed may raise an alternative's noise, and never lowers it.
+    variances = np.max([variances, for_skew, data.squares / np.where(own > 0, own, 1)], axis=0)
     return np.sqrt(variances), np.maximum(freedom, 1)
 
 

@@ -60,7 +60,7 @@ class Suggestions:
         has_failed = np.array([entry.has_failed for entry in entries], np.bool_)
         is_wild = ~np.isin(values, self._runs.values) & ~np.isnan(values)
         is_top = values == self._runs.values.max(initial=-math.inf)
-        at_top = space.matches(points, points[is_top], 0).any(axis=1)
+        at_top = space.matches(points, np.unique(points[is_top], axis=0), 0).any(axis=1)
         kinds = {
             f"Pending, with no {self._result}": (
                 np.isnan(values) & ~has_failed,

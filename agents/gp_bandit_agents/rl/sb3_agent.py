@@ -77,7 +77,7 @@ class SB3Agent(BatchAgent):
         self.action_masks = self.action_masks or found.masks
         self._layout, self._seeds, self._lost = found.layout, found.seeds, found.lost
         self._needs_masks, self._time_left = found.needs_masks, found.time_left
-        self._is_loaded, self._truth = found.is_loaded, found.truth
+        self._is_loaded, self._truth, self._notes = found.is_loaded, found.truth, found.notes
         if self._lost and not self.ignore_wrappers:
             warnings.warn(self._wrappers_lost(), stacklevel=3)
 
@@ -159,4 +159,5 @@ class SB3Agent(BatchAgent):
         assumed = f"no wrapper but {applied}" if applied else "no wrapper"
         loaded = f"It was loaded from a file, and is assumed to have been trained with {assumed}."
         ignored = f"It is played although {'; '.join(self._lost)}."
-        return [loaded] * self._is_loaded + [ignored] * bool(self._lost and self.ignore_wrappers)
+        is_ignored = bool(self._lost and self.ignore_wrappers)
+        return [loaded] * self._is_loaded + [ignored] * is_ignored + self._notes

@@ -3,6 +3,7 @@
 import copy
 import io
 import re
+import warnings
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
@@ -19,7 +20,6 @@ from gp_bandit_agents.common.environments import registered_arguments
 from gp_bandit_agents.rl.masks import Feed, WrapperMasks, takes_masks
 from gp_bandit_agents.rl.sb3_player import is_symmetric
 from gp_bandit_agents.rl.vec_env import BanditVecEnv
-from gp_bandit_envs import caveats
 from gp_bandit_envs.core.env import BanditEnv
 from gp_bandit_envs.core.observers import BOUND, SORTED, layout_of
 from gp_bandit_envs.core.wrappers import from_symmetric
@@ -50,6 +50,7 @@ class Upbringing:
     masks: WrapperMasks | None = None
     time_left: float | None = None
     is_loaded: bool = False
+    notes: list[str] = field(default_factory=list)
     truth: dict[str, Any] = field(default_factory=dict)
     seeds: set[int] = field(default_factory=set)
     lost: list[str] = field(default_factory=list)
@@ -132,11 +133,11 @@ def _read_environment(found: Upbringing, env: Any, *, has_learned: bool) -> None
     elif isinstance(env, BanditVecEnv):  # all its slots share one seed
         found.seeds = {min(found.seeds)} if found.seeds else {env._env.np_random_seed or 0}
     if isinstance(bare, gym.Env) and not isinstance(bare, BanditEnv):
-        caveats.warn(
+        found.notes.append(
             f"The model was trained on {type(bare).__name__}, and whatever that does to "
-            "observations or actions is not done here.",
-            stacklevel=5,
+            "observations or actions is not done here."
         )
+        warnings.warn(found.notes[-1], stacklevel=5)
     layout, problem = layout_of(bare.observation_space), getattr(bare, "problem", None)
     found.truth = _fixed_truth_of(bare)
     found.sorted_arms |= "SortedArms" in names or layout == SORTED

@@ -212,7 +212,7 @@ def test_a_resumed_run_keeps_its_teacher_and_its_seeds_and_has_a_log_of_its_own(
     again = quick(MEMORY, resume=first, tensorboard_log=tmp_path)
     assert again.model.teacher == "greedy"
     assert len(list(tmp_path.iterdir())) == 2
-    with pytest.warns(UserWarning, match="was trained with seed 7"):
+    with pytest.warns(UserWarning, match="was trained with this run's seed"):
         compare(GAUSSIAN, [again], episodes=2, env_kwargs=GAME, seed=7)
     again.model.save(tmp_path / "a.zip")
     seen = np.float32([0, 1, 0, 2.5, 0.5])

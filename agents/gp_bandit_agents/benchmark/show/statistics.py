@@ -5,19 +5,16 @@ from __future__ import annotations
 import copy
 import functools
 import math
-import re
 import warnings
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from gp_bandit_agents.benchmark.play import FIRST_DRAWN_SEED
 from gp_bandit_agents.benchmark.run.entrants import by_shown_label, names_a_built_in, shown_label
 from gp_bandit_agents.benchmark.run.runner import Block
 from gp_bandit_agents.benchmark.show.floors import floor_for, is_below
 from gp_bandit_agents.benchmark.show.intervals import combined, half_width, never_varies
-from gp_bandit_agents.common.describe import OPAQUE, restored
-from gp_bandit_agents.common.specs import format_settings, spelt_out
+from gp_bandit_agents.benchmark.show.recorded import Recorded
 from gp_bandit_envs import Floor, checks
 from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.core.goals import ALL_MEASURES
@@ -38,13 +35,6 @@ def measure_name(goal: str, tracks_regret: bool) -> str:
     return "regret" if tracks_regret else paid.get(goal, "total reward")
 
 
-def _named(described: Any) -> Any:
-    """With each object in a list as its name."""
-    if isinstance(described, list):
-        return [_named(item) for item in described]
-    return described.get(OPAQUE) if isinstance(described, dict) else described
-
-
 def _interval(own: Floats, less: Floats | None = None) -> tuple[float, float, float]:
     """Of the mean of a (seeds, episodes) table, or of its difference from another's."""
     tables = [own]
@@ -57,7 +47,7 @@ def _interval(own: Floats, less: Floats | None = None) -> tuple[float, float, fl
     return mean, mean - half, mean + half
 
 
-class Statistics:
+class Statistics(Recorded):
     """`Results` without its tables and figures, which are built on this."""
 
     _shown: str | None = None
@@ -81,39 +71,6 @@ class Statistics:
             rows = [block.measures[row, : min(b.count for b in blocks)] for block in blocks]
             tables[label] = rows[0][None] if len(rows) == 1 else np.array(rows)
         return tables
-
-    @property
-    def title(self) -> str:
-        """The environment and the arguments that were set."""
-        shown = []
-        for flag, name, value in spelt_out(restored(self.record["env_kwargs"])):
-            text = format_settings({name: _named(value)})[0]
-            text = f"{name}={value.get(OPAQUE)}" if isinstance(value, dict) else text
-            text = text if len(text) <= 40 else f"{text[:37]}..."
-            shown.append(text if flag == "set" else f"{flag} {text}")
-        return str(self.record["env_id"]) + (f" ({', '.join(shown)})" if shown else "")
-
-    @property
-    def optimum_is_estimate(self) -> bool:
-        """Whether regret is measured against a supremum that a search only estimated."""
-        return bool(self.record["optimum_is_estimate"] and self.record["tracks_regret"])
-
-    @property
-    def failed(self) -> dict[str, str]:
-        """For each entry of a tournament that is not ranked, the reason."""
-        return {x: self._discreetly(str(why)) for x, why in self.record.get("failed", {}).items()}
-
-    @property
-    def _has_secret_seed(self) -> bool:
-        rules = self.record.get("tournament")
-        return bool(rules and (rules["submitted"] or self.record["seed"] >= FIRST_DRAWN_SEED))
-
-    def _discreetly(self, text: str) -> str:
-        """Without a tournament's seed."""
-        if not self._has_secret_seed:
-            return text
-        seed = str(self.record["seed"])
-        return re.sub(rf"(?<=seed[= ]){seed}\b" if len(seed) < 7 else seed, "SEED", text)
 
     @functools.cached_property
     def below_floor(self) -> dict[str, float]:
@@ -149,10 +106,6 @@ class Statistics:
             notes = self._stored_notes(own) + [BELOW_FLOOR] * (own in self.below_floor)
             found += [f"Agent {own!r}: {note}" for note in notes]
         return [self._discreetly(note) for note in found]
-
-    def _stored_notes(self, label: str) -> list[str]:
-        seeds = (agent for agent in self.record["agents"] if shown_label(agent) == label)
-        return list(dict.fromkeys(note for seed in seeds for note in seed.get("notes", ())))
 
     @property
     def _places(self) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """What was played, what its measure means and who won, in sentences for a newcomer."""
 
-from collections.abc import Sequence
+import math
 from typing import Any
 
 from gp_bandit_agents.benchmark.show.statistics import Statistics
@@ -22,8 +22,8 @@ def _count(arguments: dict[str, Any], name: str, stated: object) -> str:
 def _moves(env_id: str, arguments: dict[str, Any]) -> str:
     """By the arguments and not the id, which may be one that a user registered."""
     means = arguments.get("means")
-    arms = _count(arguments, "n_arms", len(means) if isinstance(means, list) else None)
-    arms = arms if means else _count(arguments, "n_arms", arguments.get("n_arms"))
+    stated = len(means) if isinstance(means, list) else None if means else arguments.get("n_arms")
+    arms = _count(arguments, "n_arms", stated)
     drawn = [*(arguments.get("vary") or ()), *(arguments.get("truth") or ())]
     noise = ", with noise" * bool(arguments.get("noise_sd") or "noise_sd" in drawn)
     if "table" in arguments:
@@ -71,14 +71,9 @@ def lead(second: str, by: str, is_clear: bool | None) -> str:
     return f"It leads {second!r} by {by}, which is {verdict}."
 
 
-def left_out(labels: Sequence[str]) -> str:
-    return f"Not counted, for a mean below a proved floor: {', '.join(map(repr, labels))}. " * bool(
-        labels
-    )
-
-
 def winner(results: Statistics) -> str:
-    ranked, start = list(results._places), left_out([*results.below_floor])
+    ranked, left_out = list(results._places), ", ".join(map(repr, results.below_floor))
+    start = f"Not counted, for a mean below a proved floor: {left_out}. " * bool(left_out)
     if not ranked:
         return start.strip()
     first, *rest = ranked
@@ -88,6 +83,6 @@ def winner(results: Statistics) -> str:
     if not rest:
         return f"{start}{first!r} is the only agent ranked, with {figure}."
     gap, half = table["diff"][rest[0]], table["diff_high"][rest[0]] - table["diff"][rest[0]]
-    is_clear = None if half != half else bool(abs(gap) > half)
+    is_clear = None if math.isnan(half) else bool(abs(gap) > half)
     by = with_interval(abs(gap), half)
     return f"{start}{first!r} did best, with {figure}. {lead(rest[0], by, is_clear)}"
