@@ -167,8 +167,8 @@ class Optimizer:
         return self._finished[int((self._points(self._finished) == point).all(axis=1).argmax())]
 
     def _best_point(self, model: Averaged) -> Floats:
-        points, measured, counts, _ = model.designs
-        failures = Counter(point.tobytes() for point in self._runs().failed)
+        points, measured, counts, _ = (runs := self._runs()).designs()
+        failures = Counter(point.tobytes() for point in runs.failed)
         works = counts >= [failures[point.tobytes()] for point in points]
         admitted = self._space.admits(points)
         rank = 2 * admitted + works
