@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -33,7 +34,7 @@ class Rows:
     def of_values(cls, names: list[str], alternatives: Ints, values: Floats) -> Rows:
         return cls(names, alternatives, values, np.ones(len(values)), np.zeros(len(values)))
 
-    @property
+    @cached_property
     def means(self) -> Floats:
         return self.sums / np.maximum(self.sizes, 1)
 
@@ -77,7 +78,7 @@ def from_residuals(
     if varies.any():
         sd = np.sqrt(np.where(varies, squares / np.maximum(counts, 1), 1.0))
         if rows.layout == "rows":
-            cubes = rows.totals((residuals / sd[rows.alternatives]) ** 3)[varies].sum()
+            cubes = (rows.totals(residuals * residuals * residuals) / sd**3)[varies].sum()
             total = counts[varies].sum()
             skew = max((cubes / total) ** 2 - 6 / total, 0) ** 0.5  # less what chance gives
         if (rows.sums >= 0).all():

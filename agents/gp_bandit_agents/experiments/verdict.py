@@ -45,7 +45,7 @@ class Question:
     @property
     def _is_about_rates(self) -> bool:
         rows, is_bare = self.rows, self.noise_sd is None and is_of_rates(self.prior)
-        are_outcomes = rows.layout == "rows" and is_bare and np.isin(rows.sums, (0, 1)).all()
+        are_outcomes = rows.layout == "rows" and is_bare and (rows.sums == (rows.sums > 0)).all()
         return rows.layout == "counts" or bool(are_outcomes)
 
     def _model(self, data: Tally) -> tuple[Posterior, float | None, list[str]]:

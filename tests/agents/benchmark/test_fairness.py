@@ -20,8 +20,8 @@ from gp_bandit_agents import (
     regret_floor,
     rollouts,
 )
-from gp_bandit_envs import RBF
-from support import BERNOULLI, GAUSSIAN, GP, SUBSET, RoundRobin, yields
+from gp_bandit_envs import RBF, Stationary
+from support import BERNOULLI, GAUSSIAN, GP, SUBSET, RoundRobin, problem_of, started, yields
 
 TABLE = "TableBandit-v0"
 
@@ -124,17 +124,19 @@ def test_a_rule_leaves_no_wrong_optimum_for_the_others():
 
 
 def test_a_users_kernel_is_not_taken_for_one_with_the_same_fields():
-    class Stretched(RBF):
+    class Stretched(Stationary):
         def correlation(self, r2):
             return np.exp(-r2 / self.stretch**2 / 2)
 
-    def regrets(kernel):
-        game = {"kernel": kernel, "candidates": 15, "horizon": 4, "function": lambda x: x[:, 0]}
-        return compare(GP, ["kg"], episodes=3, env_kwargs=game | {"goal": "total"}).regret["kg"]
+        def frequencies(self, dim, chances):
+            return RBF().frequencies(dim, chances) / self.stretch
+
+    def gradients(kernel):
+        return started("kg", problem_of(GP, kernel=kernel, candidates=15), [(3, 1.0)]).scores()
 
     for stretch in (1, 4):
         (kernel := Stretched(lengthscale=0.1)).stretch = stretch
-        np.testing.assert_allclose(regrets(kernel), regrets(RBF(lengthscale=0.1 * stretch)))
+        np.testing.assert_allclose(gradients(kernel), gradients(RBF(lengthscale=0.1 * stretch)))
 
 
 def forgotten_axis(observations):
