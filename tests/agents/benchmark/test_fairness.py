@@ -229,3 +229,11 @@ def test_a_floor_is_the_same_from_an_id_an_environment_and_its_problem():
     env = gym.make(BERNOULLI, horizon=7)
     by_id = regret_floor(BERNOULLI, env_kwargs={"horizon": 7})
     assert by_id == regret_floor(env) == regret_floor(env.unwrapped.problem)
+
+
+def test_a_tie_that_only_rounding_settles_is_no_mixing():
+    def policy(seen):
+        rounding = 1e-12 * np.sin(len(seen) * np.arange(10))
+        return (seen[:, :10] + seen[:, 10:20] + rounding).argmax(axis=1)
+
+    assert len(compare(GAUSSIAN, [PolicyAgent(policy)], episodes=20).regret["PolicyAgent"]) == 20

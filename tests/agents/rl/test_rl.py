@@ -130,7 +130,7 @@ def test_vec_normalize_statistics_come_from_the_model_or_the_user(tmp_path):
     assert results.regret["live"].tolist() == results.regret["told"].tolist() == expected
     given_a_raw_env = PPO.load(tmp_path / "model.zip", gym.make(GAUSSIAN))
     for bare in (loaded, given_a_raw_env):
-        with pytest.raises(ValueError, match=r"signs of VecNormalize.*vec_normalize="):
+        with pytest.raises(ValueError, match=r"VecNormalize.*vec_normalize="):
             compare(GAUSSIAN, [bare], episodes=4)
     assert all(agent["parameters"]["vec_normalize"] for agent in results.record["agents"])
 

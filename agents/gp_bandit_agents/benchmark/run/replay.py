@@ -21,8 +21,8 @@ _SAME_POINT = 1e-3
 _MIXES = (
     "its actions depend on the other episodes of a batch, so none could be replayed. Keep each "
     "episode to itself: name the axis of every mean, max or softmax (a rule reduces over actions "
-    "with axis=0, and a policy with axis=1), put a network into eval mode, take random numbers "
-    "from draws (round.draws in a rule), and let no rounding decide between equal actions."
+    "with axis=0, and a policy with axis=1), put a network into eval mode, and take random "
+    "numbers from draws (round.draws in a rule)."
 )
 _REMEMBERS = (
     "it plays an episode differently the second time, so it remembers past episodes or ignores "
@@ -49,7 +49,8 @@ class _Recorder:
         if self._earlier is not None:
             before, scored = self._earlier.rounds[len(self.rounds)]
             if scores is None or scored is None:
-                self.differences += bool(np.abs(actions - before[self._row]).max() > _SAME_POINT)
+                own = actions[self._row % len(actions)]
+                self.differences += bool(np.abs(own - before[self._row]).max() > _SAME_POINT)
             else:
                 self.differences += not _are_alike(scores[:, 0], scored[:, self._row])
             actions[:] = before[self._row]
@@ -93,13 +94,13 @@ def require_same_alone(arena: Arena, entrant: Entrant, together: int = _TOGETHER
             most = min(together, _TOGETHER, checked_batch_size(arena, trial))
             batches = [_one_batch(arena, trial, max(few, most))]
         first = [(numbers, _played(arena, trial, numbers, _Recorder())) for numbers in batches]
-        again = [
-            _played(arena, trial, numbers[row : row + 1], _Recorder(earlier, row))
-            for numbers, earlier in reversed(first)
-            for row in reversed(range(min(few, len(numbers))))
-        ]
-    # A network rounds differently in a batch, which once in a long while settles a near tie.
-    is_network = entrant.is_batched and again[0].rounds[0][1] is None
-    forgiven = is_network and sum(len(each.rounds) for each in again) >= 100
-    if sum(each.differences for each in again) > forgiven:
-        raise ValueError(_MIXES if entrant.is_batched else _REMEMBERS)
+        for numbers, earlier in reversed(first):
+            for row in reversed(range(min(few, len(numbers)))):
+                # A network rounds by the size of its batch, which can settle a tie. So it gets a
+                # second try, in a batch of that size which holds nothing but this episode.
+                is_network = entrant.is_batched and earlier.rounds[0][1] is None
+                tries = (np.full(size, numbers[row]) for size in [1, *[len(numbers)] * is_network])
+                if all(
+                    _played(arena, trial, x, _Recorder(earlier, row)).differences for x in tries
+                ):
+                    raise ValueError(_MIXES if entrant.is_batched else _REMEMBERS)
