@@ -3,10 +3,10 @@
 `__all__` is the public interface. The submodules are private.
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import gymnasium as _gym
+import lazy_loader
 
 if TYPE_CHECKING:
     from gp_bandit_envs.api import *
@@ -15,11 +15,11 @@ __version__ = "0.1.0"
 
 __all__ = [
     "ENV_IDS", "RBF", "ArmsEnv", "ArmsProblem", "ArmsTruth", "Belief", "BernoulliBanditEnv",
-    "BernoulliProblem", "Bridge", "Brownian", "Bumps", "FixedInfo", "Floor", "GPMaxBanditEnv",
-    "GPProblem", "GaussianBanditEnv", "GaussianProblem", "Matern12", "Matern32", "Matern52",
-    "Problem", "SortedArms", "Stationary", "SubsetBanditEnv", "SymmetricActions", "TableBanditEnv",
-    "__version__", "agent_seed", "gp_lower_bound", "gp_upper_bound", "lai_robbins_bound",
-    "orkg_bound", "regret_floor",
+    "BernoulliProblem", "Bridge", "Brownian", "Bumps", "CannotPlay", "ChangingTruth", "FixedInfo",
+    "Floor", "GPMaxBanditEnv", "GPProblem", "GaussianBanditEnv", "GaussianProblem", "Matern12",
+    "Matern32", "Matern52", "Problem", "SortedArms", "Stationary", "SubsetBanditEnv",
+    "SymmetricActions", "TableBanditEnv", "__version__", "agent_seed", "gp_lower_bound",
+    "gp_upper_bound", "lai_robbins_bound", "orkg_bound", "regret_floor", "vector_entry_point",
 ]  # fmt: skip
 
 _VECTOR_FACTORIES = {
@@ -42,10 +42,4 @@ for _id, _factory in _VECTOR_FACTORIES.items():
 
 if not TYPE_CHECKING:
     # numba and scipy take most of a second to load, which `gp-bandit --help` need not wait for.
-    def __getattr__(name: str) -> Any:
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(f"{__name__}.api"), name)
-
-    def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__})
+    __getattr__, __dir__, _ = lazy_loader.attach(__name__, submod_attrs={"api": __all__})

@@ -16,7 +16,7 @@ from gp_bandit_agents.benchmark.show.exports import save_figure
 from gp_bandit_agents.benchmark.show.tables import markdown_table, with_interval
 from gp_bandit_agents.benchmark.suites import tables
 from gp_bandit_agents.benchmark.suites.profile import draw_profile
-from gp_bandit_agents.rl.recipes import algorithms
+from gp_bandit_agents.training.recipes import algorithms
 from gp_bandit_envs.rendering import style
 
 ROOT = Path(__file__).parent.parent
@@ -113,7 +113,7 @@ def training_section(env_id: str, workers: int) -> str:
         env_id, agents, episodes=EPISODES, workers=workers, out=RUNS / env_id / "results"
     )
     rows = [["agent", "regret", "minus random", "training steps", "by seed"]]
-    for label, row in results._summary("random").sort_values("mean").to_dict("index").items():
+    for label, row in results.summary_table("random").sort_values("mean").to_dict("index").items():
         name = str(label)
         rows.append([name, with_interval(row["mean"], row["ci_high"] - row["mean"])])
         rows[-1].append(

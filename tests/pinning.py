@@ -99,11 +99,13 @@ def _parameters(function):
         found = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):
         return []
-    return [
+    listed = [
         [p.name, p.kind.name, None if p.default is p.empty else repr(p.default)]
         for p in found
         if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
     ]
+    options = getattr(function, "option_names", ())  # a rule takes those of its belief as keywords
+    return listed + [[name, "KEYWORD_ONLY", repr(function.defaults()[name])] for name in options]
 
 
 def _members(kind):

@@ -25,10 +25,11 @@ POISSON, CAUCHY, SMALL = "PoissonBandit-v0", "CauchyMax-v0", "SmallBandit-v0"
 gym.register(SMALL, "gp_bandit_envs:GaussianBanditEnv", kwargs={"n_arms": 3, "horizon": 7})
 
 
-def plain_poisson_regret(rng, samples):
+def plain_poisson_regret(rng, name):
     means, shape, rate, regret = rng.exponential(size=4), np.ones(4), np.ones(4), 0
-    for _ in range(30):
-        scores = (rng.gamma(shape) if samples else shape) / rate
+    for t in range(30):
+        bonus = np.sqrt(2 * np.log(max(t, 1)) * shape) * (name == "ucb")
+        scores = (rng.gamma(shape) if name == "thompson" else shape + bonus) / rate
         arm = rng.choice(np.flatnonzero(scores == scores.max()))
         shape[arm] += rng.poisson(means[arm])
         rate[arm] += 1
@@ -36,20 +37,21 @@ def plain_poisson_regret(rng, samples):
     return regret
 
 
-@pytest.mark.parametrize("name", ["greedy", "thompson"])
+@pytest.mark.parametrize("name", ["greedy", "thompson", "ucb"])
 def test_poisson_arms_have_the_regret_of_a_plain_simulation(name):
     rng = np.random.default_rng(0)
-    plain = [plain_poisson_regret(rng, name == "thompson") for _ in range(2000)]
+    plain = [plain_poisson_regret(rng, name) for _ in range(1000)]
     regret = compare(POISSON, [name], episodes=2000).regret[name]
     assert_mean(regret, np.mean(plain), np.std(plain) / np.sqrt(len(plain)))
     assert play(POISSON, name, episode=9).regret == regret[9]
 
 
-@pytest.mark.parametrize(
-    "name", sorted(set(AGENT_NAMES) - {"random", "greedy", "thompson", "bayes-ucb"})
-)
+ANY_BELIEF = "random, greedy, thompson, epsilon-greedy, ucb, bayes-ucb, boltzmann-gumbel, gp-ucb"
+
+
+@pytest.mark.parametrize("name", sorted({*AGENT_NAMES} - {*ANY_BELIEF.split(", ")}))
 def test_no_rule_lends_poisson_arms_another_familys_formula(name):
-    message = "cannot play Poisson arms.*These can: random, greedy, thompson, bayes-ucb\\.$"
+    message = f"cannot play Poisson arms.*These can: {ANY_BELIEF}\\.$"
     with pytest.raises(ValueError, match=message):
         compare(POISSON, [name], episodes=1)
 

@@ -1,4 +1,4 @@
-"""The public names and the built-in agents. The package loads this when one is first used."""
+"""Where each public name comes from. The package loads this when one is first used."""
 
 from gp_bandit_agents.benchmark.compare import check_agent, compare
 from gp_bandit_agents.benchmark.dataset import Rollouts, load_rollouts
@@ -10,21 +10,18 @@ from gp_bandit_agents.benchmark.study import load_study, run_study
 from gp_bandit_agents.benchmark.suites.results import SuiteResults, load_suite
 from gp_bandit_agents.benchmark.suites.running import run_suite
 from gp_bandit_agents.benchmark.suites.tasks import SUITE_NAMES, SuiteTask, suite_tasks
+from gp_bandit_agents.catalog import AGENT_NAMES, make_agent
 from gp_bandit_agents.core.agent import Agent
-from gp_bandit_agents.core.catalog import make_agent
 from gp_bandit_agents.core.policy_agent import PolicyAgent
 from gp_bandit_agents.core.rule_agent import RuleAgent
 from gp_bandit_agents.experiments.optimizer import Best, Optimizer
-from gp_bandit_agents.rl import saved as _saved
-from gp_bandit_agents.rl.general import GeneralPPO as _GeneralPPO
 from gp_bandit_agents.rl.saved import load_policy
 from gp_bandit_agents.rl.sb3_agent import SB3Agent
-from gp_bandit_agents.rl.training import train
 from gp_bandit_agents.rules.bayesian import BayesUCB, Thompson
 from gp_bandit_agents.rules.best_arm import IDS, TopTwo
 from gp_bandit_agents.rules.ei import EI, GPUCB
 from gp_bandit_agents.rules.exp3pp import Exp3PP
-from gp_bandit_agents.rules.gittins import Gittins, gittins_index
+from gp_bandit_agents.rules.gittins import Gittins
 from gp_bandit_agents.rules.grid import Grid
 from gp_bandit_agents.rules.horizon_ei import HorizonEI
 from gp_bandit_agents.rules.kg import KG, knowledge_gradient
@@ -33,13 +30,6 @@ from gp_bandit_agents.rules.okg import OKG, OKGStar
 from gp_bandit_agents.rules.orkg import ORKG
 from gp_bandit_agents.rules.simple import EpsilonGreedy, Greedy, Random
 from gp_bandit_agents.rules.ucb import IMED, KLUCB, UCB, BoltzmannGumbel
+from gp_bandit_agents.training.run import train
 from gp_bandit_envs import agent_seed, regret_floor
-
-_BUILT_IN = (
-    KG, OKG, ORKG, Random, Greedy, Thompson,
-    EpsilonGreedy, UCB, KLUCB, BayesUCB, IMED, BoltzmannGumbel, Exp3PP, Gittins,
-    Grid, EI, GPUCB, Lookahead, _saved.ShippedPPO, OKGStar, HorizonEI, IDS, TopTwo, _GeneralPPO,
-)  # fmt: skip
-CATALOG = {agent.name: agent for agent in _BUILT_IN}
-LOADERS = [_saved.as_agent]
-AGENT_NAMES = tuple(CATALOG)
+from gp_bandit_envs.arms.gittins import gittins_index

@@ -1,22 +1,21 @@
 """Arms that pay 0 or 1."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from scipy.special import rel_entr
 
 from gp_bandit_envs.arms.beta import BetaBelief
 from gp_bandit_envs.arms.expected import BetaBest
+from gp_bandit_envs.arms.optimum import optimal_reward
 from gp_bandit_envs.arms.problem import ArmsProblem
+from gp_bandit_envs.arms.sample_means import SampleRates, bernoulli_kl
 from gp_bandit_envs.arms.truth import ArmsEpisodes, ArmsTruth, begin_pull
 from gp_bandit_envs.arrays import Floats, Ints, Keys
+from gp_bandit_envs.core.belief import Belief
+from gp_bandit_envs.core.problem import SIZES
 from gp_bandit_envs.numerics.jit import compiled_in_place
 from gp_bandit_envs.numerics.streams import Draws, uniform_of
-
-
-def bernoulli_kl(p: Floats, q: Floats) -> Floats:
-    return np.asarray(rel_entr(p, q) + rel_entr(1 - p, 1 - q))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -24,24 +23,37 @@ class BernoulliProblem(ArmsProblem):
     """Arms that pay 0 or 1, with a uniform prior on each chance of success."""
 
     family = "bernoulli"
-    _value_range = (0, 1)
+    value_range = (0, 1)
 
-    def belief(self, count: int, **assumed: Any) -> BetaBelief:
+    def belief(self, count: int) -> BetaBelief:
         return BetaBelief(self.n_arms, count)
+
+    def sample_means(self, count: int, noise_sd: object = None) -> Belief:
+        if noise_sd is None:
+            return SampleRates(self.noise_units(), count)
+        return super().sample_means(count, noise_sd)
+
+    def belief_mixes(self, used: Collection[str]) -> Collection[str]:
+        return SIZES
+
+    def optimal_value(self) -> float:
+        if self.goal != "total":
+            return super().optimal_value()
+        return optimal_reward(self.n_arms, self.horizon)
 
     def posterior_mean(self, pulls: Ints, sums: Floats) -> Floats:
         return np.asarray((sums + 1) / (pulls + 2))
 
-    def _expected_best(self, count: int) -> BetaBest:
+    def expected_best(self, count: int) -> BetaBest:
         return BetaBest(self, count)
 
-    def _noise_units(self) -> Floats:
+    def noise_units(self) -> Floats:
         return np.full((1, self.n_arms), 0.5)  # the sub-Gaussian constant of a value in [0, 1]
 
-    def _reward_range(self) -> tuple[float, float]:
+    def reward_range(self) -> tuple[float, float]:
         return 0.0, 1.0
 
-    def _divergences(self, means: Floats) -> Floats:
+    def divergences(self, means: Floats) -> Floats:
         return bernoulli_kl(means, means.max())
 
 
@@ -49,7 +61,7 @@ class BernoulliTruth(ArmsTruth):
     def draw_means(self, draws: Draws) -> Floats:
         return draws.uniform(self.problem.n_arms)
 
-    def _pull(self, arms: Ints, of: ArmsEpisodes, values: Floats, true: Floats) -> None:
+    def pull(self, arms: Ints, of: ArmsEpisodes, values: Floats, true: Floats) -> None:
         _pull(arms, of.means, of.pulls, of.keys, of.sums, values, true)
 
 

@@ -4,14 +4,14 @@ With f and F an arm's density and CDF, arm j is best with the chance ∫ f_j Π 
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betainc, betaln, ndtr
 
-from gp_bandit_envs.arms.expected import legendre
-from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.arrays import Array, Floats
 from gp_bandit_envs.numerics.jit import compiled
+from gp_bandit_envs.numerics.quadrature import legendre
 
 
 class Densities(NamedTuple):
@@ -23,7 +23,7 @@ class Densities(NamedTuple):
     below: Floats  # E[(θ − μ) 1(θ < node)]
 
 
-def best_arm_law(at: Densities) -> tuple[Floats, Floats]:
+def _law(at: Densities) -> tuple[Floats, Floats]:
     """P(j is best), as (episodes, j), and E[(θ_a − μ_a) 1(j is best)], as (episodes, a, j)."""
     return _integrate(*(np.array(np.broadcast_to(x, at.cdf.shape), order="C") for x in at))
 
@@ -57,9 +57,9 @@ def _integrate(offset: Floats, mass: Floats, cdf: Floats, below: Floats) -> tupl
     return chances, shifts
 
 
-def normal_densities(mean: Floats, sd: Floats, n_nodes: int) -> Densities:
+def normal_law(mean: Floats, sd: Floats) -> tuple[Floats, Floats]:
     """From (arms, episodes). The nodes crowd where narrow arms are, as in `expected.py`."""
-    widest = sd.max(axis=0)
+    n_nodes, widest = math.ceil(40 * (1 + 0.45 * math.log(len(mean)))), sd.max(axis=0)
     mean, sd = mean.T[..., None], np.maximum(sd, 1e-4 * widest).T[..., None]
     low, high = (np.max(mean + sign * 7 * sd, axis=1, keepdims=True) for sign in (-1, 1))
     unit = 7 * np.where(mean + 7 * sd >= low, sd, math.inf).min(axis=1, keepdims=True)
@@ -68,19 +68,21 @@ def normal_densities(mean: Floats, sd: Floats, n_nodes: int) -> Densities:
     offset = low + unit * np.sinh(u) - mean
     z = offset / sd
     density = np.exp(-z * z / 2) / (sd * math.sqrt(math.tau))
-    return Densities(offset, density * (step * unit * np.cosh(u)), ndtr(z), -sd * sd * density)
+    mass = density * (step * unit * np.cosh(u))
+    return _law(Densities(offset, mass, ndtr(z), -sd * sd * density))
 
 
-def beta_densities(a: Floats, b: Floats, n_nodes: int) -> Densities:
-    x, weights = legendre(n_nodes)
+def beta_law(a: Floats, b: Floats, most_pulls: int) -> tuple[Floats, Floats]:
+    """The nodes are fixed, and must resolve the narrowest state that those pulls can give."""
+    x, weights = legendre(math.ceil(5 * math.sqrt(len(a) + most_pulls)) + 10)
     # These functions are slow, and a batch holds few distinct states.
     states, index = np.unique((a + 1j * b).T, return_inverse=True)
     a, b, index = states.real[:, None], states.imag[:, None], index.reshape(a.T.shape)
     density = np.exp((a - 1) * np.log(x) + (b - 1) * np.log1p(-x) - betaln(a, b))
-    tables: tuple[Any, ...] = (
+    tables: tuple[Array, ...] = (
         x - a / (a + b),
         density * weights,
         betainc(a, b, x),
         -x * (1 - x) * density / (a + b),
     )
-    return Densities(*(table[index] for table in tables))
+    return _law(Densities(*(table[index] for table in tables)))

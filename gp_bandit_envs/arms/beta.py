@@ -1,13 +1,14 @@
 """Beta beliefs about Bernoulli arms, from a uniform prior."""
 
 import math
-from typing import Any
 
 import numpy as np
 from scipy.special import betaincinv
 
+from gp_bandit_envs.arms.best_arm import beta_law
+from gp_bandit_envs.arms.gittins import beta_bonus
 from gp_bandit_envs.arrays import Actions, Floats, Ints, Keys
-from gp_bandit_envs.core.belief import Belief
+from gp_bandit_envs.core.belief import Belief, Rounds
 from gp_bandit_envs.numerics.jit import compiled, compiled_in_place, inlined
 from gp_bandit_envs.numerics.lanes import gaps_to_best_other
 from gp_bandit_envs.numerics.streams import Draws, bits, gamma
@@ -17,7 +18,6 @@ class BetaBelief(Belief):
     """Beta(a, b), where a is one more than the successes and b one more than the failures."""
 
     is_independent = True
-    _by_column = ("a", "b", "mean", "sd")
 
     def __init__(self, n_arms: int, count: int) -> None:
         self.a = np.ones((n_arms, count))
@@ -41,6 +41,12 @@ class BetaBelief(Belief):
         chance = np.where(leads, self.b, self.a) / total
         return np.asarray(chance * np.maximum((1 - chance) / (total + 1) - gaps, 0))
 
+    def gittins_bonus(self, rounds: Rounds, discount: float) -> Floats:
+        return beta_bonus(self.a, self.b, self.sd, rounds, discount)
+
+    def best_arm_law(self, most_pulls: int) -> tuple[Floats, Floats]:
+        return beta_law(self.a, self.b, most_pulls)
+
     def update(self, actions: Actions, values: Floats) -> None:
         _update(actions, values, self.a, self.b, self.mean, self.sd)
 
@@ -53,7 +59,7 @@ class BetaBelief(Belief):
         return np.asarray(betaincinv(states.real, states.imag, level)[index].reshape(self.a.shape))
 
 
-def _moments(a: Any, b: Any) -> tuple[Any, Any]:
+def _moments(a: Floats, b: Floats) -> tuple[Floats, Floats]:
     total = a + b
     return a / total, np.sqrt(a * b / (total + 1)) / total
 

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from gp_bandit_envs.arms.gittins import normal_bonus
 from gp_bandit_envs.arms.independent import by_column
 from gp_bandit_envs.arrays import Actions, Floats, Ints
-from gp_bandit_envs.core.belief import NormalBelief, restore_ties
+from gp_bandit_envs.core.belief import NormalBelief, Rounds, restore_ties
 from gp_bandit_envs.numerics.covariance import dot
 from gp_bandit_envs.numerics.envelope import log_knowledge_gradients
 from gp_bandit_envs.numerics.jit import compiled
@@ -25,21 +26,18 @@ class CorrelatedGaussian(NormalBelief):
     draws. Σ gives the knowledge gradient without a matrix product.
     """
 
-    _by_row = ("_root", "_cov", "_noise_sd")
-    _by_column = ("mean", "sd")
-
     def __init__(
         self, mean: Floats, sd: Floats, noise_sd: Floats, count: int, cov: Floats, root: Floats
     ) -> None:
         self._noise_sd, self._prior_sd = by_column(noise_sd, count).T.copy(), sd.flatten()
+        self.noise_sd = self._noise_sd.T
         self._root, self._cov = (np.repeat(x[None], count, axis=0) for x in (root, cov))
         self.mean, self.sd = (by_column(x, count) for x in (mean, sd))
 
-    @property
-    def noise_sd(self) -> Floats:
-        return self._noise_sd.T
+    def gittins_bonus(self, rounds: Rounds, discount: float) -> Floats:
+        return normal_bonus(self.sd, self.noise_sd, rounds, discount)
 
-    def _floats_per_episode(self) -> int:
+    def floats_per_episode(self) -> int:
         return len(self.mean) * (8 + 2 * len(self.mean))
 
     def update(self, actions: Actions, values: Floats) -> None:
@@ -51,7 +49,7 @@ class CorrelatedGaussian(NormalBelief):
     def draw(self, draws: Draws) -> Floats:
         return self.mean + _deviations(self._root, draws.normal(len(self.mean)))
 
-    def _overrule(self, scores: Floats, unit: float | None = None) -> Floats:
+    def mask_scores(self, scores: Floats, unit: float | None = None) -> Floats:
         return restore_ties(scores, float(self._prior_sd.max()) if unit is None else unit)
 
     def log_knowledge_gradient(self) -> Floats:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from gp_bandit_envs import checks
 from gp_bandit_envs.arms.bernoulli import BernoulliProblem, BernoulliTruth
-from gp_bandit_envs.arms.expected import ExpectedRegret, MeasuringExpectedRegret
+from gp_bandit_envs.arms.expected import ExpectedRegret
 from gp_bandit_envs.arms.gaussian import RANGES, GaussianProblem, GaussianTruth, subsets_of
 from gp_bandit_envs.arms.tasks import ArmsTasks
 from gp_bandit_envs.arms.truth import MAX_ARMS, MAX_HORIZON, ArmsEpisodes, ArmsTruth
@@ -41,16 +41,16 @@ class ArmsEnv(BanditEnv):
             raise ValueError("goal='best' is for the GP only: on arms, choose 'total' or 'choice'.")
         goal = _GOALS[checks.one_of("goal", problem.goal, _GOALS)]
         if checks.one_of("reward", reward, ("value", "expected-regret")) != "value":
-            _prepare_expected_regret(truth, "reward='expected-regret'")
+            truth.goal_with_expected_regret("reward='expected-regret'")
             goal = ExpectedRegret
         super().__init__(Game(problem, truth, goal), observation, render_mode)
 
     @property
     def means(self) -> Floats:
         """The true means of the current episode. They are for plots and checks, not for players."""
-        episodes = self._current().episodes
+        episodes = self.score().episodes
         assert isinstance(episodes, ArmsEpisodes)
-        return np.array(episodes.means[self._row, : self.problem.n_actions])
+        return np.array(episodes.means[self.row, : self.problem.n_actions])
 
 
 class GaussianBanditEnv(ArmsEnv):
@@ -94,7 +94,7 @@ class GaussianBanditEnv(ArmsEnv):
         truth: Mapping[str, Any] | None = None,
         **unknown: Any,
     ) -> None:
-        self._refuse(unknown)
+        self.refuse_unknown(unknown)
         tasks = ArmsTasks(vary, truth, RANGES)
         fixed = None if means is None else checks.vector("means", means)
         n_arms, horizon = _sizes(n_arms, horizon, fixed, tasks)
@@ -154,7 +154,7 @@ class SubsetBanditEnv(ArmsEnv):
         goal: str = "total",
         **unknown: Any,
     ) -> None:
-        self._refuse(unknown)
+        self.refuse_unknown(unknown)
         n_items = checks.integer("n_items", n_items, 1, MAX_CORRELATED_ARMS)
         subset_size = checks.integer("subset_size", subset_size, 1, n_items)
         n_arms = math.comb(n_items, subset_size)
@@ -205,38 +205,13 @@ class BernoulliBanditEnv(ArmsEnv):
         truth: Mapping[str, Any] | None = None,
         **unknown: Any,
     ) -> None:
-        self._refuse(unknown)
+        self.refuse_unknown(unknown)
         tasks = ArmsTasks(vary, truth, ())
         fixed = None if means is None else checks.vector("means", means, 0, 1)
         n_arms, horizon = _sizes(n_arms, horizon, fixed, tasks)
         problem = BernoulliProblem(n_arms=n_arms, horizon=horizon, goal=goal)
         made = tasks.applied_to(BernoulliTruth(problem, fixed, shuffle))
         super().__init__(made, observation, render_mode, reward=reward)
-
-
-def with_expected_regret(game: Game) -> Game:
-    """The same game, with the measure `expected_regret`."""
-    if not isinstance(game.truth, ArmsTruth):
-        raise ValueError("expected_regret is measured on independent arms, and not on the GP.")
-    if game.goal is ExpectedRegret:
-        return game
-    _prepare_expected_regret(game.truth, "expected_regret")
-    return Game(game.problem, game.truth, MeasuringExpectedRegret)
-
-
-def _prepare_expected_regret(truth: ArmsTruth, what: str) -> None:
-    fault = truth.departure_from_prior()
-    if getattr(truth.problem, "prior_cov", None) is not None:
-        fault = "correlated arms"
-    if truth.problem.goal != "total":
-        fault = f"goal={truth.problem.goal!r}"
-    if fault:
-        raise ValueError(
-            f"{what} is not allowed with {fault}: it has the mean of the cumulative regret only "
-            "where independent arms follow the stated prior and noise."
-        )
-    truth.floats_per_episode += truth.problem._expected_best(1).floats_per_episode
-    truth.batch_size = min(truth.batch_size, 500)  # so that the tables of CDFs stay in the cache
 
 
 def _sizes(n_arms: int, horizon: int, means: Floats | None, tasks: ArmsTasks) -> tuple[int, int]:

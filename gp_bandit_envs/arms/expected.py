@@ -4,20 +4,21 @@ Both are taken before the pull. They use the stated prior and no true mean, and 
 add up, on average, to minus its regret. E max is an integral of 1 − the product of the arms' CDFs.
 """
 
-import functools
 import math
-from typing import Any
+from typing import cast
 
 import numpy as np
-from scipy.special import roots_legendre
 
-from gp_bandit_envs.arrays import Actions, Floats, Ints
+from gp_bandit_envs.arms.beta import BetaBelief
+from gp_bandit_envs.arms.independent import IndependentGaussian
+from gp_bandit_envs.arms.problem import ArmsProblem
+from gp_bandit_envs.arrays import ALL, Actions, Floats, Index, Ints, Observations
 from gp_bandit_envs.core.goals import Total
-from gp_bandit_envs.core.rows import Rows
 from gp_bandit_envs.core.tasks import Drawn
 from gp_bandit_envs.core.truth import Truth
 from gp_bandit_envs.numerics.jit import compiled, inlined
 from gp_bandit_envs.numerics.normal import normal_cdf
+from gp_bandit_envs.numerics.quadrature import legendre
 
 _SDS = 6.0  # a normal is taken to end this far from its mean
 _MOST_CACHED = 4000  # CDF values of one episode
@@ -26,53 +27,50 @@ _MOST_CACHED = 4000  # CDF values of one episode
 class MeasuringExpectedRegret(Total):
     """Pays the values, and has the expected regret as a further measure."""
 
-    _by_row = (*Total._by_row, "_best", "_expected")
-    _pays_values = True
+    measures_expected_regret = _pays_values = True
 
     def __init__(self, truth: Truth, drawn: Drawn) -> None:
         super().__init__(truth, drawn)
-        problem: Any = drawn.problem
-        self._episodes = np.arange(len(drawn.numbers))
-        self._best = problem._expected_best(len(drawn.numbers))
+        problem = cast(ArmsProblem, drawn.problem)
+        self._best = problem.expected_best(len(drawn.numbers))
         self._expected = np.zeros(len(drawn.numbers))
 
-    def _reward(self, actions: Actions, values: Floats, true_values: Floats) -> Floats:
-        rewards = self._best.belief.mean[actions, self._episodes] - self._best.value()
+    def reward(self, actions: Actions, values: Floats, true_values: Floats) -> Floats:
+        rewards = self._best.belief.mean[actions, np.arange(len(actions))] - self._best.value()
         self._best.update(actions, values)
         self._expected -= rewards
-        return self._pay(values if self._pays_values else rewards, true_values)
+        return self.pay(values if self._pays_values else rewards, true_values)
 
-    def measures(self) -> Floats:
-        return np.vstack([super().measures(), self._expected])
+    def measures(self, rows: Index = ALL) -> Floats:
+        return np.vstack([super().measures(rows), self._expected[rows]])
 
 
 class ExpectedRegret(MeasuringExpectedRegret):
     _pays_values = False
 
 
-class NormalBest(Rows):
+class NormalBest:
     """Keeps each arm's CDF on an even grid that resolves its narrowest possible posterior.
 
     A pull then changes one row. Where such a grid would be too long, nothing is kept.
     """
 
-    _by_row = ("belief", "_real", "_grids", "_spans", "_cdf")
-
-    def __init__(self, problem: Any, count: int) -> None:
-        self.belief, self._real = problem.belief(count), np.full(count, problem._of("n_arms"))
+    def __init__(self, problem: ArmsProblem, belief: IndependentGaussian) -> None:
+        count = belief.mean.shape[1]
+        self.belief, self._real = belief, np.full(count, problem.actions.real)
         sd, noise = self.belief.sd, self.belief.noise_sd
         with np.errstate(divide="ignore", invalid="ignore"):
-            narrowest = np.fmin(sd, noise / np.sqrt((noise / sd) ** 2 + problem._of("horizon")))
+            narrowest = np.fmin(sd, noise / np.sqrt((noise / sd) ** 2 + problem.ends))
             steps = np.minimum(0.8 * narrowest, sd / (1.2 + 0.6 * np.log(self._real))).min(axis=0)
             lengths = 2 * _SDS * sd.max(axis=0) / steps + 2
             is_near = (
                 np.ptp(self.belief.mean, axis=0) / steps < 1e9
             )  # nodes are counted in integers
-        most = _MOST_CACHED // problem._frame.n_arms
+        most = _MOST_CACHED // problem.largest_game.n_arms
         is_kept = (lengths <= most) & is_near
         self._grids = np.column_stack([self.belief.mean[0], np.where(is_kept, steps, 0.0)])
         # Batches that swap episodes need one shape.
-        length = most if "horizon" in problem._each else int(lengths.max(where=is_kept, initial=0))
+        length = int(lengths.max(where=is_kept, initial=0)) if problem.horizons is None else most
         self._spans = np.zeros((count, len(sd), 2), np.int64)
         self._cdf = np.empty((count, len(sd), length), np.float32)  # time goes on reading it
         self.floats_per_episode = 6 * len(sd) + _MOST_CACHED
@@ -92,7 +90,9 @@ class NormalBest(Rows):
 
 
 @compiled
-def _tabulate(arms: Ints, mean: Floats, sd: Floats, grids: Floats, spans: Ints, cdf: Any) -> None:
+def _tabulate(
+    arms: Ints, mean: Floats, sd: Floats, grids: Floats, spans: Ints, cdf: Observations
+) -> None:
     """Node i is at origin + i × step. An arm's CDF is 0 before its span of nodes, and 1 after."""
     for e in range(len(arms)):
         arm, origin, step = arms[e], grids[e, 0], grids[e, 1]
@@ -107,7 +107,7 @@ def _tabulate(arms: Ints, mean: Floats, sd: Floats, grids: Floats, spans: Ints, 
 
 @compiled
 def _normal_best(
-    mean: Floats, sd: Floats, real: Ints, grids: Floats, spans: Ints, cdf: Any
+    mean: Floats, sd: Floats, real: Ints, grids: Floats, spans: Ints, cdf: Observations
 ) -> Floats:
     best, product = np.empty(len(real)), np.empty(cdf.shape[2])
     for e in range(len(real)):
@@ -157,20 +157,14 @@ def _without_a_grid(mean: Floats, sd: Floats) -> float:
     return low + step * total
 
 
-@functools.lru_cache(maxsize=8)
-def legendre(count: int) -> tuple[Floats, Floats]:
-    nodes, weights = roots_legendre(count)
-    return (nodes + 1) / 2, weights / 2
-
-
-class BetaBest(Rows):
+class BetaBest:
     """Keeps each arm's CDF at Gauss–Legendre nodes, which crowd where a Beta can be narrow."""
 
-    _by_row = ("belief", "_cdf")
-
-    def __init__(self, problem: Any, count: int) -> None:
-        self.belief, real = problem.belief(count), np.full(count, problem._of("n_arms"))
-        degree = problem._frame.n_arms + problem._frame.horizon  # of the product, a polynomial
+    def __init__(self, problem: ArmsProblem, count: int) -> None:
+        self.belief, real = BetaBelief(problem.n_arms, count), np.full(count, problem.actions.real)
+        degree = (
+            problem.largest_game.n_arms + problem.largest_game.horizon
+        )  # of the product, a polynomial
         nodes, self._weights = legendre(math.ceil(5 * math.sqrt(degree)))
         self._logs = np.log([nodes, 1 - nodes])
         is_real = np.arange(problem.n_arms) < real[:, None]

@@ -2,9 +2,9 @@
 
 import itertools
 import math
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
 
 import numpy as np
 
@@ -13,9 +13,11 @@ from gp_bandit_envs.arms import correlated, independent
 from gp_bandit_envs.arms.expected import NormalBest
 from gp_bandit_envs.arms.independent import own
 from gp_bandit_envs.arms.problem import ArmsProblem
+from gp_bandit_envs.arms.sample_means import SampleMeans
 from gp_bandit_envs.arms.truth import ArmsEpisodes, ArmsTruth, begin_pull
-from gp_bandit_envs.arrays import Floats, Ints, Keys
+from gp_bandit_envs.arrays import Array, Floats, Ints, Keys, Record
 from gp_bandit_envs.core.belief import Belief, restore_ties
+from gp_bandit_envs.core.problem import SIZES
 from gp_bandit_envs.numerics.covariance import correlate, square_root
 from gp_bandit_envs.numerics.jit import compiled_in_place
 from gp_bandit_envs.numerics.streams import Draws, normal_of
@@ -31,6 +33,7 @@ RANGES = {
 class GaussianProblem(ArmsProblem):
     """Arms with normal noise and a normal prior, with one value per arm in each array.
 
+    In a batch whose episodes differ in one of these, that array has a row for each episode.
     `prior_sd` is inf under a flat prior. `prior_cov` is None for independent arms. On the subset
     bandit, row i of `subsets` lists the items of arm i.
     """
@@ -42,73 +45,72 @@ class GaussianProblem(ArmsProblem):
     clip: tuple[float, float] | None = None
     subsets: Ints | None = None
     family = "gaussian"
-    _belief_mixes = True
-    _assumable = (*RANGES, "correlated")
+    assumable = (*RANGES, "correlated")
 
     @cached_property
     def prior_root(self) -> Floats:
         """A square root of `prior_cov`."""
         assert self.prior_cov is not None
+        if self.drawn_from is not None and self.drawn_from.prior_cov is self.prior_cov:
+            return self.drawn_from.prior_root
         root = square_root(self.prior_cov)
         root.flags.writeable = False
         return root
 
-    def _prior(self) -> tuple[Floats, Floats, Floats]:
-        return self._of("prior_mean"), self._of("prior_sd"), self._of("noise_sd")
+    def prior(self) -> tuple[Floats, Floats, Floats]:
+        return self.prior_mean, self.prior_sd, self.noise_sd
 
-    def _fields_for(self, drawn: dict[str, Any]) -> dict[str, Any]:
-        sizes = super()._fields_for(drawn)
-        n_arms = sizes.get("n_arms", self.n_arms)
-        values = {name: drawn.get(name, getattr(self, name)) for name in RANGES}
-        return sizes | {name: np.resize(value, n_arms) for name, value in values.items()}
+    def fields_from(self, shared: Record, each: Mapping[str, Array]) -> Record:
+        changes, n_arms = super().fields_from(shared, each), shared.get("n_arms", self.n_arms)
+        for name in RANGES:
+            if name in each:
+                changes[name] = np.ones(n_arms) * each[name].reshape(len(each[name]), -1)
+            elif name in shared or n_arms != self.n_arms:
+                changes[name] = np.resize(shared.get(name, getattr(self, name)), n_arms)
+        return changes
 
-    def _mixing(self, each: dict[str, Any]) -> Self:
-        per_arm = {
-            name: np.ones(self.n_arms) * values.reshape(len(values), -1)
-            for name, values in each.items()
-            if name in RANGES
-        }
-        return super()._mixing(each | per_arm)
+    def expected_best(self, count: int) -> NormalBest:
+        return NormalBest(self, independent.IndependentGaussian(*self.prior(), count))
 
-    def _expected_best(self, count: int) -> NormalBest:
-        return NormalBest(self, count)
-
-    def belief(self, count: int, **assumed: Any) -> Belief:
-        if assumed:
-            return self._assuming(**assumed).belief(count)
-        prior = (*self._prior(), count)
+    def belief(self, count: int) -> Belief:
         if self.prior_cov is None:
-            return independent.IndependentGaussian(*prior)
-        return correlated.CorrelatedGaussian(*prior, self.prior_cov, self.prior_root)
+            return independent.IndependentGaussian(*self.prior(), count)
+        return correlated.CorrelatedGaussian(*self.prior(), count, self.prior_cov, self.prior_root)
 
-    def _assuming(self, correlated: bool = True, **assumed: Any) -> "GaussianProblem":
-        changes: dict[str, Any] = {
-            name: checks.one_or_each(name, value, self.n_arms, "arm", *RANGES[name])
-            for name, value in assumed.items()
+    def assumed_belief(self, count: int, assumed: Record) -> Belief:
+        changes: Record = {
+            name: checks.one_or_each(name, assumed[name], self.n_arms, "arm", *RANGES[name])
+            for name in RANGES.keys() & assumed.keys()
         }
         sd, cov = changes.get("prior_sd", self.prior_sd), self.prior_cov
-        if cov is None or not correlated or np.isinf(sd).any():
+        if cov is None or not assumed.get("correlated", True) or np.isinf(sd).any():
             cov = None
         elif "prior_sd" in changes:
             ratio = np.divide(sd, self.prior_sd, out=np.zeros_like(sd), where=self.prior_sd > 0)
             cov = cov * np.outer(ratio, ratio)
             np.fill_diagonal(cov, sd**2)
-        each = {name: values for name, values in self._each.items() if name not in changes}
-        root = {} if cov is None or cov is self.prior_cov else {"prior_root": square_root(cov)}
-        return self._changed(**changes, **root, prior_cov=cov, _each=each)
+        return replace(self, **changes, prior_cov=cov, drawn_from=self.largest_game).belief(count)
+
+    def sample_means(self, count: int, noise_sd: object = None) -> Belief:
+        if noise_sd is None:
+            return SampleMeans(self.noise_units(), count)
+        return super().sample_means(count, noise_sd)
+
+    def belief_mixes(self, used: Collection[str]) -> Collection[str]:
+        return (*SIZES, *RANGES)
 
     def posterior_mean(self, pulls: Ints, sums: Floats) -> Floats:
-        (mean, sd, noise), cov = self._prior(), self.prior_cov
+        (mean, sd, noise), cov = self.prior(), self.prior_cov
         if cov is None:
             return independent.mean_from_totals(mean, sd, noise, pulls, sums)
         rows = zip(*np.broadcast_arrays(mean, noise, pulls, sums), strict=True)
         means = np.array([correlated.Conditioned(row[0], cov, *row[1:]).mean for row in rows])
         return restore_ties(means.T, float(self.prior_sd.max())).T
 
-    def _noise_units(self) -> Floats:
-        return np.asarray(self._of("noise_sd").reshape(-1, self.n_arms))
+    def noise_units(self) -> Floats:
+        return np.asarray(self.noise_sd.reshape(-1, self.n_arms))
 
-    def _reward_range(self) -> tuple[float, float]:
+    def reward_range(self) -> tuple[float, float]:
         if self.clip is not None and math.isfinite(sum(self.clip)):
             return self.clip
         flat = np.isinf(self.prior_sd)
@@ -122,10 +124,10 @@ class GaussianProblem(ArmsProblem):
             )
         return float(low), float(high if high > low else low + 1)
 
-    def _divergences(self, means: Floats) -> Floats:
+    def divergences(self, means: Floats) -> Floats:
         return np.asarray(((means.max() - means) / self.noise_sd) ** 2 / 2)
 
-    def _prior_record(self) -> dict[str, Any]:
+    def prior_record(self) -> Record:
         arrays = {name: getattr(self, name) for name in RANGES}
         shortest = {name: x[0] if (x == x[0]).all() else x for name, x in arrays.items()}
         return shortest | {"prior_cov": self.prior_cov, "clip": self.clip}
@@ -135,12 +137,12 @@ class GaussianTruth(ArmsTruth):
     problem: GaussianProblem
 
     def draw_means(self, draws: Draws) -> Floats:
-        (mean, sd, _), z = self.problem._prior(), draws.normal(self.problem.n_arms)
+        (mean, sd, _), z = self.problem.prior(), draws.normal(self.problem.n_arms)
         if self.problem.prior_cov is None:
             return mean + sd * z
-        return mean + correlate(self.problem._frame.prior_root.copy(), z)
+        return mean + correlate(self.problem.prior_root.copy(), z)
 
-    def _pull(self, arms: Ints, of: ArmsEpisodes, values: Floats, true: Floats) -> None:
+    def pull(self, arms: Ints, of: ArmsEpisodes, values: Floats, true: Floats) -> None:
         low, high = self.problem.clip or (-math.inf, math.inf)
         _pull(arms, of.means, of.pulls, of.keys, of.sums, values, true, of.noise_sd, low, high)
 

@@ -1,12 +1,13 @@
 """Independent normal beliefs. Under a flat prior, `mean` is the sample mean and `sd` its error."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
-from gp_bandit_envs.arrays import Actions, Floats, Ints
-from gp_bandit_envs.core.belief import NormalBelief
+from gp_bandit_envs.arms.best_arm import normal_law
+from gp_bandit_envs.arms.gittins import normal_bonus
+from gp_bandit_envs.arrays import Actions, Bools, Floats, Ints
+from gp_bandit_envs.core.belief import NormalBelief, Rounds
 from gp_bandit_envs.numerics.jit import compiled, compiled_in_place, inlined, use_widest_vectors
 from gp_bandit_envs.numerics.lanes import gaps_to_best_other
 from gp_bandit_envs.numerics.normal import log_scaled_loss, loss
@@ -17,25 +18,17 @@ class IndependentGaussian(NormalBelief):
     """Each of the prior's arrays is (arms,), or (episodes, arms) where the episodes differ."""
 
     is_independent = True
-    _by_column = ("_prior", "mean", "sd", "pulls", "sums")
+    noise_sd: Floats
 
     def __init__(self, prior_mean: Floats, prior_sd: Floats, noise_sd: Floats, count: int) -> None:
         self._prior = _stacked(prior_mean, prior_sd, noise_sd)
+        self.noise_sd = self._prior[2]
         self.mean, self.sd = (by_column(x, count) for x in (prior_mean, prior_sd))
         self._prior_sd = self.sd[:, 0].copy()
         self.pulls = np.zeros_like(self.mean)
         self.sums = np.zeros_like(self.mean)
         self._unknown = int(np.isinf(self.sd).sum())
         self._steps: Floats | None = None  # σ̃, kept up to date once a rule has asked for it
-
-    @property
-    def noise_sd(self) -> Floats:
-        """It broadcasts against `sd`."""
-        return np.asarray(self._prior[2])
-
-    @classmethod
-    def flat(cls, noise_sd: Floats, count: int) -> "IndependentGaussian":
-        return cls(np.zeros_like(noise_sd), np.full_like(noise_sd, math.inf), noise_sd, count)
 
     def update(self, actions: Actions, values: Floats) -> None:
         self._unknown -= _update(
@@ -50,25 +43,32 @@ class IndependentGaussian(NormalBelief):
         self._unknown -= _update_all(counts, sums, self._prior, *state)
         self._steps = None
 
-    def _of_sd(self, function: Callable[[Floats, Floats], Floats]) -> Floats:
-        """function(sd, noise_sd), entry by entry. In a large batch few entries are distinct."""
+    def gittins_bonus(self, rounds: Rounds, discount: float) -> Floats:
+        """In a large batch few arms are distinct, so each number of pulls is worked out once."""
         most_pulls, noise_sd = int(self.pulls.max()), self.noise_sd
         are_alike = (noise_sd == noise_sd[0]).all() and (self._prior_sd == self._prior_sd[0]).all()
         kinds = 1 if are_alike else len(self.sd)
-        if self._prior.shape[2] > 1 or 4 * kinds * (most_pulls + 1) > self.sd.size:
-            return function(self.sd, noise_sd)
+        if (
+            self._prior.shape[2] > 1
+            or np.ndim(rounds.left)
+            or 4 * kinds * (most_pulls + 1) > self.sd.size
+        ):
+            return normal_bonus(self.sd, noise_sd, rounds, discount)
         sds = _sds_by_pulls(self._prior, self._prior_sd[:kinds], most_pulls)
-        return _looked_up(np.ascontiguousarray(function(sds, noise_sd[:kinds])), self.pulls)
+        table = normal_bonus(sds, noise_sd[:kinds], rounds, discount)
+        return _looked_up(np.ascontiguousarray(table), self.pulls)
+
+    def best_arm_law(self, most_pulls: int) -> tuple[Floats, Floats]:
+        return normal_law(self.mean, self.sd)
+
+    def leave_out(self, spare: Bools) -> None:
+        super().leave_out(spare)
+        self._unknown = int(np.isinf(self.sd).sum())
 
     def draw(self, draws: Draws) -> Floats:
         return self.mean + self.sd * draws.normal(len(self.mean)).T
 
-    @property
-    def has_unknown_arm(self) -> bool:
-        """Whether some arm is still unpulled under a flat prior, so that its sd is inf."""
-        return self._unknown > 0
-
-    def _overrule(self, scores: Floats, unit: float | None = None) -> Floats:
+    def mask_scores(self, scores: Floats, unit: float | None = None) -> Floats:
         return _unknown_first(scores, self.sd) if self._unknown else scores
 
     def knowledge_gradient(self) -> Floats:

@@ -1,43 +1,54 @@
 """The observations that show a belief about arms."""
 
-from typing import Any
+from typing import Protocol, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from gp_bandit_envs.arrays import Actions, Floats
+from gp_bandit_envs.arrays import Actions, Floats, Ints, Observations
+from gp_bandit_envs.core.actions import Numbered
 from gp_bandit_envs.core.belief import Belief
-from gp_bandit_envs.core.observers import Observer, Relative, write_posterior
+from gp_bandit_envs.core.observers import BeliefObserver, Relative, write_posterior
 from gp_bandit_envs.core.problem import Problem
 from gp_bandit_envs.numerics.lanes import gaps_to_best_other
 
 
-class Posterior(Observer):
+class _Arms(Protocol):
+    def noise_units(self) -> Floats: ...
+
+
+def _real(problem: Problem) -> int | Ints:
+    return cast(Numbered, problem.actions).real
+
+
+class Posterior(BeliefObserver):
     """[means, sds, time left]"""
 
-    belief: Belief
-    _by_row = (*Observer._by_row, "_real")
-
-    def __init__(self, problem: Any, count: int) -> None:
+    def __init__(self, problem: Problem, count: int) -> None:
         super().__init__(problem, count)
-        self.belief, self._shape = problem.belief(count), (problem.n_arms, count)
-        self.belief._require_shape(self._shape)
-        self._real, self._width = np.full(count, problem._of("n_arms")), problem._frame.n_arms
-        write_posterior(self.belief, self._rows, self._real, self._width)
+        self._real, self._width = np.full(count, _real(problem)), self.largest.n_actions or 0
+        self._write(None)
 
     @staticmethod
     def size(problem: Problem) -> int:
         return 2 * (problem.n_actions or 0) + 1
 
-    def _record(self, actions: Actions, values: Floats) -> None:
-        self.belief.update(actions, values)
-        self.belief._require_shape(self._shape)
-        changed = actions if self.belief.is_independent else None
-        write_posterior(self.belief, self._rows, self._real, self._width, changed)
+    def _write(self, changed: Ints | None) -> None:
+        self.belief.require_shape(self.problem.n_actions or 0, len(self.rows))
+        write_posterior(self.belief, self.rows, self._real, self._width, changed)
+
+    def record(self, actions: Actions, values: Floats, *, uses_round: bool) -> None:
+        super().record(actions, values, uses_round=uses_round)
+        self._write(actions if self.belief.is_independent else None)
+
+    def see_context(self, context: Observations) -> None:
+        super().see_context(context)
+        self._write(None)
 
 
-def relative_unit(problem: Any, prior: Belief) -> Floats:
+def relative_unit(noise_units: Floats, prior: Belief) -> Floats:
     """The noise's sd, or where there is none the prior's."""
-    noise, sd = problem._noise_units().T, prior.sd
+    noise, sd = noise_units.T, prior.sd
     return np.where(noise > 0, noise, np.where((sd > 0) & (sd < np.inf), sd, 1.0))
 
 
@@ -61,21 +72,20 @@ class RelativeArms(Relative):
     """Per arm: two measures of its lead, two of its sd, and 1 unless it is a spare."""
 
     WIDTH = 7
-    _by_column = ("_unit",)
 
-    def __init__(self, problem: Any, count: int) -> None:
+    def __init__(self, problem: Problem, count: int) -> None:
         super().__init__(problem, count)
-        self._unit = relative_unit(problem, self.belief)
+        self._unit = relative_unit(cast(_Arms, problem).noise_units(), self.belief)
 
     @staticmethod
     def size(problem: Problem) -> int:
         return RelativeArms.WIDTH * (problem.n_actions or 0)
 
-    def _columns(self) -> list[Any]:
-        sd, episodes, real = self.belief.sd, np.arange(len(self._rows)), self._problem._of("n_arms")
-        places = np.arange(self._frame.n_actions or 0)[:, None]
+    def columns(self) -> list[ArrayLike]:
+        sd, episodes, real = self.belief.sd, np.arange(len(self.rows)), _real(self.problem)
+        places = np.arange(self.largest.n_actions or 0)[:, None]
         mean = np.where(places[: len(sd)] >= real, -np.inf, self.belief.mean)
         columns = relative_columns(mean, sd, self._unit)
-        if "n_arms" in self._problem._varies:
+        if "n_arms" in self.problem.vary:
             columns = [column[places % real, episodes] for column in columns]
         return [*columns, places < real]

@@ -1,50 +1,85 @@
 """What every family of arms shares."""
 
-from abc import abstractmethod
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import ClassVar, Protocol
 
 import numpy as np
 
+from gp_bandit_envs import checks
 from gp_bandit_envs.arms.observers import Posterior, RelativeArms
-from gp_bandit_envs.arrays import Actions, Floats, Ints
+from gp_bandit_envs.arms.sample_means import SampleMeans
+from gp_bandit_envs.arrays import Actions, Array, Floats, Ints, Record
+from gp_bandit_envs.core.actions import Numbered
 from gp_bandit_envs.core.belief import Belief
 from gp_bandit_envs.core.problem import Problem
-from gp_bandit_envs.rendering.scene import Scene
+
+
+class ExpectedBest(Protocol):
+    """Keeps E[best mean | history] for a batch."""
+
+    floats_per_episode: int
+
+    @property
+    def belief(self) -> Belief: ...
+
+    def update(self, actions: Actions, values: Floats) -> None: ...
+
+    def value(self) -> Floats: ...
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ArmsProblem(Problem):
-    """The base of a family of arms, which adds a `family` name, `belief` and `posterior_mean`."""
+    """The base of a family of arms, which adds a `family` name and `belief`.
+
+    `arm_counts` has one for each episode of a batch, where they differ. `n_arms` is then the most.
+    """
 
     n_arms: int
-    _has_arms = True
-    _observers: ClassVar[dict[str, Any]] = {"posterior": Posterior, "relative": RelativeArms}
+    arm_counts: Ints | None = field(default=None, repr=False)
 
-    @abstractmethod
-    def posterior_mean(self, pulls: Ints, sums: Floats) -> Floats:
-        """From totals, each as (episodes, arms). It is −inf at an arm of which nothing is known."""
+    family = "arms"
+    assumable: ClassVar[tuple[str, ...]] = ("correlated",)
+    observers: ClassVar[Mapping[str, type]] = {"posterior": Posterior, "relative": RelativeArms}
 
     @property
     def n_actions(self) -> int:
         return self.n_arms
 
-    def _noise_units(self) -> Floats:
+    @cached_property
+    def actions(self) -> Numbered:
+        real = self.n_arms if self.arm_counts is None else self.arm_counts
+        return Numbered(self.largest_game.n_arms, real)
+
+    def posterior_mean(self, pulls: Ints, sums: Floats) -> Floats:
+        """From totals, each as (episodes, arms). It is −inf at an arm of which nothing is known.
+
+        A family that has this spares each episode a belief, by which to judge its final choice.
+        """
+        raise NotImplementedError
+
+    def noise_units(self) -> Floats:
         """The size of the noise, as (1 or episodes, arms). It is 0 where a family does not say."""
         return np.zeros((1, self.n_arms))
 
-    def _expected_best(self, count: int) -> Any:
-        """What keeps E[best mean | history] for a batch."""
+    def sample_means(self, count: int, noise_sd: object = None) -> Belief:
+        """Sample means have no error without a noise, so the family's own belief then serves."""
+        if noise_sd is None:
+            return self.belief(count)
+        return SampleMeans(checks.one_or_each("noise_sd", noise_sd, self.n_arms, "arm", 0), count)
+
+    def expected_best(self, count: int) -> ExpectedBest:
         raise ValueError("reward='expected-regret' is for Gaussian and Bernoulli arms.")
 
-    def _coordinates(self, actions: Actions) -> Any:
+    def coordinates(self, actions: Actions) -> Array:
         return actions[:, None]
 
-    def _code(self, actions: Actions) -> Any:
-        return actions[:, None] == np.arange(self.n_arms)
+    def encoded(self, actions: Actions) -> Array:
+        return np.asarray(actions[:, None] == np.arange(self.n_arms))
 
-    def _settings_that_fit(self, size: int, n: int | None, dim: int) -> Iterator[dict[str, Any]]:
+    def settings_that_fit(self, size: int, n: int | None, dim: int) -> Iterator[Record]:
+        size -= self.context_size
         if n and size == 2 * n + 1:
             yield {"n_arms": n, "observation": "posterior"}
         if n and size == RelativeArms.WIDTH * n:
@@ -53,11 +88,3 @@ class ArmsProblem(Problem):
             yield {"n_arms": n, "observation": "last"}
         if n and size % 3 == 1 and size > 1:
             yield {"n_arms": n, "observation": "history", "horizon": size // 3}
-
-    def _scene(self, belief: Belief, t: int, score: Any) -> Scene:
-        scene = super()._scene(belief, t, score)
-        if score is None:
-            return scene
-        measure = "choosing now would cost" if self.goal == "choice" else "regret"
-        title, episodes = f"{scene.title}, {measure} {score.regret()[0]:.3g}", score.episodes
-        return replace(scene, title=title, truth=episodes.means[0], pulls=episodes.pulls[0])

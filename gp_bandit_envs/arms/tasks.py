@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -48,7 +48,7 @@ class ArmsTasks:
         if "means" in self.truth:
             self.refuse("truth", ["prior_mean", "prior_sd"], "with truth['means'], which sets them")
             with naming("truth", "means"):
-                truth._hidden_means = _means(self.truth["means"], problem)
+                truth.hidden_means = _means(self.truth["means"], problem)
         is_drawn = self.prior_draws_means(truth.fixed_means)
         told = {name: self._rule(name, problem.n_arms, is_drawn) for name in RANGES}
         real = {name: self._rule(name, problem.n_arms, True) for name in RANGES}
@@ -61,7 +61,7 @@ class ArmsTasks:
         )
         truth.tasks = Tasks(self._sizes | vary, hidden)
         if self.vary:
-            truth.problem = problem._changed(_varies=self.vary)
+            truth.problem = replace(problem, vary=self.vary)
         return truth
 
     def _rule(self, name: str, n_arms: int, draws_means: bool) -> Callable[[Any], Any]:
@@ -117,7 +117,7 @@ def _each_arm(kinds: list[Distribution], n_arms: int, draws: Draws) -> Floats:
 
 
 def _means(given: Any, problem: Any) -> Callable[[Draws], Floats]:
-    n_arms, (low, high) = problem.n_arms, problem._value_range
+    n_arms, (low, high) = problem.n_arms, problem.value_range
     bounds = max(low, -checks.LARGEST), min(high, checks.LARGEST)
     if callable(given) and not is_scipy(given):
         function = _FromFunction(given, n_arms, bounds)

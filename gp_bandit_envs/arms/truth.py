@@ -3,18 +3,22 @@
 import copy
 import math
 from abc import abstractmethod
-from dataclasses import dataclass
-from typing import Any, cast
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import cast
 
 import numpy as np
 
 from gp_bandit_envs import checks
+from gp_bandit_envs.arms.expected import MeasuringExpectedRegret
 from gp_bandit_envs.arms.problem import ArmsProblem
-from gp_bandit_envs.arrays import Actions, Floats, Ints, Keys
+from gp_bandit_envs.arrays import ALL, Actions, Floats, Index, Ints, Keys
+from gp_bandit_envs.core.problem import SIZES
 from gp_bandit_envs.core.tasks import Drawn
-from gp_bandit_envs.core.truth import ALL, Episodes, Truth
+from gp_bandit_envs.core.truth import Episodes, Truth
 from gp_bandit_envs.numerics.jit import compiled, inlined
 from gp_bandit_envs.numerics.streams import Draws, Role, bits
+from gp_bandit_envs.rendering.scene import Scene
 
 MAX_ARMS = 100_000
 MAX_HORIZON = 10_000_000
@@ -30,7 +34,7 @@ class ArmsTruth(Truth):
     problem: ArmsProblem
     fixed_means: Floats | None = None
     shuffle: bool = True
-    _hidden_means = cast(Any, None)  # from `Draws` to means, where `truth` gives them
+    hidden_means: Callable[[Draws], Floats] | None = field(default=None, init=False)  # `truth`'s
 
     @abstractmethod
     def draw_means(self, draws: Draws) -> Floats:
@@ -40,7 +44,7 @@ class ArmsTruth(Truth):
         """The value of one pull in each episode, from the arm pulled and its true mean."""
         raise NotImplementedError(f"{type(self).__name__} needs a method pay(arms, means, draws).")
 
-    def _pull(self, arms: Ints, of: "ArmsEpisodes", values: Floats, true: Floats) -> None:
+    def pull(self, arms: Ints, of: "ArmsEpisodes", values: Floats, true: Floats) -> None:
         """Fill `values` and `true`. A built-in family does so in one loop, which is faster."""
         keys = np.empty(len(arms), np.uint64)
         _look_up(arms, of.means, of.pulls, of.keys, true, keys)
@@ -48,7 +52,7 @@ class ArmsTruth(Truth):
         of.sums[np.arange(len(arms)), arms] += values
 
     def __post_init__(self) -> None:
-        if not hasattr(self.problem, "family"):
+        if self.problem.family == ArmsProblem.family:
             raise TypeError(f'{type(self.problem).__name__} needs a name, as in family = "counts".')
         arms = checks.integer("n_arms", self.problem.n_arms, 1, MAX_ARMS)
         checks.integer("horizon", self.problem.horizon, 1, MAX_HORIZON)
@@ -64,21 +68,20 @@ class ArmsTruth(Truth):
     def departure_from_prior(self) -> str | None:
         faults = {
             "fixed means": self.fixed_means is not None,
-            "a hidden truth": self.tasks.hidden or self._hidden_means,
+            "a hidden truth": self.tasks.hidden or self.hidden_means,
             "a truth of your own": not type(self).__module__.startswith("gp_bandit_envs."),
             "clipped rewards": getattr(self.problem, "clip", None),
         }
         return next((name for name, is_there in faults.items() if is_there), None)
 
     def start(self, drawn: Drawn) -> "ArmsEpisodes":
-        told: Any = drawn.problem
-        real = self
+        told, real = cast(ArmsProblem, drawn.problem), self
         if told is not self.problem or drawn.hidden:
             real = copy.copy(self)
-            real.problem = told._mixing(drawn.hidden)
+            real.problem = told.with_arguments({}, drawn.hidden)
         count, draws, fixed = len(drawn.numbers), drawn.draws(Role.PROBLEM), self.fixed_means
-        if self._hidden_means is not None:
-            means = self._hidden_means(draws)[:, : told.n_arms]
+        if self.hidden_means is not None:
+            means = self.hidden_means(draws)[:, : told.n_arms]
         elif fixed is None:
             means = real.draw_means(draws)
         elif self.shuffle:
@@ -86,36 +89,69 @@ class ArmsTruth(Truth):
         else:
             means = np.tile(fixed, (count, 1))
         means = checks.shaped("draw_means", means, (count, told.n_arms))
-        if "n_arms" in told._each:
-            means[~told._masks(count)] = -math.inf
-        return ArmsEpisodes(real, told, means, drawn.draws(Role.NOISE).keys())
+        if told.arm_counts is not None:
+            means[np.arange(told.n_arms) >= told.arm_counts[:, None]] = -math.inf
+        return ArmsEpisodes(real, drawn, means)
+
+    def goal_with_expected_regret(self, what: str = "expected_regret") -> type:
+        fault = self.departure_from_prior()
+        if getattr(self.problem, "prior_cov", None) is not None:
+            fault = "correlated arms"
+        if self.problem.goal != "total":
+            fault = f"goal={self.problem.goal!r}"
+        if fault:
+            raise ValueError(
+                f"{what} is not allowed with {fault}: it has the mean of the cumulative regret "
+                "only where independent arms follow the stated prior and noise."
+            )
+        self.floats_per_episode += self.problem.expected_best(1).floats_per_episode
+        self.batch_size = min(self.batch_size, 500)  # so that the tables of CDFs stay in the cache
+        return MeasuringExpectedRegret
 
 
 class ArmsEpisodes(Episodes):
     """A spare arm has the mean −inf."""
 
-    _by_row = ("means", "keys", "optimum", "pulls", "sums", "noise_sd")
-
-    def __init__(self, truth: ArmsTruth, told: ArmsProblem, means: Floats, keys: Keys) -> None:
-        self._truth, self.means, self.keys, self.optimum = truth, means, keys, means.max(axis=1)
+    def __init__(self, truth: ArmsTruth, drawn: Drawn, means: Floats) -> None:
+        self._truth, self.means, self.optimum = truth, means, means.max(axis=1)
         self.pulls, self.sums = np.zeros(means.shape, np.int64), np.zeros(means.shape)
-        self._told, self.noise_sd = told, truth.problem._noise_units().copy()
+        self.keys, self.noise_sd = (
+            drawn.draws(Role.NOISE).keys(),
+            truth.problem.noise_units().copy(),
+        )
+        self.told = told = cast(ArmsProblem, drawn.problem)
+        self._has_one_prior = drawn.told.keys() <= set(SIZES)
+        has_totals = type(told).posterior_mean is not ArmsProblem.posterior_mean
+        self.judge = None if has_totals else told.belief(len(means))
 
     def play(self, actions: Actions) -> tuple[Floats, Floats]:
         values, true = np.empty(len(actions)), np.empty(len(actions))
-        self._truth._pull(actions, self, values, true)
+        self._truth.pull(actions, self, values, true)
+        if self.judge is not None:
+            self.judge.update(actions, values)
         return values, true
 
     def best_actions(self) -> Actions:
         return np.asarray(self.means.argmax(axis=1))
 
-    def chosen(self, rows: Any = ALL) -> Floats:
-        return np.asarray((self.optimum - self.opportunity_cost())[rows])
+    def chosen(self, rows: Index = ALL) -> Floats:
+        return self.optimum[rows] - self.opportunity_cost(rows)
 
-    def opportunity_cost(self) -> Floats:
-        looks = self._told.posterior_mean(self.pulls, self.sums)
-        looks = checks.shaped("posterior_mean", looks, self.means.shape)
-        return _opportunity_costs(looks, self.means, self.optimum)
+    def opportunity_cost(self, rows: Index = ALL) -> Floats:
+        if self.judge is not None:
+            looks = np.where(np.isinf(self.judge.sd), -math.inf, self.judge.mean).T[rows]
+        elif self._has_one_prior:
+            looks = self.told.posterior_mean(self.pulls[rows], self.sums[rows])
+        else:
+            looks = self.told.posterior_mean(self.pulls, self.sums)[rows]
+        means = self.means[rows]
+        looks = checks.shaped("posterior_mean", looks, means.shape)
+        return _opportunity_costs(looks, means, self.optimum[rows])
+
+    def revealed(self, scene: Scene, regret: float | None) -> Scene:
+        measure = "choosing now would cost" if self.told.goal == "choice" else "regret"
+        title = f"{scene.title}, {measure} {regret:.3g}"
+        return replace(scene, title=title, truth=self.means[0], pulls=self.pulls[0])
 
 
 @compiled

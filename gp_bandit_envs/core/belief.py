@@ -1,81 +1,126 @@
-"""What every belief offers to a rule."""
+"""A belief: what the values so far say about each action, in each episode of a batch."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
-from gp_bandit_envs.arrays import Actions, Floats, Ints
-from gp_bandit_envs.core.rows import Rows
+from gp_bandit_envs.arrays import ALL, Actions, Bools, Floats, Index, Ints, Observations
 from gp_bandit_envs.numerics.streams import Draws
 
 
-class Belief(Rows, ABC):
-    """A posterior for each of a batch of episodes.
+class CannotPlay(ValueError):
+    """An agent needs something that a game or a belief does not have."""
+
+
+class Rounds(NamedTuple):
+    """Those `left`, with this one, and all of them. Up to 1,000, each episode may have its own."""
+
+    left: int | Ints
+    horizon: int | Ints
+
+
+class Belief(ABC):
+    """A posterior for each of a batch of episodes. A subclass adds `mean`, `sd` and `update`.
 
     `mean` and `sd` are float64 arrays of shape (actions, episodes), so that a rule is one
-    elementwise formula over long rows.
+    elementwise formula over long rows. A rule plays any belief that has what else it needs.
     """
 
     mean: Floats
     sd: Floats
-    is_independent = False  # True promises that an update changes only the action played
+    is_independent = False  # True promises that a round changes only the action played
+    repeats_pay = True  # whether an action can be worth playing twice
+
+    # What a belief may have besides. Arrays are shaped like `mean`, or broadcast against it.
+    draw: Callable[[Draws], Floats]  # one joint draw of the true values
+    quantile: Callable[[float], Floats]
+    # ν, the expected rise in the highest mean from one more observation
+    knowledge_gradient: Callable[[], Floats]
+    gittins_bonus: Callable[[Rounds, float], Floats]  # the index less the mean, at a discount
+    # Given the most observations: P(j is best) as (episodes, j), and E[(θ_a − μ_a) 1(j is best)]
+    # as (episodes, a, j)
+    best_arm_law: Callable[[int], tuple[Floats, Floats]]
 
     @abstractmethod
     def update(self, actions: Actions, values: Floats) -> None:
         """Condition each episode on one observation."""
 
-    @abstractmethod
-    def draw(self, draws: Draws) -> Floats:
-        """One joint draw of the true values per episode, shaped like `mean`."""
+    def end_round(self) -> None:  # noqa: B027
+        """Follows the `update` of each round, and not that of a `history`. Means may drift here."""
 
-    @abstractmethod
-    def quantile(self, level: float) -> Floats: ...
+    def see_context(self, context: Observations) -> None:  # noqa: B027
+        """In a game with contexts, make `mean` and `sd` those of the round that has this one."""
 
-    def _require_shape(self, shape: tuple[int | None, int]) -> None:
-        """Compiled loops check no bounds, so a user's belief must not reach them misshapen."""
-        if not self.mean.shape == self.sd.shape == shape:
-            raise ValueError(
-                f"{type(self).__name__}'s mean and sd have the shapes {self.mean.shape} and "
-                f"{self.sd.shape}, and must be (actions, episodes), which is {shape} here."
-            )
+    def log_knowledge_gradient(self) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self.knowledge_gradient())
 
-    def _overrule(self, scores: Floats, unit: float | None = None) -> Floats:
+    def uncertain_sd(self) -> Floats:
+        """The sd, with 0 wherever nothing worth measuring is left."""
+        return self.sd
+
+    def mask_scores(self, scores: Floats, unit: float | None = None) -> Floats:
         """Impose on a rule's scores what the belief itself demands, such as unpulled arms first.
 
         `unit` is the natural size of a score, where that is not the size of a value.
         """
         return scores
 
-    def _actions(self, rows: Ints) -> Actions:
+    def leave_out(self, spare: Bools) -> None:
+        """Make these actions, which an episode lacks and never plays, surely worthless."""
+        self.mean[spare], self.sd[spare] = -np.inf, 0.0
+
+    def require(self, needs: Collection[str]) -> None:
+        """Raise CannotPlay unless it has attributes of these names."""
+        if missing := [name for name in needs if not hasattr(self, name)]:
+            lacks = " or ".join(missing)
+            raise CannotPlay(f"its belief, {type(self).__name__}, has no {lacks}")
+
+    def require_shape(self, actions: int, episodes: int) -> None:
+        """Compiled loops check no bounds, so a user's belief must not reach them misshapen."""
+        if not self.mean.shape == self.sd.shape == (actions, episodes):
+            raise ValueError(
+                f"{type(self).__name__}'s mean and sd have the shapes {self.mean.shape} and "
+                f"{self.sd.shape}, and must be (actions, episodes), which is "
+                f"{actions, episodes} here."
+            )
+
+    def actions_at(self, rows: Ints) -> Actions:
         """The actions that these rows of `mean` stand for."""
         return rows
 
-    def _opening(self) -> int | None:
+    def opening_row(self) -> int | None:
         """The row to begin with, where the prior gives a one-step rule no reason to choose."""
         return None
 
-    def _require_joint(self, name: str) -> None:
-        """Raise ValueError if the covariance of all actions would be too large."""
+    def split_for_rules(self) -> list[tuple[Index, "Belief"]]:
+        """The beliefs that a rule reads in its place, each with its episodes."""
+        return [(ALL, self)]
 
-    def _floats_per_episode(self) -> int:
+    def as_drawn(self) -> "Belief":
+        """The belief whose first episode a picture shows."""
+        return self
+
+    def floats_per_episode(self) -> int:
+        """Roughly the memory that an episode needs, from which batch sizes follow."""
         return 8 * len(self.mean)
 
 
 class NormalBelief(Belief):
+    noise_sd: float | Floats
+
     def quantile(self, level: float) -> Floats:
         return self.mean + float(ndtri(level)) * self.sd
 
     @abstractmethod
     def log_knowledge_gradient(self) -> Floats:
-        """log ν, where ν is the expected rise in the highest mean from one more observation."""
+        """It stays finite where ν underflows."""
 
     def knowledge_gradient(self) -> Floats:
         return np.exp(self.log_knowledge_gradient())
-
-    def uncertain_sd(self) -> Floats:
-        """The sd, with 0 wherever nothing worth measuring is left."""
-        return self.sd
 
 
 def restore_ties(scores: Floats, unit: float) -> Floats:

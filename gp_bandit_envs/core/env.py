@@ -8,7 +8,8 @@ import gymnasium as gym
 import numpy as np
 
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Bools, Observations
+from gp_bandit_envs.arrays import Bools, Observations, Record
+from gp_bandit_envs.core.belief import Belief
 from gp_bandit_envs.core.game import Game
 from gp_bandit_envs.core.goals import Goal
 from gp_bandit_envs.core.observers import observation_space
@@ -32,32 +33,41 @@ class BanditEnv(gym.Env[Observations, Any]):
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": FPS}  # noqa: RUF012
-    _row = 0  # a vector environment answers for its slot j with a copy whose row is j
+    row = 0  # a vector environment answers for its slot j with a copy whose row is j
 
     def __init__(self, game: Game, observation: str, render_mode: str | None) -> None:
         self.observation_space = observation_space(game.problem, observation)
         self.action_space = game.problem.action_space
         self.render_mode = render_mode and checks.one_of("render_mode", render_mode, RENDER_MODES)
-        self._game = game
-        self._observation = observation
-        self._slots = Slots(game, observation)
+        self.game = game
+        self.observation_kind = observation
+        self.slots = Slots(game, observation)
         self._renderer = Renderer(self.render_mode)
 
-    def _refuse(self, unknown: dict[str, Any]) -> None:
+    def refuse_unknown(self, unknown: Record) -> None:
         if unknown:
             allowed = checks.argument_names(type(self))
             checks.known_names(type(self).__name__, unknown, allowed, "argument")
 
-    def _contents(self) -> dict[str, str]:
+    def content_hashes(self) -> dict[str, str]:
         """For each argument that only names its data, such as a path, a hash of the data."""
         return {}
 
-    def _current(self) -> Goal:
-        return self._slots.current().score
+    def score(self) -> Goal:
+        """The score of the current episode, which holds its truth."""
+        return self.slots.current().score
 
     def _scene(self) -> Scene:
-        score = self._current()
-        return self.problem._scene(self._shown, score.t, score)
+        return self.scene(self._shown)
+
+    def scene(self, belief: Belief) -> Scene:
+        """A picture of this belief beside the truth of the current episode."""
+        return self.revealed(self.problem.scene(belief, int(self.score().t)))
+
+    def revealed(self, scene: Scene) -> Scene:
+        score = self.score()
+        regret = float(score.regret()[0]) if score.truth.tracks_regret else None
+        return score.episodes.revealed(scene, regret)
 
     @property
     def problem(self) -> Problem:
@@ -65,52 +75,57 @@ class BanditEnv(gym.Env[Observations, Any]):
 
         Under `vary`, it is the largest game's until the first `reset`.
         """
-        batch = self._slots.batch
-        return self._game.problem if batch is None else batch.problem._episode(self._row)
+        return self.slots.problem_at(self.row)
 
     @property
     def optimum(self) -> float:
         """The best mean, or the supremum, of the current episode."""
-        return float(self._current().episodes.optimum[self._row])
+        return float(self.score().episodes.optimum[self.row])
 
     @property
     def best_action(self) -> Any:
         """The arm, candidate or point at which the current episode has its optimum."""
-        action = self._current().episodes.best_actions()[self._row]
+        action = self.score().episodes.best_actions()[self.row]
         return action.copy() if action.ndim else action.item()
 
     def action_masks(self) -> Bools:
         """True for each action that this episode has, and False for a spare arm."""
-        return np.asarray(self.problem._masks(1)[0])
+        return np.asarray(self.problem.actions.masks(1)[0])
 
     def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observations, dict[str, Any]]:
+        self, *, seed: int | None = None, options: Record | None = None
+    ) -> tuple[Observations, Record]:
         seed = checked_seed(seed)
-        self._slots.reset(self, seed, options)
+        self.slots.reset(self, seed, options)
         super().reset(seed=seed)
-        initial = self._slots.current().initial(0)
+        initial = self.slots.current().initial(0)
         if self.render_mode is not None:
-            self._shown = self.problem._shown_belief()
+            self._shown = self.problem.belief_to_draw()
             for action, value in initial:
                 self._shown.update(np.array([action]), np.array([value]))
-            self._renderer.refresh(self._scene)
-        return self._slots.observations()[0], {"initial": initial} if initial else {}
+            self._refresh()
+        return self.slots.observations()[0], {"initial": initial} if initial else {}
 
-    def step(self, action: Any) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
-        batch = self._slots.batch
+    def step(self, action: Any) -> tuple[Observations, float, bool, bool, Record]:
+        batch = self.slots.batch
         if batch is None or batch.score.is_over:
             when = "before reset()" if batch is None else "after the episode ended"
             raise gym.error.ResetNeeded(f"step() was called {when}: call reset() first.")
-        actions, score = batch.problem.checked_action(action), batch.score
+        actions, score = batch.problem.actions.checked(action), batch.score
         values, rewards = batch.step(actions)
         if self.render_mode is not None:
             self._shown.update(actions, values)
-            self._renderer.refresh(self._scene)
+            self._shown.end_round()
+            self._refresh()
         info, is_over = {"value": values.item()}, score.is_over
         for name, each in (score.info() | score.final_info() if is_over else score.info()).items():
             info[name] = each.item()
-        return self._slots.observations()[0], rewards.item(), is_over, False, info
+        return self.slots.observations()[0], rewards.item(), bool(is_over), False, info
+
+    def _refresh(self) -> None:
+        if (context := self.score().episodes.context) is not None:
+            self._shown.see_context(context)
+        self._renderer.refresh(self._scene)
 
     def render(self) -> Any:
         if self.render_mode is None:

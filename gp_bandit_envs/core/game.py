@@ -3,17 +3,16 @@
 import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from gp_bandit_envs.arrays import Actions, Floats, Ints
+from gp_bandit_envs.arrays import Actions, Floats, Ints, Observations, Record
 from gp_bandit_envs.core.goals import Goal
 from gp_bandit_envs.core.observers import observer_for
 from gp_bandit_envs.core.problem import Problem
-from gp_bandit_envs.core.rows import Rows
 from gp_bandit_envs.core.tasks import Drawn
 from gp_bandit_envs.core.truth import Truth
+from gp_bandit_envs.numerics.streams import Role
 
 # By each problem's id. The problem itself must hold nothing of the truth.
 _departures: dict[int, str | None] = {}
@@ -22,7 +21,7 @@ _departures: dict[int, str | None] = {}
 def departure_of(problem: Problem) -> str | None:
     """What keeps the game that this problem came from off its stated prior, if anything."""
     unknown = "a problem that is no environment's own, such as a copy"
-    return _departures.get(id(problem._frame), unknown)
+    return _departures.get(id(problem.largest_game), unknown)
 
 
 @dataclass(frozen=True)
@@ -38,9 +37,15 @@ class Game:
             weakref.finalize(self.problem, _departures.pop, key, None)
         _departures[key] = _departures.get(key) or self.truth.departure_from_prior()
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: Record) -> None:
         vars(self).update(state)
         self.__post_init__()
+
+    def with_expected_regret(self) -> "Game":
+        """The same game, with that measure."""
+        if self.goal.measures_expected_regret:
+            return self
+        return Game(self.problem, self.truth, self.truth.goal_with_expected_regret())
 
     def draw(self, seed: int, numbers: Ints | range) -> Drawn:
         if isinstance(numbers, range):
@@ -48,11 +53,9 @@ class Game:
         return self.truth.tasks.draw(self.problem, seed, numbers)
 
 
-class Batch(Rows):
+class Batch:
     """Episodes in progress, with their score and, if a kind is named, their observations."""
 
-    # `drawn` goes last, because a search for the optima is remembered by its episode numbers.
-    _by_row = ("score", "observer", "initial_actions", "initial_values", "drawn")
     initial_actions: Actions | None = None
     initial_values: Floats | None = None
 
@@ -60,18 +63,29 @@ class Batch(Rows):
         self.drawn, self.problem, count = drawn, drawn.problem, len(drawn.numbers)
         self.score = game.goal(game.truth, drawn)
         self.observer = observer_for(self.problem, observation, count) if observation else None
+        self._show_context()
+
+    def _show_context(self) -> None:
+        if self.observer is not None and (context := self.score.episodes.context) is not None:
+            self.observer.see_context(context)
+
+    def observations(self) -> Observations:
+        assert self.observer is not None
+        return self.observer.read()
 
     def step(self, actions: Actions) -> tuple[Floats, Floats]:
         """Play checked actions, and return the values and the rewards."""
         values, rewards = self.score.step(actions)
         if self.observer is not None:
             self.observer.update(actions, values)
+            self._show_context()
         return values, rewards
 
     def initial_rounds(self) -> Iterator[tuple[Actions, Floats]]:
         """Play the environment's own rounds, one at a time. Nobody is paid in them."""
-        played = []
-        for actions in self.score.truth.initial_actions(self.drawn):
+        played, count = [], self.problem.n_initial
+        plan = self.problem.actions.distinct(self.drawn.draws(Role.INITIAL), count) if count else []
+        for actions in plan:
             played.append((actions, self.step(actions)[0]))
             self.score.total_reward = np.zeros(len(actions))
             yield played[-1]

@@ -2,12 +2,11 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from gp_bandit_envs.arrays import Actions, Floats
-from gp_bandit_envs.core.rows import Rows
+from gp_bandit_envs.arrays import ALL, Actions, Array, Bools, Floats, Index, Ints
 from gp_bandit_envs.core.tasks import Drawn
 from gp_bandit_envs.core.truth import Truth
 from gp_bandit_envs.numerics.jit import compiled_in_place
@@ -16,46 +15,48 @@ MEASURES = ("regret", "total_reward", "optimum", "opportunity_cost")
 ALL_MEASURES = (*MEASURES, "expected_regret")  # the last is measured only on request
 
 
-class Goal(Rows, ABC):
+class Goal(ABC):
     """The class is the goal. An instance keeps the score of one batch of episodes.
 
     `t` and `is_over` are arrays if the episodes have horizons of their own, and single otherwise.
     """
 
     name: ClassVar[str]
-    _by_row: ClassVar[tuple[str, ...]] = ("episodes", "t", "total_reward")
+    measures_expected_regret = False
 
     def __init__(self, truth: Truth, drawn: Drawn) -> None:
         self.truth, self.episodes, count = truth, truth.start(drawn), len(drawn.numbers)
-        self.t, self.total_reward = drawn.problem._clock(count), np.zeros(count)
-        self._horizon = drawn.problem._of("horizon")
+        self.ends, self.total_reward = drawn.problem.ends, np.zeros(count)
+        self.t: int | Ints = 0 * self.ends
 
     @property
-    def is_over(self) -> Any:
-        return self.t == self._horizon
+    def is_over(self) -> bool | Bools:
+        return self.t == self.ends
 
     def step(self, actions: Actions) -> tuple[Floats, Floats]:
         """Play checked actions, and return the values and the rewards."""
         values, true_values = self.episodes.play(actions)
         self.t += 1
-        return values, self._reward(actions, values, true_values)
+        rewards = self.reward(actions, values, true_values)
+        self.episodes.end_round()
+        return values, rewards
 
     @abstractmethod
-    def _reward(self, actions: Actions, values: Floats, true_values: Floats) -> Floats: ...
+    def reward(self, actions: Actions, values: Floats, true_values: Floats) -> Floats: ...
 
     @abstractmethod
-    def regret(self) -> Floats:
+    def regret(self, rows: Index = ALL) -> Floats:
         """The regret so far."""
 
     def curve(self) -> Floats:
         """The regret so far, or without the optimum what the episode would pay if it ended now."""
         return self.regret() if self.truth.tracks_regret else self.total_reward
 
-    def info(self) -> dict[str, Any]:
+    def info(self) -> dict[str, Array]:
         """What every step reports."""
         return {}
 
-    def final_info(self) -> dict[str, Any]:
+    def final_info(self) -> dict[str, Array]:
         """What a last step adds. It holds only for the episodes that are over."""
         if not self.truth.tracks_regret:
             return {}
@@ -63,43 +64,43 @@ class Goal(Rows, ABC):
         is_estimate = np.full(len(regret), self.truth.optimum_is_estimate)
         return {"regret": regret, "optimum_is_estimate": is_estimate, "optimum_beaten": regret < 0}
 
-    def opportunity_cost(self) -> Floats:
-        return self.episodes.opportunity_cost()
+    def opportunity_cost(self, rows: Index = ALL) -> Floats:
+        return self.episodes.opportunity_cost(rows)
 
-    def measures(self) -> Floats:
-        """One row for each of MEASURES. Those that need the optimum are NaN without it."""
-        rows = np.full((len(MEASURES), len(self.total_reward)), math.nan)
-        rows[1] = self.total_reward
-        if self.truth.tracks_regret:
-            rows[[0, 2, 3]] = self.regret(), self.episodes.optimum, self.opportunity_cost()
-        return rows
+    def measures(self, rows: Index = ALL) -> Floats:
+        """Each of MEASURES, of these episodes. Those that need the optimum are NaN without it."""
+        paid = self.total_reward[rows]
+        if not self.truth.tracks_regret:
+            unknown = np.full(len(paid), math.nan)
+            return np.array([unknown, paid, unknown, unknown])
+        optimum = self.episodes.optimum[rows]
+        return np.array([self.regret(rows), paid, optimum, self.opportunity_cost(rows)])
 
 
 class Total(Goal):
     """Every value is paid. Regret is Σ (optimum − true value played)."""
 
     name = "total"
-    _by_row = (*Goal._by_row, "_regret")
 
     def __init__(self, truth: Truth, drawn: Drawn) -> None:
         super().__init__(truth, drawn)
         self._regret = np.zeros(len(drawn.numbers))
 
-    def _reward(self, actions: Actions, values: Floats, true_values: Floats) -> Floats:
-        return self._pay(values, true_values)
+    def reward(self, actions: Actions, values: Floats, true_values: Floats) -> Floats:
+        return self.pay(values, true_values)
 
-    def _pay(self, rewards: Floats, true_values: Floats) -> Floats:
+    def pay(self, rewards: Floats, true_values: Floats) -> Floats:
         optimum = self.episodes.optimum if self.truth.tracks_regret else true_values
         _add(rewards, true_values, optimum, self.total_reward, self._regret)
         return rewards
 
-    def regret(self) -> Floats:
-        return self._regret.copy()
+    def regret(self, rows: Index = ALL) -> Floats:
+        return self._regret[rows].copy()
 
-    def info(self) -> dict[str, Any]:
+    def info(self) -> dict[str, Array]:
         return {"regret": self.regret()} if self.truth.tracks_regret else {}
 
-    def final_info(self) -> dict[str, Any]:
+    def final_info(self) -> dict[str, Array]:
         if not (self.truth.tracks_regret and self.truth.optimum_is_estimate):
             return {}
         return {"optimum_is_estimate": np.ones(len(self._regret), np.bool_)}
@@ -116,28 +117,27 @@ class Best(Goal):
     """The first true value and each rise are paid. Regret is the optimum minus the best of them."""
 
     name = "best"
-    _by_row = (*Goal._by_row, "_best")
     _pays_early = True
 
     def __init__(self, truth: Truth, drawn: Drawn) -> None:
         super().__init__(truth, drawn)
         self._best = np.full(len(drawn.numbers), -math.inf)
 
-    def _reward(self, actions: Actions, values: Floats, true_values: Floats) -> Floats:
+    def reward(self, actions: Actions, values: Floats, true_values: Floats) -> Floats:
         paid, self._best = self.total_reward, np.maximum(self._best, true_values)
         self.total_reward = (
             self._best.copy() if self._pays_early else np.where(self.is_over, self._best, paid)
         )
         return self.total_reward - paid
 
-    def regret(self) -> Floats:
-        return self.episodes.shortfall(self._best)
+    def regret(self, rows: Index = ALL) -> Floats:
+        return self.episodes.shortfall(self._best[rows], rows)
 
     def curve(self) -> Floats:
         return self.episodes.optimum - self._best if self.truth.tracks_regret else self._best
 
-    def opportunity_cost(self) -> Floats:
-        return self.regret() if self.truth.is_noiseless else super().opportunity_cost()
+    def opportunity_cost(self, rows: Index = ALL) -> Floats:
+        return self.regret(rows) if self.truth.is_noiseless else super().opportunity_cost(rows)
 
 
 class BestPaidLast(Best):
@@ -149,14 +149,14 @@ class FinalChoice(Goal):
 
     name = "choice"
 
-    def _reward(self, actions: Actions, values: Floats, true_values: Floats) -> Floats:
+    def reward(self, actions: Actions, values: Floats, true_values: Floats) -> Floats:
         self.total_reward = np.zeros(len(values))
         if len(rows := np.flatnonzero(np.broadcast_to(self.is_over, len(values)))):
             self.total_reward[rows] = self.episodes.chosen(rows)
         return self.total_reward.copy()
 
-    def regret(self) -> Floats:
-        return self.opportunity_cost()
+    def regret(self, rows: Index = ALL) -> Floats:
+        return self.opportunity_cost(rows)
 
     def curve(self) -> Floats:
         return self.regret() if self.truth.tracks_regret else self.episodes.chosen()

@@ -1,22 +1,22 @@
 """Observations, built from the public problem and the history alone.
 
-Saved policies depend on these layouts, which docs/environments.md gives as tables. The share of
-time left is always the last entry.
+Saved policies depend on these layouts, which docs/environments.md gives as tables. Any context
+comes first, and the share of time left is always the last entry.
 """
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import ArrayLike
 
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Actions, Floats, Ints, Observations
 from gp_bandit_envs.core.belief import Belief
 from gp_bandit_envs.core.problem import Problem
-from gp_bandit_envs.core.rows import Rows
 from gp_bandit_envs.numerics.jit import compiled_in_place, inlined
 
 BOUND = 1e30
@@ -24,40 +24,67 @@ MAX_SIZE = 1_000_000
 UNPULLED_SD = -1.0
 
 
-class Observer(Rows, ABC):
+class Observer(ABC):
     """Keeps the observations of a batch of episodes up to date, at the largest game's size."""
 
     belief: Belief | None = None
-    _by_row: ClassVar[tuple[str, ...]] = ("_t", "_rows", "belief")
 
     def __init__(self, problem: Problem, count: int) -> None:
-        self._problem, self._frame = problem, problem._frame
-        self._t, self._horizon = problem._clock(count), problem._of("horizon")
-        self._rows = np.zeros((count, self.size(self._frame)), np.float32)
+        self.problem, self.largest = problem, problem.largest_game
+        self.t: int | Ints = 0 * problem.ends
+        self.rows = np.zeros((count, self.size(self.largest)), np.float32)
+        self._context = np.zeros((count, problem.context_size), np.float32)
 
     @staticmethod
     @abstractmethod
-    def size(problem: Problem) -> int: ...
+    def size(problem: Problem) -> int:
+        """Without any context."""
 
     @abstractmethod
-    def _record(self, actions: Actions, values: Floats) -> None: ...
+    def record(self, actions: Actions, values: Floats, *, uses_round: bool) -> None: ...
 
     def update(self, actions: Actions, values: Floats, *, uses_round: bool = True) -> None:
-        self._record(actions, values)
-        self._t += uses_round
-        if isinstance(self._t, int):  # an agent that is played by hand may go past its horizon
-            self._t = min(self._t, self._horizon)
+        self.record(actions, values, uses_round=uses_round)
+        self.t += uses_round
+        if isinstance(self.t, int):  # an agent that is played by hand may go past its horizon
+            self.t = min(self.t, self.problem.horizon)
+
+    def see_context(self, context: Observations) -> None:
+        self._context[:] = context
+        if self.belief is not None:
+            self.belief.see_context(context)
+
+    def current_rows(self) -> Observations:
+        rows = self.rows.copy()
+        rows[:, -1] = 1 - self.t / self.problem.ends
+        return rows
 
     def read(self) -> Observations:
-        rows = self._rows.copy()
-        rows[:, -1] = 1 - self._t / self._horizon
-        return rows
+        rows = self.current_rows()
+        return np.hstack([self._context, rows]) if self.problem.context_size else rows
+
+
+class BeliefObserver(Observer):
+    """One that shows the problem's own belief."""
+
+    belief: Belief
+
+    def __init__(self, problem: Problem, count: int) -> None:
+        super().__init__(problem, count)
+        self.belief = problem.belief(count)
+
+    def record(self, actions: Actions, values: Floats, *, uses_round: bool) -> None:
+        self.belief.update(actions, values)
+        if uses_round:
+            self.belief.end_round()
+
+
+def _any_action(problem: Problem) -> Actions:
+    return problem.actions.checked(np.zeros(problem.actions.shape))
 
 
 class _History(Observer):
     """[(point or arm number, value, 1) for each round played, zeros for the rest, time left]"""
-
-    _by_row = (*Observer._by_row, "_filled")
 
     def __init__(self, problem: Problem, count: int) -> None:
         super().__init__(problem, count)
@@ -65,13 +92,13 @@ class _History(Observer):
 
     @staticmethod
     def size(problem: Problem) -> int:
-        return problem.horizon * (problem._widths[0] + 2) + 1
+        return problem.horizon * (problem.coordinates(_any_action(problem)).size + 2) + 1
 
-    def _record(self, actions: Actions, values: Floats) -> None:
-        room, where = self._frame.horizon, self._frame._coordinates(actions)
-        if "horizon" not in self._problem._each and self._filled[0] == room:
+    def record(self, actions: Actions, values: Floats, *, uses_round: bool) -> None:
+        room, where = self.largest.horizon, self.largest.coordinates(actions)
+        if self.problem.horizons is None and self._filled[0] == room:
             raise ValueError(f"observation='history' has room for {room} values only.")
-        _write_round(self._rows, self._filled, np.array(where, np.float64, order="C"), values)
+        _write_round(self.rows, self._filled, np.array(where, np.float64, order="C"), values)
 
 
 @compiled_in_place
@@ -91,43 +118,34 @@ class _Last(Observer):
 
     @staticmethod
     def size(problem: Problem) -> int:
-        return problem._widths[1] + 2
+        return problem.encoded(_any_action(problem)).size + 2
 
-    def _record(self, actions: Actions, values: Floats) -> None:
-        self._rows[:, :-2], self._rows[:, -2] = self._frame._code(actions), values
+    def record(self, actions: Actions, values: Floats, *, uses_round: bool) -> None:
+        self.rows[:, :-2], self.rows[:, -2] = self.largest.encoded(actions), values
 
 
-class Relative(Observer):
+class Relative(BeliefObserver):
     """A unit-free row for each action: its family's columns, ln(r + 1) and the time left.
 
     r is the number of rounds after this one.
     """
 
-    belief: Belief
     WIDTH: ClassVar[int]
-    _by_row = ("_t", "belief")
-    _REACH = 10.0
-
-    def __init__(self, problem: Problem, count: int) -> None:
-        super().__init__(problem, count)
-        self.belief = problem.belief(count)
+    REACH = 10.0
 
     @abstractmethod
-    def _columns(self) -> list[Any]:
+    def columns(self) -> list[ArrayLike]:
         """Each broadcasts to (actions, episodes)."""
 
-    def _record(self, actions: Actions, values: Floats) -> None:
-        self.belief.update(actions, values)
-
-    def read(self) -> Observations:
-        columns = np.empty((self.WIDTH, self._frame.n_actions or 0, len(self._rows)), np.float32)
+    def current_rows(self) -> Observations:
+        columns = np.empty((self.WIDTH, self.largest.n_actions or 0, len(self.rows)), np.float32)
         with np.errstate(divide="ignore", invalid="ignore"):  # known and unknown actions
-            for column, values in zip(columns, self._columns(), strict=False):
-                column[:] = np.clip(values, -self._REACH, self._REACH)
+            for column, values in zip(columns, self.columns(), strict=False):
+                column[:] = np.clip(values, -self.REACH, self.REACH)
         columns[np.isnan(columns)] = 0.0
-        columns[-2] = np.log(np.maximum(self._horizon - self._t, 1))
-        columns[-1] = 1 - self._t / self._horizon
-        return np.ascontiguousarray(columns.T).reshape(self._rows.shape)
+        columns[-2] = np.log(np.maximum(self.problem.ends - self.t, 1))
+        columns[-1] = 1 - self.t / self.problem.ends
+        return np.ascontiguousarray(columns.T).reshape(self.rows.shape)
 
 
 OBSERVATIONS = ("posterior", "history", "last", "relative")
@@ -136,7 +154,7 @@ SORTED = "sorted posterior"
 
 
 def _observer_class(problem: Problem, kind: str) -> type[Observer]:
-    kinds = problem._observers | {"history": _History, "last": _Last}
+    kinds = {**problem.observers, "history": _History, "last": _Last}
     found: type[Observer] = kinds[checks.one_of("observation", kind, OBSERVATIONS)]
     return found
 
@@ -146,8 +164,8 @@ def observer_for(problem: Problem, kind: str, count: int) -> Observer:
 
 
 def observation_size(problem: Problem, kind: str) -> int:
-    problem = problem._frame
-    size = _observer_class(problem, kind).size(problem)
+    problem = problem.largest_game
+    size = _observer_class(problem, kind).size(problem) + problem.context_size
     if size > MAX_SIZE:
         raise ValueError(
             f"observation={kind!r} would hold {size:,} numbers at horizon={problem.horizon}, and "
@@ -156,19 +174,19 @@ def observation_size(problem: Problem, kind: str) -> int:
     return size
 
 
-def observation_space(problem: Problem, kind: str) -> spaces.Space[Any]:
+def observation_space(problem: Problem, kind: str) -> spaces.Space[Observations]:
     return space_with_layout(observation_size(problem, kind), kind)
 
 
-def space_with_layout(size: int, layout: str) -> spaces.Space[Any]:
+def space_with_layout(size: int, layout: str) -> spaces.Space[Observations]:
     """Two layouts can have one size. A model keeps its space, even in a zip, and so this name."""
     space = spaces.Box(-BOUND, BOUND, (size,), np.float32)
     vars(space)["layout"] = layout
     return space
 
 
-def layout_of(space: spaces.Space[Any]) -> str | None:
-    """One of OBSERVATIONS or SORTED, or None for a space from a wrapper or from release 0.1.0."""
+def layout_of(space: spaces.Space[Observations]) -> str | None:
+    """One of OBSERVATIONS or SORTED, or None for a space from a wrapper or an old zip."""
     return getattr(space, "layout", None)
 
 

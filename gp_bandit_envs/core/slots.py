@@ -4,10 +4,13 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.vector import VectorEnv
 
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Ints, Observations
+from gp_bandit_envs.arrays import Env, Ints, Observations, Record
+from gp_bandit_envs.core.copying import EpisodeCopy
 from gp_bandit_envs.core.game import Batch, Game
+from gp_bandit_envs.core.problem import Problem
 from gp_bandit_envs.numerics.streams import LAST_EPISODE
 
 
@@ -28,12 +31,19 @@ class Slots:
             raise gym.error.ResetNeeded("There is no episode yet: call reset() first.")
         return self.batch
 
-    def observations(self) -> Observations:
-        observer = self.current().observer
-        assert observer is not None
-        return observer.read()
+    def problem_at(self, row: int) -> Problem:
+        if self.batch is None:
+            return self._game.problem
+        return (
+            self.batch.problem if self._is_single else self.batch.drawn.at(np.array([row])).problem
+        )
 
-    def reset(self, owner: Any, seed: int | None, options: dict[str, Any] | None) -> None:
+    def observations(self) -> Observations:
+        return self.current().observations()
+
+    def reset(
+        self, owner: Env | VectorEnv[Any, Any, Any], seed: int | None, options: Record | None
+    ) -> None:
         """Begin the next episodes. With no seed yet, `owner` supplies its `np_random_seed`."""
         numbers = np.arange(self._count)
         checks.known_names("reset", options or {}, ["episode"], "option")
@@ -45,7 +55,7 @@ class Slots:
             self._seed = seed
         elif self._seed is None:
             # Gymnasium reports −1 for a generator that the user has put in place.
-            own = owner.np_random_seed
+            own = owner.np_random_seed or 0
             self._seed = int(own if own >= 0 else owner.np_random.integers(2**62))
         self.batch, self._waiting = self._start(numbers), None
 
@@ -56,20 +66,28 @@ class Slots:
         if len(slots) == count:
             self.batch, self._waiting = self._start(numbers + count), None
             return
-        if self._waiting is None:
-            self._waiting, self._is_waiting[:] = self._start(numbers + count), True
+        if self._waiting is None:  # one more than the slots, which shows where the episodes lie
+            self._waiting = self._start_ahead(np.append(numbers, numbers[-1]) + count)
+            self._is_waiting[:] = True
         elif not self._is_waiting[slots].all():
             empty = np.flatnonzero(~self._is_waiting)
-            self._waiting._put(empty, self._start(numbers[empty] + count), np.arange(len(empty)))
+            fresh = self._start_ahead(numbers[empty] + count)
+            EpisodeCopy(empty, np.arange(len(empty)), (count + 1, len(empty)))(self._waiting, fresh)
             self._is_waiting[:] = True
-        batch._put(slots, self._waiting, slots)
+        EpisodeCopy(slots, slots, (count, count + 1))(batch, self._waiting)
         self._is_waiting[slots] = False
+
+    def _start_ahead(self, numbers: Ints) -> Batch:
+        batch = self._start(numbers)
+        if self._game.truth.tracks_regret:
+            batch.score.episodes.optimum  # noqa: B018  # found now for all, and then copied
+        return batch
 
     def _start(self, numbers: Ints) -> Batch:
         assert self._seed is not None
         drawn = self._game.draw(self._seed, numbers)
         if self._is_single and drawn.told:
-            _, drawn = next(drawn.groups())
+            drawn = drawn.at(slice(1))
         batch = Batch(self._game, drawn, self._observation)
         for _ in batch.initial_rounds():
             pass

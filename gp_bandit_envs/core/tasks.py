@@ -2,21 +2,21 @@
 
 import contextlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
+from typing import TypeVar, cast
 
 import numpy as np
 
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Ints
+from gp_bandit_envs.arrays import Array, Index, Ints, Record
 from gp_bandit_envs.core.distributions import Check, Distribution, distribution, from_text
 from gp_bandit_envs.core.problem import SIZES, Problem
-from gp_bandit_envs.core.rows import Rows
 from gp_bandit_envs.numerics.streams import Draws, Role, episode_keys
 
 # Each argument draws from the stream of its place here, so a new one must go last.
 PRIORS = ("noise_sd", "prior_mean", "prior_sd", "kernel", "lengthscale", "variance")
 _STREAMS = (*SIZES, *PRIORS)
+_Number = TypeVar("_Number", int, float)
 
 
 @contextlib.contextmanager
@@ -28,7 +28,7 @@ def naming(owner: str, name: str) -> Iterator[None]:
         raise type(error)(f"{owner}[{name!r}] is not allowed: {error}") from None
 
 
-def entries(owner: str, given: object, allowed: Iterable[str]) -> dict[str, Any]:
+def entries(owner: str, given: object, allowed: Iterable[str]) -> Record:
     """The entries of `vary` or `truth`, with any text read."""
     if given is None:
         return {}
@@ -53,9 +53,7 @@ def entries(owner: str, given: object, allowed: Iterable[str]) -> dict[str, Any]
     return found
 
 
-def distributions(
-    owner: str, given: dict[str, Any], rules: Mapping[str, Check]
-) -> dict[str, Distribution]:
+def distributions(owner: str, given: Record, rules: Mapping[str, Check]) -> dict[str, Distribution]:
     made = {}
     for name, value in given.items():
         with naming(owner, name):
@@ -64,40 +62,41 @@ def distributions(
 
 
 @dataclass
-class Drawn(Rows):
-    """The games of a batch of episodes. `real` has the drawn values that generate them."""
+class Drawn:
+    """The games of a batch of episodes. `told` and `hidden` have an array for each argument."""
 
     seed: int
     numbers: Ints
     problem: Problem
-    told: dict[str, Any]
-    hidden: dict[str, Any]
-    _by_row = ("numbers", "problem")
+    told: dict[str, Array]
+    hidden: dict[str, Array]
 
     @property
-    def real(self) -> dict[str, Any]:
+    def real(self) -> dict[str, Array]:
+        """The drawn values that generate the episodes."""
         return self.told | self.hidden
 
     def draws(self, role: Role) -> Draws:
         return Draws(episode_keys(self.seed, self.numbers, role))
 
-    def groups(self, mixed: Collection[str] = ()) -> Iterator[tuple[Ints, "Drawn"]]:
+    def at(self, rows: Index, mixed: Collection[str] = ()) -> "Drawn":
+        """Some episodes, which were told the same but for any arguments that are `mixed`."""
+        told, hidden = ({k: v[rows] for k, v in x.items()} for x in (self.told, self.hidden))
+        each = {name: values for name, values in told.items() if name in mixed}
+        shared = {name: values[0] for name, values in told.items() if name not in mixed}
+        shared |= {name: each[name].max() for name in SIZES if name in each}
+        problem = self.problem.largest_game.with_arguments(shared, each)
+        return Drawn(self.seed, self.numbers[rows], problem, told, hidden)
+
+    def groups(self, mixed: Collection[str] = ()) -> Iterator[Ints]:
         """The rows that were told the same, but for any arguments that may be `mixed`."""
-        names = [name for name in self.told if name not in mixed]
-        if not names:
-            yield np.arange(len(self.numbers)), self
+        keys = [values for name, values in self.told.items() if name not in mixed]
+        if not keys:
+            yield np.arange(len(self.numbers))
             return
-        group = np.zeros(1, np.int64)
-        if len(self.numbers) > 1:
-            keys = np.column_stack([self.told[name] for name in names])
-            group = np.unique(keys, axis=0, return_inverse=True)[1].ravel()
+        group = np.unique(np.column_stack(keys), axis=0, return_inverse=True)[1].ravel()
         for number in range(group.max() + 1):
-            rows = np.flatnonzero(group == number)
-            told, hidden = ({k: v[rows] for k, v in x.items()} for x in (self.told, self.hidden))
-            problem = self.problem._frame._told({name: told[name][0] for name in names})
-            problem = problem._mixing({k: v for k, v in told.items() if k not in names})
-            numbers = self.numbers[rows]
-            yield rows, replace(self, numbers=numbers, problem=problem, told=told, hidden=hidden)
+            yield np.flatnonzero(group == number)
 
 
 @dataclass(frozen=True)
@@ -107,8 +106,8 @@ class Tasks:
     vary: dict[str, Distribution] = field(default_factory=dict)
     hidden: dict[str, Distribution] = field(default_factory=dict)
 
-    def largest(self, name: str, stated: Any) -> Any:
-        return self.vary[name].high if name in self.vary else stated
+    def largest(self, name: str, stated: _Number) -> _Number:
+        return cast(_Number, self.vary[name].high) if name in self.vary else stated
 
     def require_room(self, problem: Problem, n_initial: int) -> None:
         shortest = self.vary["horizon"].low if "horizon" in self.vary else problem.horizon
@@ -119,13 +118,13 @@ class Tasks:
             )
         checks.integer("n_initial (with candidates)", n_initial, 0, problem.n_actions)
 
-    def draw(self, frame: Problem, seed: int, numbers: Ints) -> Drawn:
+    def draw(self, largest: Problem, seed: int, numbers: Ints) -> Drawn:
         told = _draw(self.vary, seed, numbers, Role.TOLD)
         hidden = _draw(self.hidden, seed, numbers, Role.HIDDEN)
-        return Drawn(seed, numbers, frame._mixing(told), told, hidden)
+        return Drawn(seed, numbers, largest.with_arguments({}, told), told, hidden)
 
 
-def _draw(wanted: dict[str, Distribution], seed: int, numbers: Ints, role: Role) -> dict[str, Any]:
+def _draw(wanted: dict[str, Distribution], seed: int, numbers: Ints, role: Role) -> Record:
     if not wanted:
         return {}
     uniforms = Draws(episode_keys(seed, numbers, role)).uniform(len(_STREAMS))

@@ -1,38 +1,42 @@
 """What is hidden from a player: how an episode is drawn, and what a play returns."""
 
 from abc import ABC, abstractmethod
-from typing import Any
 
-from gp_bandit_envs.arrays import Actions, Floats
+from gp_bandit_envs.arrays import ALL, Actions, Floats, Index, Observations
 from gp_bandit_envs.core.problem import Problem
-from gp_bandit_envs.core.rows import Rows
 from gp_bandit_envs.core.tasks import Drawn, Tasks
-from gp_bandit_envs.numerics.streams import Role
-
-ALL = slice(None)
+from gp_bandit_envs.rendering.scene import Scene
 
 
-class Episodes(Rows, ABC):
+class Episodes(ABC):
     """The truths of a batch of episodes that advance together. Arrays have one entry for each."""
 
-    optimum: Floats  # the best mean, or the supremum
+    optimum: Floats  # this round's best mean, or the supremum
+    context: Observations | None = None  # this round's, which the player is shown
 
     @abstractmethod
     def play(self, actions: Actions) -> tuple[Floats, Floats]:
         """For checked actions, the values that the player sees and the true ones behind them."""
 
+    def end_round(self) -> None:  # noqa: B027
+        """Follows the scoring of each round. A truth that changes does so here."""
+
     @abstractmethod
     def best_actions(self) -> Actions: ...
 
     @abstractmethod
-    def chosen(self, rows: Any = ALL) -> Floats:
+    def chosen(self, rows: Index = ALL) -> Floats:
         """The true value of what has the highest posterior mean."""
 
-    def shortfall(self, true_values: Floats) -> Floats:
-        return self.optimum - true_values
+    def shortfall(self, true_values: Floats, rows: Index = ALL) -> Floats:
+        return self.optimum[rows] - true_values
 
-    def opportunity_cost(self) -> Floats:
-        return self.shortfall(self.chosen())
+    def opportunity_cost(self, rows: Index = ALL) -> Floats:
+        return self.shortfall(self.chosen(rows), rows)
+
+    @abstractmethod
+    def revealed(self, scene: Scene, regret: float | None) -> Scene:
+        """A picture of the first episode, with its truth added."""
 
 
 class Truth(ABC):
@@ -53,12 +57,6 @@ class Truth(ABC):
         """What, if anything, keeps the episodes from following the stated prior and noise."""
         return "a hidden truth" if self.tasks.hidden else None
 
-    def initial_actions(self, drawn: Drawn) -> list[Actions]:
-        """The plays of the rounds that the environment plays itself."""
-        count, n_actions = getattr(self.problem, "n_initial", 0), self.problem.n_actions
-        if not count:
-            return []
-        draws = drawn.draws(Role.INITIAL)
-        if n_actions is None:
-            return [draws.uniform(*self.problem.action_shape) for _ in range(count)]
-        return list(draws.uniform(n_actions).argsort(axis=1)[:, :count].T.copy())
+    def goal_with_expected_regret(self) -> type:
+        """The goal that pays each value, and has `expected_regret` as a further measure."""
+        raise ValueError("expected_regret is measured on independent arms, and not on the GP.")

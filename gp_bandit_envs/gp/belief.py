@@ -5,11 +5,13 @@ jitter, that survives repeats and tight clusters, where an inverse gives negativ
 """
 
 import math
+from collections.abc import Collection
+from functools import cached_property
 
 import numpy as np
 
 from gp_bandit_envs.arrays import Actions, Bools, Floats, Ints
-from gp_bandit_envs.core.belief import NormalBelief, restore_ties
+from gp_bandit_envs.core.belief import CannotPlay, NormalBelief, restore_ties
 from gp_bandit_envs.gp.gradients import Gradients
 from gp_bandit_envs.gp.joint import JointPrior, joint_prior
 from gp_bandit_envs.gp.points import MAX_JOINT_CANDIDATES
@@ -19,48 +21,46 @@ from gp_bandit_envs.numerics.streams import Draws
 
 JITTER = 1e-10
 _LOWEST = -1e300
+MARGINAL = {"incumbent", "quantile"}
+_JOINT = {"draw", "knowledge_gradient", "joint_prior"}
 
 
 class GPBelief(NormalBelief):
     """`best` is the highest posterior mean of a played point: without noise, the best value.
 
-    If the problem differs between episodes, only `update`, `mean`, `sd` and `best` hold.
+    Where the kernel or the noise differs between episodes, only what is MARGINAL holds.
     """
 
-    _by_row = (
-        "best", "best_point", "_counts", "_jitter", "_noise", "_points", "_values", "_factor",
-        "_surprises", "_loadings",
-    )  # fmt: skip
-    _by_column = ("played", "mean", "sd", "_variance")
     _explained: tuple[Floats, ...] = ()
     _joint: JointPrior | None = None
 
     def __init__(self, problem: Process, count: int, watched: Floats) -> None:
         self.problem = problem
         self.watched = np.array(watched, order="C")
-        self.scale, self.noise_sd = math.sqrt(problem.kernel.variance), problem.noise_sd
+        self.scale, self.noise_sd = math.sqrt(problem.kernel.variance), problem.noises()
+        self.repeats_pay = problem.repeats_pay
         self.seen = 0
         self._counts = np.zeros(count, np.int64)  # `seen` for each episode, should they differ
         self.best = np.full(count, -math.inf)
         self.best_point = np.zeros((count, problem.dim))
         self.played: Bools = np.zeros((len(watched), count), np.bool_)
-        self._jitter = np.full(count, JITTER * problem._variances())
-        self._noise = np.full(count, np.square(problem._of("noise_sd")))
-        everywhere = np.repeat(self.watched[None], count if problem._each else 1, axis=0)
+        self._jitter = np.full(count, JITTER * problem.variances())
+        self._noise = np.full(count, np.square(problem.noises()))
+        everywhere = np.repeat(self.watched[None], count if problem.kernel_arguments else 1, axis=0)
         self._variance = np.empty((len(watched), count))
-        self._variance.T[:] = problem._covariance(everywhere, everywhere)
+        self._variance.T[:] = problem.covariance(everywhere, everywhere)
         self.mean = np.repeat(problem.mean_at(self.watched)[:, None], count, axis=1)
         self.sd = np.sqrt(np.maximum(self._variance, 0))
         self.prior_sd: Floats = self.sd[:, 0].copy()
         self.prior_level = float(self.mean[:, 0].mean())
         # Slots that end apart swap episodes, so their arrays must never need to grow.
-        room = problem.horizon + 1 if "horizon" in problem._each else min(problem.horizon, 32)
+        room = min(problem.horizon, 32) if problem.horizons is None else problem.horizon + 1
         # Rounds not yet played hold a watched point, since a user's kernel knows no others.
         self._points = np.tile(self.watched[0], (count, room, 1))
         self._values = np.zeros((count, room))
         self._factor = np.zeros((count, room, room))
         self._surprises = np.zeros((count, room))  # L⁻¹ (values − prior mean)
-        self._loadings = np.zeros((count, room, len(watched)))  # L⁻¹ k(played, watched)
+        self.loadings = np.zeros((count, room, len(watched)))  # L⁻¹ k(played, watched)
 
     @property
     def values(self) -> Floats:
@@ -72,6 +72,17 @@ class GPBelief(NormalBelief):
         """The points played, as (episodes, plays, dim)."""
         return self._points[:, : self.seen]
 
+    @cached_property
+    def can_climb(self) -> bool:
+        """Whether a better point may lie between the watched ones."""
+        problem = self.problem
+        return problem.candidates is None and problem.kernel.peaks(problem.dim) is None
+
+    @cached_property
+    def search_unit(self) -> Floats:
+        """For each axis, the distance in which a search measures its steps."""
+        return np.minimum(self.problem.kernel.scales(self.problem.dim), 0.5)
+
     @property
     def incumbent(self) -> Floats:
         """`best`, or before any play the highest prior mean."""
@@ -79,17 +90,17 @@ class GPBelief(NormalBelief):
 
     def update(self, actions: Actions, values: Floats) -> None:
         problem, seen = self.problem, int(self._counts.max())
-        points, episodes = problem.points(actions), np.arange(len(values))
+        points, episodes = problem.coordinates(actions), np.arange(len(values))
         residuals = values - problem.mean_at(points)
         if seen == self._points.shape[1]:
             self._grow(seen)
         self._points[episodes, self._counts] = points
         self._values[episodes, self._counts] = values
-        with_played = problem._covariance(points[:, None], self._points[:, : seen + 1])
-        with_watched = problem._covariance(points[:, None], self.watched[None])
+        with_played = problem.covariance(points[:, None], self._points[:, : seen + 1])
+        with_watched = problem.covariance(points[:, None], self.watched[None])
         _extend(
             np.ascontiguousarray(with_played), np.ascontiguousarray(with_watched), residuals,
-            self._counts, self._jitter, self._noise, self._factor, self._surprises, self._loadings,
+            self._counts, self._jitter, self._noise, self._factor, self._surprises, self.loadings,
             self.mean, self._variance, self.sd,
         )  # fmt: skip
         _mark_played(self.watched, points, self.played)
@@ -109,7 +120,7 @@ class GPBelief(NormalBelief):
             _extend(
                 cov[t : t + 1], cov[t : t + 1, :1].copy(), residuals[t : t + 1], made._counts,
                 made._jitter, made._noise / repeats[t], made._factor, made._surprises,
-                made._loadings, made.mean, made._variance, made.sd,
+                made.loadings, made.mean, made._variance, made.sd,
             )  # fmt: skip
             made._counts += 1
         made.seen = count
@@ -126,7 +137,7 @@ class GPBelief(NormalBelief):
         self._values = np.pad(self._values, [(0, 0), (0, more)])
         self._factor = np.pad(self._factor, [(0, 0), (0, more), (0, more)])
         self._surprises = np.pad(self._surprises, [(0, 0), (0, more)])
-        self._loadings = np.pad(self._loadings, [(0, 0), (0, more), (0, 0)])
+        self.loadings = np.pad(self.loadings, [(0, 0), (0, more), (0, 0)])
 
     def predict(self, rows: Ints, points: Floats) -> tuple[Floats, Floats]:
         """The mean and sd of episode rows[i] at points[i], which need not be watched."""
@@ -147,22 +158,23 @@ class GPBelief(NormalBelief):
         mean = self.problem.mean_at(points) + self._surprises[episode, :seen] @ loadings
         return mean, kernel(points, points) - loadings.T @ loadings
 
-    def _require_joint(self, name: str) -> None:
-        if len(self.watched) > MAX_JOINT_CANDIDATES:
-            raise ValueError(
-                f"{name} needs the covariance of all candidates, so it takes at most "
-                f"{MAX_JOINT_CANDIDATES:,} of them, not {len(self.watched):,}."
+    def require(self, needs: Collection[str]) -> None:
+        super().require(needs)
+        if _JOINT & {*needs} and len(self.watched) > MAX_JOINT_CANDIDATES:
+            raise CannotPlay(
+                "it needs the covariance of all candidates, so it takes at most "
+                f"{MAX_JOINT_CANDIDATES:,} of them, not {len(self.watched):,}"
             )
 
-    def _prior(self) -> JointPrior:
-        self._require_joint("This rule")
+    def joint_prior(self) -> JointPrior:
+        self.require(_JOINT)
         if self._joint is None:
             self._joint = joint_prior(self.problem.kernel, self.watched)
         return self._joint
 
     def draw(self, draws: Draws) -> Floats:
         """Matheron's rule: a prior draw, corrected by how it misses the played points."""
-        sds, vectors = self._prior().spectrum
+        sds, vectors = self.joint_prior().spectrum
         (size, count), seen = self.mean.shape, self.seen
         z = draws.normal(size + seen)
         weights = z[:, :size] @ vectors
@@ -177,7 +189,7 @@ class GPBelief(NormalBelief):
             at_played = explained @ weights[:, :, None] + axes @ own.swapaxes(1, 2)
             for e in range(count):
                 _solve(self._factor[e], at_played[e])
-            found -= (at_played.swapaxes(1, 2) @ self._loadings[:, :seen])[:, 0]
+            found -= (at_played.swapaxes(1, 2) @ self.loadings[:, :seen])[:, 0]
         return np.asarray(self.mean + found.T)
 
     def _explained_so_far(self, sds: Floats, vectors: Floats) -> Floats:
@@ -187,17 +199,17 @@ class GPBelief(NormalBelief):
             self._explained += (cov @ vectors / sds,)
         return np.stack(self._explained, axis=1)
 
-    def _gradients(self) -> Gradients:
+    def gradients(self) -> Gradients:
         # The best exact value counts too, and its point may not be watched.
         known = np.full(len(self.best), -math.inf) if self.noise_sd else self.best
         return Gradients(
-            self._prior(), self._loadings[:, : self.seen], self.mean, self.sd, self.noise_sd,
-            np.maximum(known, self.mean.min() - 50 * self.scale),
+            self.joint_prior(), self.loadings[:, : self.seen], self.mean, self.sd,
+            self.problem.noise_sd, np.maximum(known, self.mean.min() - 50 * self.scale),
         )  # fmt: skip
 
     def log_knowledge_gradient(self) -> Floats:
         log_nu = np.empty_like(self.mean)
-        self._gradients().write_exact(np.ones(log_nu.shape, np.bool_), log_nu)
+        self.gradients().write_exact(np.ones(log_nu.shape, np.bool_), log_nu)
         return log_nu
 
     def uncertain_sd(self) -> Floats:
@@ -205,21 +217,23 @@ class GPBelief(NormalBelief):
             return self.sd
         return np.where(self.played | (self.sd < 1e-4 * self.prior_sd[:, None]), 0.0, self.sd)
 
-    def _actions(self, rows: Ints) -> Actions:
+    def actions_at(self, rows: Ints) -> Actions:
         return self.watched[rows] if self.problem.candidates is None else rows
 
-    def _opening(self) -> int | None:
+    def opening_row(self) -> int | None:
         if self.seen or max(np.ptp(self.mean[:, 0]), np.ptp(self.prior_sd)) > 1e-9 * self.scale:
             return None
         return int(np.argmin(((self.watched - 0.5) ** 2).sum(axis=1)))
 
-    def _floats_per_episode(self) -> int:
+    def floats_per_episode(self) -> int:
         return (self.problem.horizon + 10) * (self.problem.horizon + len(self.watched))
 
-    def _overrule(self, scores: Floats, unit: float | None = None) -> Floats:
+    def mask_scores(self, scores: Floats, unit: float | None = None) -> Floats:
         """Unless repeats pay, no point is played twice while an unplayed one is left."""
         scores = np.maximum(scores, _LOWEST)
-        if not self.problem._repeats_pay:
+        if (noises := self.problem.noise_sds) is not None and self.problem.goal != "total":
+            scores[self.played & ~self.played.all(axis=0) & (noises == 0)] = -math.inf
+        elif not self.repeats_pay:
             scores[self.played & ~self.played.all(axis=0)] = -math.inf
         return restore_ties(scores, self.scale if unit is None else unit)
 

@@ -27,17 +27,17 @@ class WithCategories(Stationary):
     def correlation(self, r2: Floats) -> Floats:
         return self.family.correlation(r2)
 
-    def _step(self, axis: int, a: Floats, b: Floats) -> Floats:
-        step = super()._step(axis, a, b)
+    def axis_step(self, axis: int, a: Floats, b: Floats) -> Floats:
+        step = super().axis_step(axis, a, b)
         return np.sign(step) if axis in self.categorical else step
 
-    def _is_users(self) -> bool:
-        return self.family._is_users()
+    def is_users(self) -> bool:
+        return self.family.is_users()
 
-    def _is_coarse(self, axis: int) -> bool:
+    def is_coarse(self, axis: int) -> bool:
         return axis in self.coarse
 
-    def _replaced_by(self, other: Kernel) -> Kernel:
+    def replaced_by(self, other: Kernel) -> Kernel:
         if isinstance(other, WithCategories) or not (
             self.categorical or isinstance(other, Stationary)
         ):
@@ -48,7 +48,7 @@ class WithCategories(Stationary):
             )
         return replace(
             self,
-            family=other._with(1.0, 1.0),
+            family=other.changed(1.0, 1.0),
             lengthscale=other.lengthscale,
             variance=other.variance,
         )

@@ -71,7 +71,7 @@ class GPMaxBanditEnv(BanditEnv):
         truth: Mapping[str, Any] | None = None,
         **unknown: Any,
     ) -> None:
-        self._refuse(unknown)
+        self.refuse_unknown(unknown)
         dim = checks.integer("dim", dim, 1, MAX_DIM)
         horizon = checks.integer("horizon", horizon, 1, MAX_HORIZON)
         scoring = _goal(goal, reward)
@@ -108,10 +108,10 @@ class GPMaxBanditEnv(BanditEnv):
 
     def function(self, points: ArrayLike) -> Floats:
         """The current episode's function on an (n, dim) array. It uses up no round."""
-        episodes, problem = self._current().episodes, self.problem
+        episodes, problem = self.score().episodes, self.problem
         assert isinstance(episodes, GPEpisodes)
         assert isinstance(problem, GPProblem)
-        return episodes.function(checked_points("points", points, problem.dim), self._row)
+        return episodes.function(checked_points("points", points, problem.dim), self.row)
 
 
 def _goal(name: str, reward: str) -> type[Goal]:

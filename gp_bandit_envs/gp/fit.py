@@ -55,7 +55,7 @@ def known_noise(sd: float) -> Prior:
 
 def log_priors(family: Stationary, dim: int, noise: Prior) -> tuple[Floats, Floats, Floats]:
     """The means, sds and bounds of the logarithms of the length scales, variance and noise."""
-    rows = [_COARSE_SCALE if family._is_coarse(i) else _LENGTHSCALE for i in range(dim)]
+    rows = [_COARSE_SCALE if family.is_coarse(i) else _LENGTHSCALE for i in range(dim)]
     medians, widths, *bounds = np.transpose([*rows, _VARIANCE, noise])
     centre = np.log(medians) + np.append(np.full(dim, math.log(dim) / 2), [0, 0])
     return centre, widths, np.log(bounds).T
@@ -80,7 +80,9 @@ def fit(
     count, dim = points.shape
     repeats = repeats or Repeats(np.ones(count, np.int64), 0.0)
     centre, widths, limits = log_priors(family, dim, noise)
-    squares = np.stack([family._step(i, points[:, None], points) ** 2 for i in range(dim)], axis=-1)
+    squares = np.stack(
+        [family.axis_step(i, points[:, None], points) ** 2 for i in range(dim)], axis=-1
+    )
 
     def loss(logs: Floats) -> tuple[float, Floats]:
         evidence, slopes, _ = _log_evidence(family, squares, values, repeats, logs)
@@ -101,7 +103,7 @@ def fit(
         logs = min(found, key=lambda result: result[1])[0]
         mean = _log_evidence(family, squares, values, repeats, logs)[2]
     *scales, variance, noise_sd = np.exp(logs).tolist()
-    return Fit(family._with(tuple(scales), variance), mean, noise_sd)
+    return Fit(family.changed(tuple(scales), variance), mean, noise_sd)
 
 
 def _log_evidence(

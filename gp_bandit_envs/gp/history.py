@@ -1,23 +1,19 @@
 """What looks best at the end of a GP episode, judged by the stated prior."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from gp_bandit_envs.arrays import Floats, Ints
+from gp_bandit_envs.arrays import Bools, Floats, Index, Ints
 from gp_bandit_envs.core.belief import restore_ties
-from gp_bandit_envs.core.rows import Rows
 from gp_bandit_envs.gp.belief import JITTER
 from gp_bandit_envs.gp.process import Process
 from gp_bandit_envs.gp.search import Functions
 from gp_bandit_envs.numerics.jit import compiled_in_place
 
 
-class History(Rows):
+class History:
     """The plays of a batch. It solves for a posterior mean only when asked, which is seldom."""
-
-    _by_row = ("_counts", "_plays")
 
     def __init__(self, problem: Process, count: int) -> None:
         self._problem, self._counts = problem, np.zeros(count, np.int64)
@@ -27,7 +23,7 @@ class History(Rows):
     def add(self, points: Floats, values: Floats, true_values: Floats) -> None:
         _add(self._plays, self._counts, points, values, true_values)
 
-    def chosen(self, rows: Any, functions: Functions) -> Floats:
+    def chosen(self, rows: Index, functions: Functions) -> Floats:
         """The true value of the leader, averaged over candidates that tie.
 
         With noise it is the candidate, or on the cube the played point, with the highest posterior
@@ -36,14 +32,14 @@ class History(Rows):
         problem, rows = self._problem, np.arange(len(self._counts))[rows]
         plays = self._plays[rows, : self._counts[rows].max()]
         is_played = np.arange(plays.shape[1]) < self._counts[rows, None]
-        noise = np.full(len(self._counts), np.square(problem._of("noise_sd")))[rows]
+        noise = np.full(len(self._counts), np.square(problem.noises()))[rows]
         looks, true_values = plays[..., -2].copy(), plays[..., -1]
         if noise.any():
             weights = self._weights(rows, plays, is_played, noise)
             looks -= noise[:, None] * weights
         chosen = true_values[np.arange(len(rows)), np.where(is_played, looks, -math.inf).argmax(1)]
         if noise.any() and (candidates := problem.candidates) is not None:
-            cov = problem._covariance(plays[:, :, None, :-2], candidates[None, None], rows)
+            cov = problem.covariance(plays[:, :, None, :-2], candidates[None, None], rows)
             means = problem.mean_at(candidates) + np.einsum("et,etc->ec", weights, cov)
             means = restore_ties(means.T, math.sqrt(problem.kernel.variance)).T
             own, leaders = np.nonzero(means == means.max(axis=1, keepdims=True))
@@ -51,15 +47,15 @@ class History(Rows):
             chosen = np.where(noise > 0, totals / np.bincount(own), chosen)
         return np.asarray(chosen)
 
-    def _weights(self, rows: Any, plays: Floats, is_played: Any, noise: Floats) -> Floats:
+    def _weights(self, rows: Ints, plays: Floats, is_played: Bools, noise: Floats) -> Floats:
         """(K + σε² I)⁻¹ (values − prior mean), with 0 for the rounds not played."""
         problem = self._problem
         # The first point stands in for rounds not played: a user's kernel knows only candidates.
         plays[..., :-2] = np.where(is_played[..., None], plays[..., :-2], plays[:, :1, :-2])
         points = plays[..., :-2]
-        cov = problem._covariance(points[:, :, None], points[:, None], rows)
+        cov = problem.covariance(points[:, :, None], points[:, None], rows)
         cov = cov * (is_played[:, :, None] & is_played[:, None])
-        nugget = noise + JITTER * np.full(len(self._counts), problem._variances())[rows]
+        nugget = noise + JITTER * np.full(len(self._counts), problem.variances())[rows]
         cov += nugget[:, None, None] * np.eye(plays.shape[1])
         prior = problem.mean_at(points.reshape(-1, problem.dim)).reshape(is_played.shape)
         residuals = (plays[..., -2] - prior) * is_played

@@ -41,7 +41,7 @@ class JointPrior:
 
 def joint_prior(kernel: Kernel, points: Floats) -> JointPrior:
     """A user's kernel may depend on more than its fields, so its covariances join the key."""
-    own = kernel(points, points).tobytes() if kernel._is_users() else b""
+    own = kernel(points, points).tobytes() if kernel.is_users() else b""
     return _remembered(kernel, points.tobytes(), points.shape[1], hashlib.sha256(own).digest())
 
 

@@ -1,8 +1,9 @@
 """What a kernel is."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from gp_bandit_envs.gp.samplers.base import Sampler
 from gp_bandit_envs.gp.samplers.features import Features, strata
 
 SHORTEST, LONGEST = 1e-3, 1e3
+Scales = float | tuple[float, ...]  # one, or one per axis
 _BUILT_IN = "gp_bandit_envs.gp.kernels"
 
 
@@ -30,30 +32,32 @@ class Kernel(ABC):
         kind = name.lower() if module == _BUILT_IN else f"{module}.{name}"
         vars(self).update(variance=variance, _kind=kind)
 
-    def _alters_a_built_in(self) -> bool:
+    def alters_a_built_in(self) -> bool:
         own, *bases = (kind.__module__ for kind in type(self).__mro__)
         return own != _BUILT_IN and _BUILT_IN in bases
 
-    def _is_users(self) -> bool:
+    def is_users(self) -> bool:
         return type(self).__module__ != _BUILT_IN
 
-    def _described(self) -> str:
-        """For records. Release 0.1.0 stored a subclass of a built-in kernel by its name alone."""
-        return type(self).__qualname__ if self._alters_a_built_in() else repr(self)
+    def recorded_as(self) -> str:
+        """A subclass of a built-in kernel may have any state, so only its name is recorded."""
+        return type(self).__qualname__ if self.alters_a_built_in() else repr(self)
 
     @abstractmethod
     def formula(self, a: Floats, b: Floats) -> Floats:
         """k(a, b), for arrays that broadcast and have a point along their last axis."""
 
-    def _with(self, lengthscale: Any = None, variance: Any = None) -> Self:
+    def changed(self, lengthscale: Scales | None = None, variance: float | None = None) -> Self:
         """A copy with whichever of these are given, and apply to it."""
         return self if variance is None else replace(self, variance=variance)
 
-    def _replaced_by(self, other: "Kernel") -> "Kernel":
+    def replaced_by(self, other: "Kernel") -> "Kernel":
         """Another kernel for the same axes."""
         return other
 
-    def _formula(self, a: Floats, b: Floats, scales: list[Any], variance: Any) -> Floats:
+    def formula_with(
+        self, a: Floats, b: Floats, scales: Sequence[float | Floats], variance: float | Floats
+    ) -> Floats:
         """`formula` with another length scale per axis and variance, which may be arrays."""
         return np.asarray(self.formula(a, b) * (variance / self.variance))
 
@@ -62,10 +66,6 @@ class Kernel(ABC):
         if a.ndim != 2 or b.ndim != 2 or a.shape[1] != b.shape[1]:
             raise ValueError(f"A kernel takes (m, dim) and (n, dim), not {a.shape} and {b.shape}.")
         return np.ascontiguousarray(self.formula(a[:, None], b[None]))
-
-    def paired(self, a: Floats, b: Floats) -> Floats:
-        """k(a[i], b[i]) for each row i."""
-        return self.formula(np.asarray(a, np.float64), np.asarray(b, np.float64))
 
     def sampler(self, dim: int) -> Sampler | None:
         """A way to draw functions on the cube. Without one, the game needs candidates."""
@@ -83,7 +83,7 @@ class Kernel(ABC):
         """(L, α) such that |k(x, x) − k(x, y)| ≤ L ‖x − y‖^α in the sup-norm."""
         raise ValueError("kernel is your own, so its Hölder constants are not known.")
 
-    def _require_dim(self, dim: int) -> None:
+    def require_dim(self, dim: int) -> None:
         self.scales(dim)  # refuses a wrong number of length scales
 
 
@@ -94,7 +94,7 @@ class Stationary(Kernel):
     A subclass adds `correlation`, and `frequencies` if it is to be played without candidates.
     """
 
-    lengthscale: float | tuple[float, ...] = 0.1
+    lengthscale: Scales = 0.1
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -109,31 +109,34 @@ class Stationary(Kernel):
         """The sizes that an angular frequency from the kernel's spectrum exceeds so often."""
         return None
 
-    def _rarest_frequency(self, dim: int) -> float:
+    def rarest_frequency(self, dim: int) -> float:
         return 1e-12
 
-    def _with(self, lengthscale: Any = None, variance: Any = None) -> Self:
-        kernel = super()._with(variance=variance)
+    def changed(self, lengthscale: Scales | None = None, variance: float | None = None) -> Self:
+        kernel = super().changed(variance=variance)
         return kernel if lengthscale is None else replace(kernel, lengthscale=lengthscale)
 
     def formula(self, a: Floats, b: Floats) -> Floats:
-        return self._formula(a, b, self.scales(a.shape[-1]).tolist(), self.variance)
+        return self.formula_with(a, b, self.scales(a.shape[-1]).tolist(), self.variance)
 
-    def _is_coarse(self, axis: int) -> bool:
+    def is_coarse(self, axis: int) -> bool:
         return False
 
-    def _step(self, axis: int, a: Floats, b: Floats) -> Floats:
+    def axis_step(self, axis: int, a: Floats, b: Floats) -> Floats:
         """How far apart points are along an axis, give or take the sign."""
         return a[..., axis] - b[..., axis]
 
-    def _formula(self, a: Floats, b: Floats, scales: list[Any], variance: Any) -> Floats:
-        r2: Any = None
+    def formula_with(
+        self, a: Floats, b: Floats, scales: Sequence[float | Floats], variance: float | Floats
+    ) -> Floats:
+        r2: Floats | None = None
         # Axis by axis and in place, since numpy is slow along a short last axis.
         for axis, scale in enumerate(scales):
-            step = self._step(axis, a, b)
+            step = self.axis_step(axis, a, b)
             step *= 1 / scale
             step *= step
             r2 = step if r2 is None else np.add(r2, step, out=r2)
+        assert r2 is not None
         return np.asarray(variance * self.correlation(r2))
 
     def scales(self, dim: int) -> Floats:
@@ -142,6 +145,6 @@ class Stationary(Kernel):
         return np.full(dim, self.lengthscale)
 
     def sampler(self, dim: int) -> Sampler | None:
-        chances, shares = strata(self._rarest_frequency(dim))
+        chances, shares = strata(self.rarest_frequency(dim))
         sizes = self.frequencies(dim, chances)
         return None if sizes is None else Features(sizes, self.variance * shares, self.scales(dim))

@@ -18,8 +18,8 @@ def stated_kernel(
 ) -> Kernel:
     made = _kernel(given, lengthscale, variance, dim, horizon)
     # A subclass of a built-in kernel may have another formula, so its sampler cannot serve.
-    if isinstance(made, Kernel) and not made._alters_a_built_in():
-        made._require_dim(dim)
+    if isinstance(made, Kernel) and not made.alters_a_built_in():
+        made.require_dim(dim)
         if type(made) in BUILT_IN.values() or made.sampler(dim) is not None:
             return made
     return _tabulated(made, points)
@@ -33,7 +33,7 @@ def other_kernel(given: Any, problem: Process) -> Kernel:
         if issubclass(BUILT_IN[checks.one_of("kernel", given, BUILT_IN)], Stationary):
             lengthscale = getattr(stated, "lengthscale", lengthscale)
     sizes = (problem.dim, problem.horizon, problem.candidates)
-    return stated._replaced_by(stated_kernel(given, lengthscale, variance, *sizes))
+    return stated.replaced_by(stated_kernel(given, lengthscale, variance, *sizes))
 
 
 def require_lengthscale(kernels: Sequence[Kernel]) -> None:

@@ -35,7 +35,7 @@ class _Matern(Stationary):
         nu = self.smoothness
         return np.sqrt(2 * nu * (1 / betaincinv(nu, dim / 2, chances) - 1))
 
-    def _rarest_frequency(self, dim: int) -> float:
+    def rarest_frequency(self, dim: int) -> float:
         """The heavy tail is followed down to wavelengths of about 1e-5."""
         return float((1e-6 / max(self.scales(dim).max(), 0.1)) ** (2 * self.smoothness))
 
@@ -49,7 +49,7 @@ class RBF(_Matern):
     """variance × exp(−r²/2)"""
 
     smoothness = math.inf
-    _rarest_frequency = Stationary._rarest_frequency
+    rarest_frequency = Stationary.rarest_frequency
 
     def correlation(self, r2: Floats) -> Floats:
         return np.exp(r2 * -0.5)
@@ -110,11 +110,10 @@ class Brownian(Kernel):
     def sampler(self, dim: int) -> Sampler:
         return Midpoints(self.variance)
 
-    def _require_dim(self, dim: int) -> None:
+    def require_dim(self, dim: int) -> None:
         if dim != 1:
-            raise ValueError(
-                f"dim={dim} is not allowed: kernel={self._kind!r} exists only at dim=1."
-            )
+            name = type(self).__name__.lower()
+            raise ValueError(f"dim={dim} is not allowed: kernel={name!r} exists only at dim=1.")
 
 
 class Bridge(Brownian):
@@ -172,7 +171,7 @@ class Bumps(Kernel):
     def sampler(self, dim: int) -> Sampler:
         return BumpHeights(self._bump, self.peaks(dim), math.sqrt(self.variance), self.peak)
 
-    def _require_dim(self, dim: int) -> None:
+    def require_dim(self, dim: int) -> None:
         checks.integer("cells ** dim", self.cells**dim, 1, MAX_JOINT_CANDIDATES)
 
 

@@ -8,15 +8,15 @@ short ladder of samplers serves any distribution.
 import collections
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from gp_bandit_envs.arrays import Floats, Ints, Keys
+from gp_bandit_envs.arrays import Array, Floats, Ints, Keys, Record
+from gp_bandit_envs.core.copying import EpisodeCopy
 from gp_bandit_envs.core.distributions import Distribution
-from gp_bandit_envs.core.rows import Rows
 from gp_bandit_envs.gp.kernel import Kernel, Stationary
-from gp_bandit_envs.gp.samplers.base import Sampler
+from gp_bandit_envs.gp.samplers.base import ExactSampler, Sampler
 
 _MOST_LISTED = 8  # a list up to this long gets a sampler for each of its length scales
 
@@ -47,14 +47,14 @@ class Sources:
         for kernel, has_rungs in zip(kernels, self._has_rungs, strict=True):
             firsts.append(len(self.all))
             for rung in self._rungs if has_rungs and self._rungs is not None else [None]:
-                made = kernel._with(rung)
+                made = kernel.changed(rung)
                 sampler = made.sampler(dim)
                 assert sampler is not None
                 self.all.append(Source(made, sampler))
         self._firsts = np.array(firsts)
-        self._variances = np.array([kernel.variance for kernel in kernels])
+        self.variances = np.array([kernel.variance for kernel in kernels])
 
-    def draw(self, keys: Keys, real: dict[str, Any]) -> "Paths":
+    def draw(self, keys: Keys, real: Record) -> "Paths":
         """`real` has the drawn kernel numbers, length scales and variances, if any are drawn."""
         kernel = real.get("kernel", np.zeros(len(keys), np.int64))
         which, reach, gain = self._firsts[kernel], None, None
@@ -67,25 +67,28 @@ class Sources:
                 reach = np.where(stretches, np.minimum(self._rungs[rung] / scales, 1.0), 1.0)
             which = which + rung * stretches
         if "variance" in real:
-            gain = np.sqrt(real["variance"] / self._variances[kernel])
+            gain = np.sqrt(real["variance"] / self.variances[kernel])
         return Paths(self.all, keys, which, reach, gain)
 
 
-class Paths(Rows):
+class Paths:
     """Episode e is gain[e] × the draw of source which[e], on [0, reach[e]]^dim."""
 
-    _by_row = ("which", "reach", "gain")
-
     def __init__(
-        self, sources: list[Source], keys: Keys, which: Ints, reach: Any, gain: Any
+        self,
+        sources: list[Source],
+        keys: Keys,
+        which: Ints,
+        reach: Floats | None,
+        gain: Floats | None,
     ) -> None:
         self._sources, self.which, self.reach, self.gain = sources, which, reach, gain
-        self._draws: dict[int, Any] = {}  # for each source; episode e's is at row `_place[e]`
-        self._place = np.empty(len(keys), np.int64)
+        self.draws: dict[int, Array] = {}  # for each source; episode e's is at row `place[e]`
+        self.place = np.empty(len(keys), np.int64)
         self._free: dict[int, list[int]] = collections.defaultdict(list)
         for number, rows in self._by_source(which):
-            self._draws[number] = sources[number].sampler.draw(keys[rows])
-            self._place[rows] = np.arange(len(rows))
+            self.draws[number] = sources[number].sampler.draw(keys[rows])
+            self.place[rows] = np.arange(len(rows))
 
     def _by_source(self, which: Ints) -> Iterator[tuple[int, Ints]]:
         if len(self._sources) == 1:
@@ -94,39 +97,41 @@ class Paths(Rows):
         for number in np.flatnonzero(np.bincount(which)).tolist():
             yield number, (which == number).nonzero()[0]
 
-    def _store(self, number: int, draws: Any) -> list[int]:
+    def _store(self, number: int, draws: Array) -> list[int]:
         """Keep these in the places of finished episodes, or in new ones."""
-        free, pool = self._free[number], self._draws.get(number, draws[:0])
+        free, pool = self._free[number], self.draws.get(number, draws[:0])
         if len(free) < len(draws):
             more = len(draws) + len(pool) // 4
             free += range(len(pool), len(pool) + more)
             pool = np.concatenate([pool, np.empty((more, *pool.shape[1:]), pool.dtype)])
         places, free[-len(draws) :] = free[-len(draws) :], []
-        pool[places], self._draws[number] = draws, pool
+        pool[places], self.draws[number] = draws, pool
         return places
 
-    def _put(self, slots: Ints, other: Any, rows: Ints) -> None:
+    def copy_episodes(self, source: "Paths", copy: EpisodeCopy) -> None:
+        slots, rows = copy.slots, copy.rows
         for number, place in zip(
-            self.which[slots].tolist(), self._place[slots].tolist(), strict=True
+            self.which[slots].tolist(), self.place[slots].tolist(), strict=True
         ):
             self._free[number].append(place)
-        super()._put(slots, other, rows)
-        places = other._place[rows]
-        for number, own in self._by_source(other.which[rows]):
-            draws = other._draws[number].take(places[own], axis=0)
-            self._place[slots[own]] = self._store(number, draws)
+        for name in ("which", "reach", "gain"):
+            copy(getattr(self, name), getattr(source, name))
+        places = source.place[rows]
+        for number, own in self._by_source(source.which[rows]):
+            draws = source.draws[number].take(places[own], axis=0)
+            self.place[slots[own]] = self._store(number, draws)
 
     def evaluate(self, rows: Ints, points: Floats) -> Floats:
-        places = self._place[rows]
+        places = self.place[rows]
         if self.reach is not None:
             points = points * self.reach[rows, None]
         if len(self._sources) == 1:
-            values = self._sources[0].sampler.evaluate(self._draws[0], places, points)
+            values = self._sources[0].sampler.evaluate(self.draws[0], places, points)
         else:
             values = np.empty(len(rows))
             for number, own in self._by_source(self.which[rows]):
                 sampler = self._sources[number].sampler
-                values[own] = sampler.evaluate(self._draws[number], places[own], points[own])
+                values[own] = sampler.evaluate(self.draws[number], places[own], points[own])
         return values if self.gain is None else values * self.gain[rows]
 
     def groups(self) -> Iterator[tuple[Source, Ints]]:
@@ -135,10 +140,10 @@ class Paths(Rows):
     def exact_peaks(self, rows: Ints) -> tuple[Floats, Floats]:
         """The highest points and values of one group, whose sampler can find them."""
         number = int(self.which[rows[0]])
-        sampler: Any = self._sources[number].sampler
-        draws = self._draws[number]
+        sampler = cast(ExactSampler, self._sources[number].sampler)
+        draws = self.draws[number]
         if self._free:  # then episodes have come and gone, and the draws are out of order
-            draws = draws[self._place[rows]]
+            draws = draws[self.place[rows]]
         if self.reach is None:
             points, values = sampler.peak(draws, np.ones(len(rows)))
         else:

@@ -1,23 +1,29 @@
 """What a player of the GP game may know, and how it sees the game."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, cast
+from typing import ClassVar, cast
 
 from numpy.typing import ArrayLike
 
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.arrays import Floats, Record
+from gp_bandit_envs.core.belief import Belief
 from gp_bandit_envs.core.observers import Observer
-from gp_bandit_envs.gp.belief import GPBelief
+from gp_bandit_envs.gp.belief import MARGINAL, GPBelief
+from gp_bandit_envs.gp.fitted import FittedBelief
+from gp_bandit_envs.gp.induction import optimal_value
+from gp_bandit_envs.gp.kernel import Stationary
 from gp_bandit_envs.gp.kernel_choice import other_kernel, require_lengthscale
+from gp_bandit_envs.gp.kernels import Matern52
 from gp_bandit_envs.gp.observers import Posterior, RelativePoints
 from gp_bandit_envs.gp.points import checked_candidates, even_grid, integer_root, sobol
 from gp_bandit_envs.gp.process import Process
 from gp_bandit_envs.rendering.scene import Scene
 
 MAX_DIM = 10
+_LEAST_HALF = 50  # of the points that an agent scores on a line
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -28,27 +34,44 @@ class GPProblem(Process):
     """
 
     family = "gp"
-    _title = "the GP game"
-    _assumable = ("candidates", "kernel", "lengthscale", "noise_sd")
-    _observers: ClassVar[dict[str, Any]] = {"posterior": Posterior, "relative": RelativePoints}
+    title = "the GP game"
+    assumable = ("candidates", "kernel", "lengthscale", "noise_sd", "fit")
+    observers: ClassVar[Mapping[str, type]] = {"posterior": Posterior, "relative": RelativePoints}
 
-    def belief(self, count: int, **assumed: Any) -> GPBelief:
-        own = assumed.pop("candidates", None)
-        believed = self._assuming(**assumed) if assumed else self
-        return GPBelief(believed, count, believed._search_set(own))
+    def belief(self, count: int) -> GPBelief:
+        return GPBelief(self, count, self.search_set())
 
-    def _assuming(
-        self, kernel: Any = None, lengthscale: Any = None, noise_sd: Any = None
-    ) -> "GPProblem":
-        believed = self.kernel if kernel is None else other_kernel(kernel, self)
-        if lengthscale is not None:
-            require_lengthscale([believed])
-            believed = believed._with(lengthscale)
-            believed._require_dim(self.dim)
-        noise_sd = self.noise_sd if noise_sd is None else checks.number("noise_sd", noise_sd, 0)
-        return replace(self, kernel=believed, noise_sd=noise_sd)
+    def assumed_belief(self, count: int, assumed: Record) -> Belief:
+        own, given = assumed.get("candidates"), assumed.get("kernel")
+        if assumed.get("fit"):
+            for name in assumed.keys() & {"lengthscale", "noise_sd"}:
+                raise ValueError(f"{name} cannot be given with fit=true, which learns it.")
+            # Nothing of the stated prior may count, not even in the choice of the points to score.
+            blank = replace(self, kernel=self.kernel.replaced_by(Matern52()), mean=0.0)
+            if not isinstance(family := other_kernel(given or "matern52", blank), Stationary):
+                raise ValueError(
+                    f"fit=true needs a kernel with length scales, not {checks.brief(given)}."
+                )
+            return FittedBelief(blank, count, blank.search_set(own), family)
+        kernel = self.kernel if given is None else other_kernel(given, self)
+        if "lengthscale" in assumed:
+            require_lengthscale([kernel])
+            kernel = kernel.changed(assumed["lengthscale"])
+            kernel.require_dim(self.dim)
+        noise_sd = checks.number("noise_sd", assumed.get("noise_sd", self.noise_sd), 0)
+        believed = replace(self, kernel=kernel, noise_sd=noise_sd)
+        return GPBelief(believed, count, believed.search_set(own))
 
-    def _search_set(self, own: ArrayLike | None = None) -> Floats:
+    def belief_mixes(self, used: Collection[str]) -> Collection[str]:
+        """On the cube the points to score follow from the kernel, and from a long horizon."""
+        if self.candidates is None:
+            return ("horizon",) * (self.dim > 1 or self.horizon <= _LEAST_HALF)
+        return ("horizon", "lengthscale", "noise_sd") if {*used} <= MARGINAL else ("horizon",)
+
+    def optimal_value(self) -> float:
+        return super().optimal_value() if self.candidates is None else optimal_value(self)
+
+    def search_set(self, own: ArrayLike | None = None) -> Floats:
         """The points that an agent scores: the candidates, or else its `own`, or a default."""
         if self.candidates is not None:
             if own is not None:
@@ -61,24 +84,24 @@ class GPProblem(Process):
         if (peaks := self.kernel.peaks(self.dim)) is not None:
             return peaks
         if self.dim == 1:
-            half = max(50, math.ceil(5 / self.kernel.scales(1)[0]), self.horizon)
+            half = max(_LEAST_HALF, math.ceil(5 / self.kernel.scales(1)[0]), self.horizon)
             return even_grid(2 * min(half, 1024) + 1, 1)
         return even_grid(33, 2) if self.dim == 2 else sobol(10, self.dim)
 
-    def _through(self, points: Floats) -> "GPProblem":
+    def through(self, points: Floats) -> "GPProblem":
         """The same game with these candidates."""
-        frame = self._largest and self._largest._through(points)
-        return self._changed(candidates=points.copy(), _largest=frame)
+        largest = self.drawn_from and self.drawn_from.through(points)
+        return replace(self, candidates=points.copy(), drawn_from=largest)
 
-    def _observer_at(self, points: Floats, kind: str, count: int) -> Observer:
+    def observer_at(self, points: Floats, kind: str, count: int) -> Observer:
         """For a policy that plays the cube through points of its own."""
-        observer = self._observers[kind](self._through(points), count)
+        observer = self.observers[kind](self.through(points), count)
         observer.belief.problem = self  # so that it takes any point as an action
         return cast(Observer, observer)
 
-    def _settings_that_fit(self, size: int, n: int | None, dim: int) -> Iterator[dict[str, Any]]:
+    def settings_that_fit(self, size: int, n: int | None, dim: int) -> Iterator[Record]:
         for axes in [dim] if n is None else [self.dim, *range(1, MAX_DIM + 1)]:
-            base: dict[str, Any] = {"dim": axes, "candidates": None}
+            base: Record = {"dim": axes, "candidates": None}
             if n is not None:
                 per_axis = integer_root(n, axes)
                 base["candidates"] = per_axis if per_axis**axes == n else f"<your {n} points>"
@@ -91,32 +114,26 @@ class GPProblem(Process):
             if size % (axes + 2) == 1 and size > 1:
                 yield base | {"observation": "history", "horizon": size // (axes + 2)}
 
-    def _prior_record(self) -> dict[str, Any]:
+    def prior_record(self) -> Record:
         added = {"noise_sd": self.noise_sd, "n_initial": self.n_initial}
         return {"kernel": self.kernel, "mean": self.mean} | {k: v for k, v in added.items() if v}
 
-    def _record(self) -> dict[str, Any]:
+    def record(self) -> Record:
         candidates = None if self.candidates is None else self.candidates.tolist()
-        return super()._record() | {"dim": self.dim, "candidates": candidates}
+        return super().record() | {"dim": self.dim, "candidates": candidates}
 
-    def _shown_belief(self) -> GPBelief:
+    def belief_to_draw(self) -> GPBelief:
         grid = even_grid({1: 401, 2: 51}.get(self.dim, 1), self.dim)
         return GPBelief(self, 1, grid if self.candidates is None else self.candidates)
 
-    def _scene(self, belief: Any, t: int, score: Any) -> Scene:
-        scene, values = super()._scene(belief, t, score), belief.values[0].copy()
+    def scene(self, belief: Belief, t: int) -> Scene:
+        belief = cast(GPBelief, belief.as_drawn())
+        scene, values = super().scene(belief, t), belief.values[0].copy()
         leader, title = None, scene.title
         if len(values):
             leader = int((belief.points[0] == belief.best_point[0]).all(axis=1).argmax())
             title += f", best {'estimate' if belief.noise_sd else 'value'} {belief.best[0]:.3g}"
-        if self.goal == "total" and score is not None and score.truth.tracks_regret:
-            title += f", regret {score.regret()[0]:.3g}"
+        points, played = belief.watched, belief.points[0]
         return replace(
-            scene,
-            title=title,
-            truth=score.episodes.function(belief.watched) if score and self.dim <= 2 else None,
-            points=belief.watched,
-            played=belief.points[0],
-            values=values,
-            leader=leader,
+            scene, title=title, points=points, played=played, values=values, leader=leader
         )

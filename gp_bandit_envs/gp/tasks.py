@@ -1,5 +1,6 @@
 """`vary` and `truth` on the GP."""
 
+from dataclasses import replace
 from typing import Any
 
 from gp_bandit_envs import checks
@@ -57,11 +58,12 @@ def gp_tasks(
             raise ValueError("horizon cannot vary with kernel='bumps', whose cells it sets.")
     tasks, frame = Tasks(drawn["vary"], drawn["truth"]), stated
     if tasks.vary:
-        frame = stated._changed(
+        frame = replace(
+            stated,
             horizon=tasks.largest("horizon", stated.horizon),
             noise_sd=float(tasks.largest("noise_sd", stated.noise_sd)),
             kernel=kernels["vary"][0],
-            _kernels=kernels["vary"],
-            _varies=given["vary"],
+            kernel_choices=kernels["vary"],
+            vary=given["vary"],
         )
     return frame, tasks, kernels["truth"]

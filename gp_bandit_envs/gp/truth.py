@@ -4,14 +4,15 @@ import functools
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
 
-from gp_bandit_envs.arrays import Actions, Floats, Ints, Keys
+from gp_bandit_envs.arrays import ALL, Actions, Floats, Index, Ints, Keys
 from gp_bandit_envs.core.plausibility import NoiseWatch
 from gp_bandit_envs.core.tasks import Drawn, Tasks
-from gp_bandit_envs.core.truth import ALL, Episodes, Truth
+from gp_bandit_envs.core.truth import Episodes, Truth
 from gp_bandit_envs.gp.history import History
 from gp_bandit_envs.gp.kernel import Kernel
 from gp_bandit_envs.gp.kernels import Matern12
@@ -23,6 +24,7 @@ from gp_bandit_envs.gp.search import Functions
 from gp_bandit_envs.gp.supremum import estimate_peaks, on_common_points
 from gp_bandit_envs.gp.user_functions import evaluate
 from gp_bandit_envs.numerics.streams import Role, normals_at
+from gp_bandit_envs.rendering.scene import Scene
 
 Peaks = tuple[Actions, Floats]  # each episode's best action, and its value
 _REMEMBERED = 2000  # episodes: an agent plays up to five batches before the next takes its turn
@@ -59,7 +61,7 @@ class GPTruth(Truth):
         return self.peaks(draws, drawn)[1].copy()
 
     def play(self, draws: Any, rows: Ints, actions: Actions) -> Floats:
-        return self.evaluate(draws, rows, self.problem.points(actions))
+        return self.evaluate(draws, rows, self.problem.coordinates(actions))
 
     def with_noise(
         self, actions: Actions, true_values: Floats, noise_sd: Floats, keys: Keys, rounds: Ints
@@ -187,10 +189,10 @@ class FixedObjective(GPTruth):
         return self._shift + self._scale * evaluate("function", self._function, points)
 
     def play(self, draws: None, rows: Ints, actions: Actions) -> Floats:
-        points = self.problem.points(actions)
+        points = self.problem.coordinates(actions)
         values = self.evaluate(draws, rows, points)
         if not isinstance(self._function, Objective):
-            self.problem._warn_if_implausible(actions, values)
+            self.problem.warn_if_implausible(actions, values)
             self._noise.check(points, values)
             if self._asks_twice:
                 self._asks_twice = False
@@ -211,13 +213,12 @@ class FixedObjective(GPTruth):
 
 
 class GPEpisodes(Episodes):
-    _by_row = ("_draws", "_history", "_noise_sd", "_noise_keys", "_t")
     _history: History | None = None
     _noise_sd = _noise_keys = _t = cast(Any, None)
 
     def __init__(self, truth: GPTruth, drawn: Drawn) -> None:
         self._truth, self._drawn, count = truth, drawn, len(drawn.numbers)
-        self._draws, self._rows = truth.draw(drawn), np.arange(count)
+        self._draws = truth.draw(drawn)
         if truth.keeps_history:
             self._history = History(cast(Process, drawn.problem), count)
         if not truth.is_noiseless:
@@ -229,13 +230,13 @@ class GPEpisodes(Episodes):
         return self._truth.evaluate(self._draws, np.full(len(points), row), points)
 
     def play(self, actions: Actions) -> tuple[Floats, Floats]:
-        values = true_values = self._truth.play(self._draws, self._rows, actions)
+        values = true_values = self._truth.play(self._draws, np.arange(len(actions)), actions)
         if self._noise_sd is not None:  # it belongs to the round, so every agent meets the same
             noise = (self._noise_sd, self._noise_keys, self._t)
             values = self._truth.with_noise(actions, true_values, *noise)
             self._t += 1
         if self._history is not None:
-            self._history.add(self._truth.problem.points(actions), values, true_values)
+            self._history.add(self._truth.problem.coordinates(actions), values, true_values)
         return values, true_values
 
     @functools.cached_property
@@ -245,19 +246,19 @@ class GPEpisodes(Episodes):
     def best_actions(self) -> Actions:
         return self._truth.peaks(self._draws, self._drawn)[0]
 
-    def chosen(self, rows: Any = ALL) -> Floats:
+    def chosen(self, rows: Index = ALL) -> Floats:
         assert self._history is not None
         return self._history.chosen(rows, functools.partial(self._truth.evaluate, self._draws))
 
-    def shortfall(self, true_values: Floats) -> Floats:
-        gaps = self.optimum - true_values
+    def shortfall(self, true_values: Floats, rows: Index = ALL) -> Floats:
+        gaps = self.optimum[rows] - true_values
         # Playing the maximiser itself may beat it by rounding. Any real excess stays visible.
         rounding = 1e-11 * self._truth.scale + 1e-15 * np.abs(true_values)
         return np.where((gaps < 0) & (gaps > -rounding), 0.0, gaps)
 
-    def _put(self, slots: Ints, other: Any, rows: Ints) -> None:
-        if self._truth.tracks_regret:
-            self.optimum[slots] = other.optimum[rows]
-        else:
-            vars(self).pop("optimum", None)
-        super()._put(slots, other, rows)
+    def revealed(self, scene: Scene, regret: float | None) -> Scene:
+        problem = self._truth.problem
+        if problem.goal == "total" and regret is not None:
+            scene = replace(scene, title=f"{scene.title}, regret {regret:.3g}")
+        assert scene.points is not None
+        return replace(scene, truth=self.function(scene.points)) if problem.dim <= 2 else scene

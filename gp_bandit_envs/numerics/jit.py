@@ -67,7 +67,7 @@ def compiled(function: _Function, **options: Any) -> _Function:
     dispatcher: Any = _compile(function, nogil=True, **options)
     # What cache=True does. numba has no public way to say that a cache is optional.
     with contextlib.suppress(RuntimeError):  # there is no folder to write to
-        dispatcher._cache = _OptionalCache(function)
+        dispatcher._cache = _OptionalCache(function)  # noqa: SLF001
     return cast(_Function, dispatcher)
 
 

@@ -9,7 +9,8 @@ import math
 
 import numpy as np
 
-from gp_bandit_envs.numerics.jit import inlined, inlined_fused
+from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.numerics.jit import compiled, inlined, inlined_fused
 
 # P, highest power first: mpmath.chebyfit of the exact quotient on [−1, 1], with 20 terms.
 _P = (
@@ -92,3 +93,11 @@ def log_improvement(lead: float, sd: float) -> float:
     if lead > 0:
         return math.log(lead + sd * loss(lead / sd))
     return log_scaled_loss(sd, -lead)
+
+
+@compiled
+def log_improvements(leads: Floats, sds: Floats) -> Floats:
+    values = np.empty(len(leads))
+    for i in range(len(leads)):
+        values[i] = log_improvement(leads[i], sds[i])
+    return values

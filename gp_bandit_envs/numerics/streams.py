@@ -13,7 +13,7 @@ from enum import IntEnum
 import numpy as np
 
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Floats, Ints, Keys
+from gp_bandit_envs.arrays import Floats, Index, Ints, Keys
 from gp_bandit_envs.numerics.jit import compiled, inlined
 
 LAST_EPISODE = 2**62
@@ -29,6 +29,7 @@ class Role(IntEnum):
     TOLD = 5
     HIDDEN = 6
     INITIAL = 7
+    ROUNDS = 8
 
 
 @inlined
@@ -121,6 +122,14 @@ def gamma(key: np.uint64, shape: float) -> float:
 
 
 @compiled
+def subkeys_at(keys: Keys, counters: Ints) -> Keys:
+    children = np.empty_like(keys)
+    for e in range(len(keys)):
+        children[e] = bits(keys[e], counters[e])
+    return children
+
+
+@compiled
 def _episode_keys(root: np.uint64, numbers: Ints) -> Keys:
     keys = np.empty(len(numbers), np.uint64)
     for e in range(len(numbers)):
@@ -186,6 +195,10 @@ class Draws:
     def normal(self, n: int) -> Floats:
         """Standard normal, as (episodes, n)."""
         return normals(self.keys(), checks.integer("n", n, 0))
+
+    def of(self, episodes: Index) -> "Draws":
+        """Those of some episodes, from the first call on."""
+        return Draws(self._keys[episodes], self._counter)
 
     def keys(self) -> Keys:
         """One 64-bit seed per episode."""

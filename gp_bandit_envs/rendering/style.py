@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
+from gp_bandit_envs.arrays import Record
 from gp_bandit_envs.checks import printable
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
@@ -83,7 +84,7 @@ def new_figure(width: float = 7.0, height: float = 4.2) -> Figure:
     return _Figure(figsize=(width, height), dpi=100, layout="constrained")
 
 
-def line_style(number: int) -> dict[str, Any]:
+def line_style(number: int) -> Record:
     """Colours first, then the same colours with other dashes."""
     turn, colour = divmod(number, len(_COLOURS))
     return {"color": _COLOURS[colour], "linestyle": _DASHES[turn % len(_DASHES)]}
@@ -130,7 +131,7 @@ def footnote(figure: Figure, notes: Sequence[str]) -> None:
 
 def legend(axes: Axes, handles: Sequence[Any], labels: Sequence[str], above: bool = False) -> None:
     """Beside the axes. Labels are set afterwards, so that `_mine` and `$x` are shown as typed."""
-    place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+    place: Record = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
     if above:
         columns = max(1, 60 // (6 + max(map(len, map(shortened, labels)), default=0)))
         place = {

@@ -41,7 +41,7 @@ _SNIFFED = 1_000_000  # characters in which to look for the header
 
 
 @dataclass(frozen=True)
-class Habits:
+class ReadOptions:
     """What a user has said about how the tables are written."""
 
     mark: str | None = None
@@ -49,7 +49,7 @@ class Habits:
     case_sensitive: bool = False
 
     @classmethod
-    def stated(cls, decimal: str | None, encoding: str | None, case_sensitive: bool) -> Habits:
+    def stated(cls, decimal: str | None, encoding: str | None, case_sensitive: bool) -> ReadOptions:
         if decimal is not None:
             decimal = _DECIMAL_MARKS[checks.one_of("decimal", decimal, _DECIMAL_MARKS)]
         return cls(decimal, encoding, checks.flag("case_sensitive", case_sensitive))
@@ -92,7 +92,7 @@ def read_sheet(
     source: Source,
     what: str,
     score: HeaderScores,
-    habits: Habits,
+    options: ReadOptions,
     *,
     index: bool = False,
     long: tuple[str, str] | None = None,
@@ -117,7 +117,7 @@ def read_sheet(
         raise ValueError(f"{path} is an old or encrypted Excel file: save it as xlsx or CSV.")
     if signature == b"PK\x03\x04":
         return _without_units(_read_workbook(path, score, assumed))
-    return _without_units(_read_text(path, score, habits, long, assumed))
+    return _without_units(_read_text(path, score, options, long, assumed))
 
 
 def _without_units(sheet: Sheet) -> Sheet:
@@ -167,12 +167,12 @@ def blank_cells(column: pd.Series) -> Bools:
 def _read_text(
     path: Path,
     score: HeaderScores,
-    habits: Habits,
+    options: ReadOptions,
     long: tuple[str, str] | None,
     assumed: Sequence[str],
 ) -> Sheet:
     cure = "name its encoding with --encoding (encoding= in Python), such as cp1251"
-    text = read_text(path, habits.encoding, cure=cure).removeprefix("\ufeff")
+    text = read_text(path, options.encoding, cure=cure).removeprefix("\ufeff")
     text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
     start = io.StringIO(text[:_SNIFFED]).readlines()
     try:
@@ -190,7 +190,7 @@ def _read_text(
         sample = list(itertools.islice(reader, HEADER_WITHIN))
     except csv.Error as error:
         raise ValueError(f"{path}: its quotation marks do not pair up ({error}).") from None
-    overlong, cells = None, _regular_cells(body, header, sample, delimiter, habits.mark, long)
+    overlong, cells = None, _regular_cells(body, header, sample, delimiter, options.mark, long)
     if cells is None:
         cells, overlong = _irregular_cells(path, body, len(header), delimiter, at + 2)
     return Sheet(str(path), header, _filled_rows(cells, at), delimiter, overlong)

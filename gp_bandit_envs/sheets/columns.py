@@ -10,7 +10,7 @@ import pandas as pd
 
 from gp_bandit_envs import caveats, checks
 from gp_bandit_envs.arrays import Bools, Floats
-from gp_bandit_envs.sheets.cells import Habits, Sheet, Source, blank_cells, read_sheet
+from gp_bandit_envs.sheets.cells import ReadOptions, Sheet, Source, blank_cells, read_sheet
 from gp_bandit_envs.sheets.headers import by_names, is_blank, key, tidy
 from gp_bandit_envs.sheets.numbers import distinct_cells, is_percent, parse_numbers
 
@@ -27,11 +27,15 @@ def has_named_index(source: Source) -> bool:
 
 
 def read_columns(
-    source: Source, what: str, wanted: Sequence[str], habits: Habits, assumed: Sequence[str] = ()
+    source: Source,
+    what: str,
+    wanted: Sequence[str],
+    options: ReadOptions,
+    assumed: Sequence[str] = (),
 ) -> Sheet:
     """The table under the row that has most of the `wanted` names."""
     index = has_named_index(source)
-    return read_sheet(source, what, by_names(wanted), habits, index=index, assumed=assumed)
+    return read_sheet(source, what, by_names(wanted), options, index=index, assumed=assumed)
 
 
 def require_distinct(names: Sequence[str], among: str) -> None:
@@ -106,13 +110,13 @@ def warn_of_merges(sheet: Sheet, spellings: Iterable[tuple[str, str]]) -> None:
         )
 
 
-def numbers_in(sheet: Sheet, columns: list[pd.Series], habits: Habits) -> Floats:
+def numbers_in(sheet: Sheet, columns: list[pd.Series], options: ReadOptions) -> Floats:
     rows = len(sheet.cells)
     are_numbers = all(column.dtype.kind in "iuf" for column in columns)
     cells = pd.concat(
         columns if are_numbers or len(columns) < 2 else [c.astype(object) for c in columns]
     )
-    parsed = parse_numbers(cells, habits.mark, sheet.delimiter, lambda i: sheet.where(i % rows))
+    parsed = parse_numbers(cells, options.mark, sheet.delimiter, lambda i: sheet.where(i % rows))
     for column, numbers in zip(columns, parsed.reshape(len(columns), rows), strict=True):
         _refuse_mixed_percents(sheet, column, numbers)
     return parsed.reshape(len(columns), rows)

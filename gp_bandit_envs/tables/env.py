@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.arms.gaussian import GaussianProblem
+from gp_bandit_envs.arrays import Floats, Record
 from gp_bandit_envs.core.env import BanditEnv
 from gp_bandit_envs.core.game import Game
 from gp_bandit_envs.core.goals import GOALS
@@ -20,7 +21,7 @@ from gp_bandit_envs.gp.points import MAX_CANDIDATES
 from gp_bandit_envs.gp.problem import GPProblem
 from gp_bandit_envs.gp.tasks import MAX_HORIZON
 from gp_bandit_envs.tables.table import Measured
-from gp_bandit_envs.tables.truth import TableArms, TableArmsProblem, TablePoints
+from gp_bandit_envs.tables.truth import TableArms, TablePoints
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,10 +66,10 @@ class TableBanditEnv(BanditEnv):
         case_sensitive: bool = False,
         **unknown: Any,
     ) -> None:
-        from gp_bandit_envs.sheets.cells import Habits
+        from gp_bandit_envs.sheets.cells import ReadOptions
         from gp_bandit_envs.tables.reading import read_table
 
-        self._refuse(unknown)
+        self.refuse_unknown(unknown)
         if table is None or value is None or inputs is None:
             raise ValueError(
                 "TableBandit-v0 needs table, value and inputs, as in table='yields.csv', "
@@ -84,9 +85,9 @@ class TableBanditEnv(BanditEnv):
         checks.integer("the number of inputs", len(names), 1, MAX_INPUTS)
         source = os.fspath(table) if isinstance(table, os.PathLike) else table
         self._table = read_table(
-            source, str(value), names, sign, Habits.stated(decimal, encoding, case_sensitive)
+            source, str(value), names, sign, ReadOptions.stated(decimal, encoding, case_sensitive)
         )
-        self._value_name, self._sign = str(value), sign
+        self.value_name, self.sign = str(value), sign
         if not np.ptp(self._table.means):
             raise ValueError(
                 f"Every action has the same mean {value}, so there is nothing to find."
@@ -97,7 +98,7 @@ class TableBanditEnv(BanditEnv):
         super().__init__(Game(truth.problem, truth, scoring), observation, render_mode)
 
     @property
-    def inputs(self) -> list[dict[str, Any]]:
+    def inputs(self) -> list[Record]:
         """What each action sets."""
         return [dict(row) for row in self._table.inputs]
 
@@ -106,13 +107,13 @@ class TableBanditEnv(BanditEnv):
         """The true value of each action. They are for plots and checks, not for players."""
         return self._table.means.copy()
 
-    def _contents(self) -> dict[str, str]:
+    def content_hashes(self) -> dict[str, str]:
         return {"table": self._table.content_hash()}
 
 
 def _arms(table: Measured, horizon: int, goal: str, n_initial: int) -> Truth:
     ones = np.ones(len(table.means))
-    problem = TableArmsProblem(
+    problem = GaussianProblem(
         n_arms=len(ones),
         horizon=horizon,
         noise_sd=ones * table.noise_sd,
@@ -135,7 +136,7 @@ def _points(table: Measured, horizon: int, goal: str, n_initial: int) -> Truth:
     problem = GPProblem(
         dim=dim,
         horizon=checks.integer("horizon", horizon, 1, MAX_HORIZON),
-        kernel=kernel._with(variance=spread**2),
+        kernel=kernel.changed(variance=spread**2),
         mean=float(table.means.mean()),
         candidates=table.points,
         noise_sd=table.noise_sd,

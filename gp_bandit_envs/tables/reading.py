@@ -9,7 +9,7 @@ import pandas as pd
 
 from gp_bandit_envs import caveats
 from gp_bandit_envs.arrays import Floats
-from gp_bandit_envs.sheets.cells import Habits, Sheet, Source
+from gp_bandit_envs.sheets.cells import ReadOptions, Sheet, Source
 from gp_bandit_envs.sheets.columns import (
     column_named,
     numbers_in,
@@ -27,20 +27,20 @@ from gp_bandit_envs.tables.table import Measured
 
 
 def read_table(
-    source: Source, value: str, inputs: Sequence[str], sign: float, habits: Habits
+    source: Source, value: str, inputs: Sequence[str], sign: float, options: ReadOptions
 ) -> Measured:
     names = [*inputs, value]
     require_distinct(names, "among value and inputs")
-    sheet = read_columns(source, "table", names, habits)
+    sheet = read_columns(source, "table", names, options)
     for name in names:
         column_named(sheet, name)
     refuse_overlong_rows(sheet)
-    values = numbers_in(sheet, [column_named(sheet, value)], habits)[0]
+    values = numbers_in(sheet, [column_named(sheet, value)], options)[0]
     warn_of_skipped(sheet, np.isnan(values))
     sheet, values = sheet.only(~np.isnan(values)), sign * values[~np.isnan(values)]
     if not len(values):
         raise ValueError(f"{sheet.name} has no values below its header.")
-    read = [_input(sheet, name, habits) for name in inputs]
+    read = [_input(sheet, name, options) for name in inputs]
     points = np.column_stack([places for places, _, _ in read])
     _, first, group = np.unique(points, axis=0, return_index=True, return_inverse=True)
     first, actions = np.sort(first), np.argsort(np.argsort(first))[group.ravel()]
@@ -54,7 +54,7 @@ def read_table(
     )
 
 
-def _input(sheet: Sheet, name: str, habits: Habits) -> tuple[Floats, Any, bool]:
+def _input(sheet: Sheet, name: str, options: ReadOptions) -> tuple[Floats, Any, bool]:
     """Each row's place from 0 to 1 and its value, and whether those are categories."""
     cells = column_named(sheet, name)
     refuse_summary_row(sheet, cells)
@@ -65,7 +65,7 @@ def _input(sheet: Sheet, name: str, habits: Habits) -> tuple[Floats, Any, bool]:
     has_codes = any(re.fullmatch(r"0\d+", tidy(cell)) for cell in distinct)  # 007 is a name
     is_declared = has_codes or isinstance(cells.dtype, pd.CategoricalDtype)
     if is_number.all() and not is_declared:
-        numbers = numbers_in(sheet, [cells], habits)
+        numbers = numbers_in(sheet, [cells], options)
         require_filled(sheet, numbers)
         span = np.ptp(numbers)
         return (
@@ -92,7 +92,7 @@ def _input(sheet: Sheet, name: str, habits: Habits) -> tuple[Floats, Any, bool]:
         )
     spellings = [tidy(cell) for cell in distinct]
     kept: dict[str, str] = {}
-    merged = [kept.setdefault(habits.identify(text), text) for text in spellings]
+    merged = [kept.setdefault(options.identify(text), text) for text in spellings]
     warn_of_merges(sheet, zip(merged, spellings, strict=True))
     labels = np.array(merged, object)[codes]
     return (pd.factorize(labels)[0] + 0.5) / len(kept), labels, True

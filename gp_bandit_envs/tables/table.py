@@ -3,11 +3,10 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from gp_bandit_envs.arrays import Floats, Ints
+from gp_bandit_envs.arrays import Floats, Ints, Record
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +16,7 @@ class Measured:
     `points` has the inputs in the unit cube, where the `categorical` axes have only codes.
     """
 
-    inputs: list[dict[str, Any]]
+    inputs: list[Record]
     points: Floats
     categorical: tuple[int, ...]
     counts: Ints

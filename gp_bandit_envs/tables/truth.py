@@ -1,7 +1,5 @@
 """A table as the truth behind arms, or behind a GP's candidates."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from gp_bandit_envs.arms.gaussian import GaussianProblem
@@ -14,13 +12,8 @@ from gp_bandit_envs.numerics.streams import Draws, uniforms_at
 from gp_bandit_envs.tables.table import Measured
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class TableArmsProblem(GaussianProblem):
-    n_initial: int = 0
-
-
 class TableArms(ArmsTruth):
-    def __init__(self, problem: TableArmsProblem, table: Measured) -> None:
+    def __init__(self, problem: GaussianProblem, table: Measured) -> None:
         super().__init__(problem, table.means, shuffle=False)
         self._table, self.is_noiseless = table, not table.noise_sd
 

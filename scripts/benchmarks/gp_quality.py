@@ -59,7 +59,7 @@ def suprema() -> None:
         for episode in range(draws):
             env.reset(seed=1, options={"episode": episode})
             excess.append(dense_maximum(env, points, starts) - env.optimum)
-        kind = "estimate" if env._game.truth.optimum_is_estimate else "exact"
+        kind = "estimate" if env.game.truth.optimum_is_estimate else "exact"
         beaten = sum(amount > 1e-9 for amount in excess)
         print(f"{kwargs} ({kind}): beaten in {beaten} of {draws}, by at most {max(excess):.1e}")
 

@@ -31,11 +31,11 @@ def show(env_id: str, game: dict[str, Any], rivals: list[str], episodes: int) ->
     )
     cells = []
     for rival in rivals:
-        table = results._summary(rival, "expected_regret" if is_arms else None)
+        table = results.summary_table(rival, "expected_regret" if is_arms else None)
         own, theirs = table.loc["ppo-general"], table["mean"][rival]
         half = (own["diff_high"] - own["diff"]) / theirs
         cells.append(f"{own['mean'] / theirs:.3f} ± {half:.3f} of {rival}'s {theirs:.4g}")
-    reward = results._summary(measure="total_reward")["mean"]["ppo-general"]
+    reward = results.summary_table(measure="total_reward")["mean"]["ppo-general"]
     print(
         f"{results.title}, {episodes:,} episodes: {', '.join(cells)}; reward {reward:.2f}",
         flush=True,

@@ -6,7 +6,7 @@ That leaves the best policy as it is, removes most of the noise, and needs no tr
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import gymnasium as gym
 import numpy as np
@@ -16,6 +16,7 @@ from scipy.stats import loguniform, qmc
 from gp_bandit_agents.common.environments import make_env
 from gp_bandit_agents.rl.general_network import arm_inputs, point_inputs
 from gp_bandit_agents.rules.ei import log_ei_over
+from gp_bandit_envs import Belief
 from gp_bandit_envs.arms.observers import relative_unit
 from gp_bandit_envs.arrays import Bools, Floats, Ints, Observations
 
@@ -61,12 +62,12 @@ class Arms:
 
     @property
     def _observer(self) -> Any:
-        return self._envs._slots.batch.observer
+        return self._envs.slots.batch.observer
 
     def view(self) -> View:
         observer = self._observer
-        problem, belief = observer._problem, observer.belief
-        left, unit = observer._horizon - observer._t - 1, relative_unit(problem, belief)
+        problem, belief = observer.problem, observer.belief
+        left, unit = problem.ends - observer.t - 1, relative_unit(problem.noise_units(), belief)
         facts = np.broadcast_arrays(math.log(problem.n_arms), np.log(unit[0]), 0.0)
         scale = np.sqrt(left + 1) if self._is_total else belief.sd.mean(axis=0)
         scale *= 0.3 if problem.family == "bernoulli" else 1.0
@@ -92,7 +93,7 @@ class Functions:
         count = 8192 // len(problem.candidates)
         self._belief, self._episodes = problem.belief(count), np.arange(count)
         self.steps, self._is_total = problem.horizon, problem.goal == "total"
-        self.neighbours = self._belief._prior().squared_correlation.astype(np.float32)
+        self.neighbours = self._belief.joint_prior().squared_correlation.astype(np.float32)
         totals = self.neighbours.sum(axis=1, keepdims=True)
         self._reach, cells = totals / totals.max(), math.log((1 / totals).sum())
         roughness = float(game["kernel"] in ("matern12", "matern32"))
@@ -111,13 +112,13 @@ class Functions:
     def step(self, actions: Ints) -> Outcome:
         belief, left, played = self._belief, self._left, (actions, self._episodes)
         mean, incumbent, is_first = belief.mean.copy(), belief.incumbent, not belief.seen
-        gain = np.exp(log_ei_over(incumbent, _At(mean[played], belief.sd[played])))
+        gain = np.exp(log_ei_over(incumbent, cast(Belief, _At(mean[played], belief.sd[played]))))
         z = self._rng.normal(size=len(actions))
         belief.update(actions, mean[played] + np.hypot(belief.sd[played], belief.noise_sd) * z)
         moved = belief.mean[played] - mean[played]
         if self._is_total or belief.noise_sd:
             rivals = mean if self._is_total else np.where(belief.played, mean, -np.inf)
-            slopes = belief._loadings[:, belief.seen - 1].T
+            slopes = belief.loadings[:, belief.seen - 1].T
             tops = np.array([(rivals + slopes * node).max(axis=0) for node in _NODES])
             expected, found = _CHANCES @ tops, (rivals + slopes * z).max(axis=0)
         else:

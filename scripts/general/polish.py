@@ -27,7 +27,7 @@ def _game(family: str, rng: np.random.Generator) -> Any:
     game |= {"noise_sd": noise} if family == "gaussian" else {}
     is_choice = family == "gaussian" and rng.random() < 0.1
     game |= {"goal": "choice"} if is_choice else {"reward": "expected-regret"}
-    return make_env(f"{family.capitalize()}Bandit-v0", game)._game
+    return make_env(f"{family.capitalize()}Bandit-v0", game).game
 
 
 def _returns(
@@ -41,7 +41,7 @@ def _returns(
     problem, episodes = game.problem, np.arange(len(lasts))
     batch = Batch(game, game.draw(seed, episodes % (len(lasts) // 2)))
     belief, total = problem.belief(len(lasts)), np.zeros(len(lasts))
-    unit = relative_unit(problem, belief)
+    unit = relative_unit(problem.noise_units(), belief)
     for left in reversed(range(problem.horizon)):
         hidden = network.embedded(layer, network.arm_inputs(problem, belief, left, unit))
         scores = (hidden @ lasts[:, :, None].astype(np.float32))[..., 0]

@@ -12,14 +12,15 @@ from typing import Any
 
 from gp_bandit_agents.benchmark.play import EVALUATION_SEED
 from gp_bandit_agents.benchmark.results import Results
-from gp_bandit_agents.benchmark.run.entrants import Entrant, entrants_from, seeds_from
 from gp_bandit_agents.benchmark.run.executors import run_tasks
+from gp_bandit_agents.benchmark.run.labelled import LabelledAgent, labelled_agents, seeds_from
 from gp_bandit_agents.benchmark.run.planning import Task, cover
 from gp_bandit_agents.benchmark.run.replay import require_same_alone
-from gp_bandit_agents.benchmark.run.runner import Arena, Block, checked_batch_size, checkpoints
+from gp_bandit_agents.benchmark.run.runner import Block, SeededGame, checked_batch_size, checkpoints
 from gp_bandit_agents.benchmark.store.folder import Store
 from gp_bandit_agents.benchmark.store.listing import listed
 from gp_bandit_agents.benchmark.store.reuse import assign_blocks
+from gp_bandit_agents.catalog import with_alternatives
 from gp_bandit_agents.common.describe import (
     as_python,
     describe_arguments,
@@ -37,8 +38,8 @@ from gp_bandit_agents.common.environments import (
 )
 from gp_bandit_agents.common.progress import progress_bar
 from gp_bandit_agents.common.specs import DRAWN
-from gp_bandit_envs import caveats, checks
-from gp_bandit_envs.arms.envs import with_expected_regret
+from gp_bandit_envs import CannotPlay, caveats, checks
+from gp_bandit_envs.arrays import Record
 from gp_bandit_envs.core.distributions import from_text
 from gp_bandit_envs.core.goals import ALL_MEASURES
 
@@ -47,7 +48,7 @@ MAX_EPISODES = 100_000_000
 
 def compare(
     env_id: str,
-    agents: Mapping[str, Any] | Iterable[Any],
+    agents: Mapping[str, object] | Iterable[object],
     *,
     episodes: int,
     seed: int = EVALUATION_SEED,
@@ -73,12 +74,12 @@ def compare(
         expected_regret: Add that measure, which has the mean of `regret` and far less variance.
     """
     comparison = Comparison(
-        env_id, entrants_from(agents), episodes, seed, env_kwargs, expected_regret
+        env_id, labelled_agents(agents), episodes, seed, env_kwargs, expected_regret
     )
     return comparison.run(workers, out, progress, scheduler, batch_size)
 
 
-def check_agent(agent: Any, env_id: str, env_kwargs: Mapping[str, Any] | None = None) -> None:
+def check_agent(agent: object, env_id: str, env_kwargs: Mapping[str, Any] | None = None) -> None:
     """Play a few episodes twice, and raise an error that says why if the agent is not sound.
 
     That is one which remembers past episodes, mixes the episodes of a batch, ignores its seed or
@@ -94,7 +95,7 @@ class Comparison:
     def __init__(
         self,
         env_id: str,
-        entrants: list[Entrant],
+        entrants: list[LabelledAgent],
         episodes: int,
         seed: int = EVALUATION_SEED,
         env_kwargs: Mapping[str, Any] | None = None,
@@ -102,60 +103,66 @@ class Comparison:
     ) -> None:
         self._expected = checks.flag("expected_regret", expected_regret)
         self.env_id, self.env_kwargs = checked_id(env_id), checked_kwargs(env_kwargs)
-        self.entrants, self.sizes = list[Entrant](), list[int]()
+        self.entrants, self.sizes = list[LabelledAgent](), list[int]()
         self.notes: dict[str | None, list[str]] = {None: []}  # by label, and the game's own
         self.episodes = checks.integer("episodes", episodes, 1, MAX_EPISODES)
         self.seed = checks.integer("seed", seed, 0)
-        self.arena  # noqa: B018  # which checks the arguments
+        self.seeded  # noqa: B018  # which checks the arguments
         for name in DRAWN:  # so that a record is the same however a distribution was spelt
             if isinstance(given := self.env_kwargs.get(name), Mapping):
                 self.env_kwargs[name] = {key: from_text(value) for key, value in given.items()}
         self._arguments = default_arguments(self.env_id) | self.env_kwargs
         self._arguments.pop("render_mode", None)
-        self.admit(entrants)
+        try:
+            self.admit(entrants)
+        except CannotPlay as refusal:
+            raise with_alternatives(refusal, self.seeded.game.problem) from None
 
     def admit(
-        self, entrants: list[Entrant], trial: Callable[[Arena, Entrant], None] | None = None
+        self,
+        entrants: list[LabelledAgent],
+        trial: Callable[[SeededGame, LabelledAgent], None] | None = None,
     ) -> None:
         """Add all of these, or raise and add none. `trial` tries those that get no replay."""
         sizes, truth = [], fixed_truth(self.setting()["env_arguments"])
         for entrant in entrants:
             try:
                 with caveats.collected(notes := list[str]()):
-                    sizes.append(checked_batch_size(self.arena, entrant))
+                    sizes.append(checked_batch_size(self.seeded, entrant))
                     if entrant.may_mix_episodes:
-                        require_same_alone(self.arena, entrant, self.episodes)
+                        require_same_alone(self.seeded, entrant, self.episodes)
                     elif trial is not None:
-                        trial(self.arena, entrant)
+                        trial(self.seeded, entrant)
             except ValueError as error:
                 if entrant.label in str(error):
                     raise
-                raise ValueError(f"Agent {entrant.label!r}: {error}") from None
+                kind = CannotPlay if isinstance(error, CannotPlay) else ValueError
+                raise kind(f"Agent {entrant.label!r}: {error}") from None
             self.notes[entrant.label] = notes + entrant.notes(self.seed, truth)
         self.entrants += entrants
         self.sizes += sizes
 
     @functools.cached_property
-    def arena(self) -> Arena:
+    def seeded(self) -> SeededGame:
         with caveats.collected(self.notes[None]):
             env = make_env(self.env_id, self.env_kwargs)
-        self._contents = env._contents()
+        self._contents = env.content_hashes()
         typed = [
             f"{name}={as_python(value) if is_plain(value) else '...'}"
             for name, value in restored(self._described_kwargs()).items()
         ]
         env_call = f"gym.make({', '.join([repr(self.env_id), *typed])})"
-        game = with_expected_regret(env._game) if self._expected else env._game
-        return Arena(game, env._observation, self.seed, env_call)
+        game = env.game.with_expected_regret() if self._expected else env.game
+        return SeededGame(game, env.observation_kind, self.seed, env_call)
 
-    def _described_kwargs(self) -> Any:
+    def _described_kwargs(self) -> Record:
         return describe_arguments(self.env_kwargs, self._contents, keep_paths=True)
 
     def free(self) -> None:
         """Drop the game, which can be large, until it is next needed."""
-        vars(self).pop("arena", None)
+        vars(self).pop("seeded", None)
 
-    def setting(self) -> dict[str, Any]:
+    def setting(self) -> Record:
         """What every run into one folder must share."""
         return {
             "env_id": self.env_id,
@@ -164,8 +171,8 @@ class Comparison:
             "seed": self.seed,
         }
 
-    def _record(self) -> dict[str, Any]:
-        game = self.arena.game
+    def record(self) -> Record:
+        game = self.seeded.game
         return self.setting() | {
             "checkpoints": checkpoints(game.problem.horizon).tolist(),
             "goal": game.goal.name,
@@ -190,7 +197,7 @@ class Comparison:
         workers = checked_workers(workers)
         if batch_size is not None:
             checks.integer("batch_size", batch_size, 1)
-        record, arena = self._record(), self.arena
+        record, seeded = self.record(), self.seeded
         self.free()
         sizes = [batch_size or usual for usual in self.sizes]
         store = None if out is None else Store(Path(out))
@@ -199,7 +206,7 @@ class Comparison:
             if store is not None:
                 stack.enter_context(store.opened(record))
                 code = self._arguments | {"entry_point": entry_point(self.env_id)}
-                same = assign_blocks(store, record, arena, self.entrants, code, sizes)
+                same = assign_blocks(store, record, seeded, self.entrants, code, sizes)
                 relist = stack.enter_context(listed(store, record, same_game=same))
             names = [agent.get("fingerprint", "") for agent in record["agents"]]
             tasks: list[Task] = []
@@ -209,10 +216,10 @@ class Comparison:
                 tasks += [Task(number, span, size) for span in missing[1:]]
             # All agents advance together, so an interrupted run already compares them.
             tasks.sort(key=lambda task: task.episodes.start)
-            decisions = sum(len(task.episodes) for task in tasks) * arena.game.problem.horizon
+            decisions = sum(len(task.episodes) for task in tasks) * seeded.game.problem.horizon
             advance = stack.enter_context(progress_bar(self.env_id, decisions, progress))
             warned = {note for notes in self.notes.values() for note in notes}
-            outcomes = run_tasks(arena, self.entrants, tasks, workers, scheduler, advance, warned)
+            outcomes = run_tasks(seeded, self.entrants, tasks, workers, scheduler, advance, warned)
             for number, block, heard in stack.enter_context(contextlib.closing(outcomes)):
                 agent = record["agents"][number]
                 if new := [note for note in heard if note not in agent["notes"]]:

@@ -12,12 +12,11 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from numpy.typing import NDArray
 
 from gp_bandit_agents.common import files
 from gp_bandit_agents.common.describe import is_plain, restored
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Actions, Floats, Ints, Observations
+from gp_bandit_envs.arrays import Actions, Array, Floats, Ints, Observations, Record
 from gp_bandit_envs.core.observers import BOUND
 
 FORMAT, VERSION = "gp-bandit rollouts", 1
@@ -47,14 +46,14 @@ class Rollouts:
     regret: Floats
     initial_actions: Actions
     initial_values: Floats
-    record: dict[str, Any]
+    record: Record
     scores: Floats | None = None
     points: Floats | None = None
 
-    def arrays(self) -> dict[str, NDArray[Any]]:
+    def arrays(self) -> dict[str, Array]:
         return {name: item for name, item in vars(self).items() if isinstance(item, np.ndarray)}
 
-    def __getitem__(self, name: str) -> NDArray[Any]:
+    def __getitem__(self, name: str) -> Array:
         return self.arrays()[name]
 
     def __repr__(self) -> str:
@@ -66,7 +65,7 @@ class Rollouts:
         path = Path(path).expanduser()
         checks.one_of(f"{path}: extension", path.suffix, [".npz"])
         record = json.dumps({"format": FORMAT, "version": VERSION} | self.record)
-        arrays: dict[str, Any] = self.arrays() | {"record": np.array(record)}
+        arrays: Record = self.arrays() | {"record": np.array(record)}
         with files.writing(path) as file:
             np.savez(file, **arrays)
         return path
@@ -92,7 +91,7 @@ class Rollouts:
         about = f"Episodes of {record['env_id']} with {record['env_kwargs']}."
         settings = {
             "algorithm_name": record["agent"]["spec"] or record["agent"]["label"],
-            "description": " ".join([about, *record.get("notes", ())]),
+            "description": " ".join([about, *record["notes"]]),
             "env": spec,
             "eval_env": spec,
             "observation_space": gym.spaces.Box(-BOUND, BOUND, self.observations.shape[2:]),
@@ -121,7 +120,7 @@ class Rollouts:
 
         length = int(self.lengths[e])
         actions = self.actions[e, :length]
-        steps: dict[str, Any] = {
+        steps: Record = {
             "observations": np.vstack([self.observations[e, :length], self.final_observations[e]]),
             "actions": actions.astype(np.float32) if actions.ndim > 1 else actions,
             "rewards": self.rewards[e, :length],
@@ -139,7 +138,7 @@ class Rollouts:
 def load_rollouts(path: str | Path) -> Rollouts:
     """Read what `Rollouts.save` wrote. Nothing in it is unpickled or run."""
     path = Path(path).expanduser()
-    arrays: dict[str, Any] = files.read_arrays(path)
+    arrays: Record = files.read_arrays(path)
     record = files.parse_json(str(arrays.pop("record", "null")), path, FORMAT, VERSION)
     del record["format"], record["version"]
     try:

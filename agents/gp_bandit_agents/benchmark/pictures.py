@@ -4,16 +4,16 @@ import io
 from pathlib import Path
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
 from gp_bandit_agents.benchmark.play import EVALUATION_SEED, as_env, play
-from gp_bandit_agents.benchmark.run.entrants import entrant_from
+from gp_bandit_agents.benchmark.run.labelled import labelled_agent
 from gp_bandit_agents.common import files
 from gp_bandit_agents.core.agent import BatchAgent
 from gp_bandit_envs import checks
+from gp_bandit_envs.arrays import Env
 from gp_bandit_envs.rendering.drawing import Decision, draw, pixels
 from gp_bandit_envs.rendering.renderer import FPS
 
@@ -22,10 +22,10 @@ _LOGARITHMS = {"kg": "knowledge gradient", "ei": "expected improvement"}  # what
 
 
 def _has_scores(agent: Any) -> bool:
-    return isinstance(agent, BatchAgent) and agent._started().belief is not None
+    return isinstance(agent, BatchAgent) and agent.started().belief is not None
 
 
-def plot_decision(agent: Any, env: gym.Env[Any, Any] | None = None) -> Figure:
+def plot_decision(agent: Any, env: Env | None = None) -> Figure:
     """The agent's belief now, its `scores()` beneath, and the action that it plays next.
 
     With `env`, the picture shows the truth too. Beyond two dimensions it shows each scored point's
@@ -36,9 +36,9 @@ def plot_decision(agent: Any, env: gym.Env[Any, Any] | None = None) -> Figure:
             f"agent={checks.brief(agent)} is not allowed: it must be built in and have scores(), "
             "or be a RuleAgent."
         )
-    player, choice, scores = agent._playing, agent.act(None), agent.scores()
-    score = None if env is None else as_env(env)[1]._current()
-    scene = player.problem._scene(player.belief, player.t, score)
+    player, choice, scores = agent.playing, agent.act(None), agent.scores()
+    scene = player.problem.scene(player.belief, player.t)
+    scene = scene if env is None else as_env(env)[1].revealed(scene)
     if scene.points is not None and player.problem.n_actions is not None:
         choice = scene.points[choice]
     label = f"{getattr(agent, 'settings', {}).get('algo', agent.name)} score"
@@ -53,35 +53,39 @@ def plot_decision(agent: Any, env: gym.Env[Any, Any] | None = None) -> Figure:
 class _Filmed:
     """An agent that takes a picture before some of its decisions."""
 
-    def __init__(self, agent: Any, env: gym.Env[Any, Any]) -> None:
+    def __init__(self, agent: Any, env: Env) -> None:
         self._agent, self._env, self._bandit = agent, env, as_env(env)[1]
         self.frames: list[Any] = []
 
     def reset(self, problem: Any, seed: int | None = None) -> None:
         self._agent.reset(problem, seed=seed)
-        self._playing = getattr(self._agent, "_playing", None)
-        self._belief, self._every = problem._shown_belief(), -(-problem.horizon // MAX_FRAMES)
+        self.playing = getattr(self._agent, "playing", None)
+        self._belief, self._every = problem.belief_to_draw(), -(-problem.horizon // MAX_FRAMES)
 
     def act(self, observation: Any) -> Any:
-        if self._bandit._current().t % self._every == 0:
+        if (context := self._bandit.score().episodes.context) is not None:
+            self._belief.see_context(context)
+            if self.playing is not None:
+                self.playing.see_context(context)
+        if self._bandit.score().t % self._every == 0:
             self.snap(with_scores=_has_scores(self._agent))
         return self._agent.act(observation)
 
     def update(self, action: Any, value: float) -> None:
         self._agent.update(action, value)
-        self._belief.update(self._bandit.problem.checked_action(action), np.array([value]))
+        self._belief.update(self._bandit.problem.actions.checked(action), np.array([value]))
+        self._belief.end_round()
 
     def snap(self, *, with_scores: bool) -> None:
-        score = self._bandit._current()
         if with_scores:
             figure = plot_decision(self._agent, self._env)
         else:
-            figure = draw(self._bandit.problem._scene(self._belief, score.t, score))
+            figure = draw(self._bandit.scene(self._belief))
         self.frames.append(Image.fromarray(pixels(figure)))
 
 
 def save_gif(
-    env: gym.Env[Any, Any] | str,
+    env: Env | str,
     agent: Any,
     path: str | Path,
     *,
@@ -94,7 +98,7 @@ def save_gif(
     checks.one_of(f"{path}: extension", path.suffix.lower(), [".gif"])
     duration = 1000 / checks.number("fps", fps, 0.1, 50)
     env = as_env(env)[0]
-    filmed = _Filmed(entrant_from(agent).agent, env)
+    filmed = _Filmed(labelled_agent(agent).agent, env)
     play(env, filmed, seed, episode)
     filmed.snap(with_scores=False)
     first, *rest = filmed.frames

@@ -7,11 +7,12 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
-from gp_bandit_agents.benchmark.run.entrants import entrant_from
+from gp_bandit_agents.benchmark.run.labelled import labelled_agent
+from gp_bandit_agents.catalog import with_alternatives
 from gp_bandit_agents.common.environments import make_env
 from gp_bandit_agents.core.player import Player
-from gp_bandit_envs import SortedArms, SymmetricActions, agent_seed
-from gp_bandit_envs.arrays import Actions, Floats
+from gp_bandit_envs import CannotPlay, SortedArms, SymmetricActions, agent_seed
+from gp_bandit_envs.arrays import Actions, Env, Floats
 from gp_bandit_envs.core.env import BanditEnv
 
 # Reserved for scoring. `PPO(seed=0)` trains on the very episodes of `reset(seed=0)`, and SB3
@@ -34,7 +35,7 @@ class Episode:
     initial: tuple[tuple[Any, float], ...] = ()
 
 
-def as_env(env: gym.Env[Any, Any] | str) -> tuple[gym.Env[Any, Any], BanditEnv]:
+def as_env(env: Env | str) -> tuple[Env, BanditEnv]:
     """The environment as given, and without its wrappers."""
     env = make_env(env) if isinstance(env, str) else env
     bandit = getattr(env, "unwrapped", None)
@@ -43,9 +44,7 @@ def as_env(env: gym.Env[Any, Any] | str) -> tuple[gym.Env[Any, Any], BanditEnv]:
     return env, bandit
 
 
-def play(
-    env: gym.Env[Any, Any] | str, agent: Any, seed: int = EVALUATION_SEED, episode: int = 0
-) -> Episode:
+def play(env: Env | str, agent: object, seed: int = EVALUATION_SEED, episode: int = 0) -> Episode:
     """Play the same episode that `compare` plays under this seed and number."""
     env, bandit = as_env(env)
     layer, is_wrapped = env, False
@@ -57,11 +56,14 @@ def play(
             )
         is_wrapped |= not isinstance(layer, OrderEnforcing | PassiveEnvChecker)
         layer = layer.env
-    player = entrant_from(agent).agent
+    player = labelled_agent(agent).agent
     observation, info = env.reset(seed=seed, options={"episode": episode})
-    player.reset(bandit.problem, seed=agent_seed(seed, episode))
-    if isinstance(batched := getattr(player, "_playing", None), Player):
-        batched.check_environment(bandit._observation, is_wrapped=is_wrapped)
+    try:
+        player.reset(bandit.problem, seed=agent_seed(seed, episode))
+    except CannotPlay as refusal:
+        raise with_alternatives(refusal, bandit.problem) from None
+    if isinstance(batched := getattr(player, "playing", None), Player):
+        batched.check_environment(bandit.observation_kind, is_wrapped=is_wrapped)
     initial = tuple(info.get("initial", ()))
     for action, value in initial:
         player.update(action, value)
@@ -69,7 +71,7 @@ def play(
     while not done:
         action = player.act(observation)
         observation, _, terminated, truncated, info = env.step(action)
-        actions.append(bandit.problem.checked_action(action)[0])
+        actions.append(bandit.problem.actions.checked(action)[0])
         values.append(info["value"])
         player.update(action, info["value"])
         done = terminated or truncated

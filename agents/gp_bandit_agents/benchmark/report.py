@@ -4,12 +4,11 @@ import base64
 import shlex
 from importlib import resources
 from pathlib import Path
-from typing import Any
 
 import jinja2
 
 from gp_bandit_agents.benchmark.results import Results, load_results
-from gp_bandit_agents.benchmark.run.entrants import by_shown_label
+from gp_bandit_agents.benchmark.run.labelled import by_shown_label
 from gp_bandit_agents.benchmark.show import plots, tables, words
 from gp_bandit_agents.benchmark.show.exports import (
     ALL_FORMATS,
@@ -30,8 +29,8 @@ from gp_bandit_agents.common import files
 from gp_bandit_agents.common.describe import as_python, is_plain, restored
 from gp_bandit_agents.common.specs import format_settings, spelt_out
 from gp_bandit_envs import ENV_IDS, checks
+from gp_bandit_envs.arrays import Record
 
-Record = dict[str, Any]
 _FIGURE_TITLES = {
     "paired": "Paired differences",
     "curves": "Regret curves",
@@ -56,8 +55,8 @@ def repeat_command(results: Results) -> str:
 
     Agents with different numbers of episodes take one command each, into one folder.
     """
-    record: Record = results.record | {"expected": results._shown == "expected_regret"}
-    record |= {"seed": "SEED"} if results._has_secret_seed else {}
+    record: Record = results.record | {"expected": results.shown_measure == "expected_regret"}
+    record |= {"seed": "SEED"} if results.has_secret_seed else {}
     kwargs = restored(record["env_kwargs"])
     is_registered = record["env_id"] in (*ENV_IDS, "TableBandit-v0") or ":" in record["env_id"]
     agents = _as_given(results)
@@ -70,7 +69,7 @@ def repeat_command(results: Results) -> str:
     # A folder lists its latest agents first, and the first one is the baseline.
     lines = [write(record, kwargs, groups[count], count, out) for count in reversed(groups)]
     first = [f"# First run the code that registers {record['env_id']!r}."] * (not is_registered)
-    first += ["# SEED is secret. It is in the folder's study.json."] * results._has_secret_seed
+    first += ["# SEED is secret. It is in the folder's study.json."] * results.has_secret_seed
     return "\n".join(first + lines)
 
 
@@ -121,12 +120,12 @@ def _section(
     exports: Path | None,
     top: int | None,
     measure: str | None,
-) -> dict[str, Any]:
-    figures, drawn = [], results._best(top, baseline, measure)
-    shows_all, results = drawn is results, results._showing(measure)
+) -> Record:
+    figures, drawn = [], results.only_best(top, baseline, measure)
+    shows_all, results = drawn is results, results.showing(measure)
     for kind, title in _FIGURE_TITLES.items():
         figure = plots.figure(
-            drawn._showing(measure) if kind == "paired" else drawn, kind, {}, baseline
+            drawn.showing(measure) if kind == "paired" else drawn, kind, {}, baseline
         )
         figures.append({"title": title, "png": base64.b64encode(image(figure, "png")).decode()})
         for extension in FIGURE_FORMATS if exports else ():
@@ -153,16 +152,16 @@ def export_suite(suite: SuiteResults, folder: Path, baseline: str | None = None)
         suite.export(folder / f"suite.{extension}", baseline)
 
 
-def _overview(suite: SuiteResults, exports: Path | None, baseline: str | None) -> dict[str, Any]:
+def _overview(suite: SuiteResults, exports: Path | None, baseline: str | None) -> Record:
     if exports is not None:
         export_suite(suite, exports, baseline)
     return {
         "name": suite.name,
         "about": {task.name: task.about for task in suite.tasks},
         "caption": suite_tables.caption(suite),
-        "cut_down": suite._cut_down(),
+        "cut_down": suite.cut_down(),
         "winner": suite_tables.winner(suite),
-        "tags": {tag: [x.name for x in suite.tasks if tag in x.tags] for tag in suite._tags},
+        "tags": {tag: [x.name for x in suite.tasks if tag in x.tags] for tag in suite.tags},
         "baseline": baseline,
         "scores": _on_two_lines(suite_tables.score_rows(suite)),
         "ratios": baseline and _on_two_lines(suite_tables.score_rows(suite, baseline)),

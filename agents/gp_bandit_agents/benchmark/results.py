@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from gp_bandit_agents.benchmark.run.runner import Block
 from gp_bandit_agents.benchmark.show.statistics import Statistics
-from gp_bandit_agents.benchmark.store.folder import MANIFEST, RECORD, STUDY_INDEX, Store
+from gp_bandit_agents.benchmark.store.folder import MANIFEST, STUDY_INDEX, Store
+from gp_bandit_envs.arrays import Record
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,8 +24,6 @@ class Results(Statistics):
         record: The environment, agents, parameters, seed and library versions, as JSON values.
         failed: After a tournament, the reason for each entry that is not ranked.
     """
-
-    RECORD_KEYS = tuple(RECORD)
 
     def plot(
         self,
@@ -44,7 +43,7 @@ class Results(Statistics):
         from gp_bandit_agents.benchmark.show import plots
 
         return plots.figure(
-            self._showing(measure)._best(top, baseline), kind, bounds or {}, baseline
+            self.showing(measure).only_best(top, baseline), kind, bounds or {}, baseline
         )
 
     def export(
@@ -56,7 +55,7 @@ class Results(Statistics):
         """
         from gp_bandit_agents.benchmark.show.exports import export
 
-        export(self._showing(measure), Path(path), baseline)
+        export(self.showing(measure), Path(path), baseline)
 
     @property
     def notes(self) -> list[str]:
@@ -86,12 +85,12 @@ def load_results(folder: str | Path) -> Results:
     results = stored_results(store, store.manifest(name))
     if not results.regret:
         raise ValueError(f"{folder} has no finished episodes yet: run the comparison again.")
-    if gaps := results._unfinished():
+    if gaps := results.unfinished():
         warnings.warn(f"{folder} is unfinished: {gaps}. Run it again to resume.", stacklevel=2)
     return results
 
 
-def stored_results(store: Store, manifest: dict[str, Any]) -> Results:
+def stored_results(store: Store, manifest: Record) -> Results:
     blocks = {}
     for agent in manifest["agents"]:
         try:

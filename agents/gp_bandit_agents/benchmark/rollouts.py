@@ -8,13 +8,14 @@ import numpy as np
 
 from gp_bandit_agents.benchmark.compare import Comparison
 from gp_bandit_agents.benchmark.dataset import Rollouts
-from gp_bandit_agents.benchmark.run.entrants import Entrant, entrant_from
+from gp_bandit_agents.benchmark.run.labelled import LabelledAgent, labelled_agent
 from gp_bandit_agents.benchmark.run.planning import Task
-from gp_bandit_agents.benchmark.run.runner import Arena, groups, in_batches, play_batch
+from gp_bandit_agents.benchmark.run.runner import SeededGame, groups, in_batches, play_batch
 from gp_bandit_agents.common.describe import library_versions
 from gp_bandit_agents.common.progress import progress_bar
+from gp_bandit_agents.core.player import Player
 from gp_bandit_envs import caveats, checks
-from gp_bandit_envs.arrays import Actions, Floats
+from gp_bandit_envs.arrays import Actions, Floats, Ints, Record
 from gp_bandit_envs.core.game import Batch
 from gp_bandit_envs.core.observers import observation_size
 from gp_bandit_envs.numerics.streams import LAST_EPISODE
@@ -26,12 +27,14 @@ _PER_STEP = ("observations", "actions", "values", "rewards", "scores")
 class _Recorder:
     """Writes one batch into its rows of the arrays."""
 
-    def __init__(self, arrays: dict[str, Any], rows: Any) -> None:
-        self._arrays, self._rows, self._t = arrays, rows, 0
+    def __init__(self, arrays: Record, rows: Ints) -> None:
+        self._arrays, self._numbers, self._t = arrays, rows, 0
+        # A slice is faster to write through than a list of rows.
+        self._rows = slice(rows[0], rows[-1] + 1) if (np.diff(rows) == 1).all() else rows
 
-    def decided(self, batch: Any, player: Any, actions: Actions) -> None:
+    def decided(self, batch: Batch, player: Player, actions: Actions) -> None:
         arrays, at = self._arrays, (self._rows, self._t)
-        arrays["observations"][at], arrays["actions"][at] = batch.observer.read(), actions
+        arrays["observations"][at], arrays["actions"][at] = batch.observations(), actions
         if "scores" in arrays:
             scores = player.scores().T
             arrays["scores"][*at, : scores.shape[1]] = scores
@@ -42,27 +45,25 @@ class _Recorder:
         self._arrays["values"][at], self._arrays["rewards"][at] = values, rewards
         self._t += 1
 
-    def finished(self, batch: Batch) -> None:
-        assert batch.observer is not None
-        found: dict[str, Any] = {"lengths": self._t, "final_observations": batch.observer.read()}
+    def ended(self, batch: Batch, rows: slice) -> None:
+        found: Record = {"final_observations": batch.observations()}
         if (score := batch.score).truth.tracks_regret:
             found |= {"optimum": score.episodes.optimum, "regret": score.regret()}
             found["best_action"] = score.episodes.best_actions()
         if batch.initial_values is not None:
-            found |= {
-                "initial_actions": batch.initial_actions,
-                "initial_values": batch.initial_values,
-            }
+            found["initial_actions"] = batch.initial_actions
+            found["initial_values"] = batch.initial_values
+        self._arrays["lengths"][self._numbers[rows]] = self._t
         for name, values in found.items():
-            self._arrays[name][self._rows] = values
+            self._arrays[name][self._numbers[rows]] = values[rows]
 
 
-def _scored_points(arena: Arena, entrant: Entrant) -> Any:
+def _scored_points(seeded: SeededGame, entrant: LabelledAgent) -> Actions | range:
     """What the agent's scores are of: the points on the cube, or else a range of the actions."""
-    problem, belief = arena.game.problem, None
+    problem, belief = seeded.game.problem, None
     if entrant.is_batched:
         with entrant.playing():
-            belief = entrant.agent._start(problem, np.zeros(1, np.uint64)).belief
+            belief = entrant.agent.start(problem, np.zeros(1, np.uint64)).belief
     if belief is None:
         raise ValueError(
             f"scores=True needs an agent that has scores, such as 'orkg' or a RuleAgent, and "
@@ -70,20 +71,20 @@ def _scored_points(arena: Arena, entrant: Entrant) -> Any:
         )
     if problem.n_actions is not None:
         return range(problem.n_actions)
-    if problem._varies:
+    if problem.vary:
         raise ValueError(
             "scores=True needs candidates= under vary, because the points that an agent scores on "
             "the cube differ from game to game."
         )
-    return belief.watched
+    return np.asarray(belief.actions_at(np.arange(len(belief.mean))))
 
 
-def _empty_arrays(arena: Arena, episodes: int, n_scores: int) -> dict[str, Any]:
-    problem = arena.game.problem
-    initial, action = getattr(problem, "n_initial", 0), problem.action_shape
-    steps, size = problem.horizon - initial, observation_size(problem, arena.observation)
+def _empty_arrays(seeded: SeededGame, episodes: int, n_scores: int) -> Record:
+    problem = seeded.game.problem
+    initial, action = problem.n_initial, problem.actions.shape
+    steps, size = problem.horizon - initial, observation_size(problem, seeded.observation)
     kind = np.float64 if action else np.int64
-    layout: dict[str, Any] = {
+    layout: Record = {
         "observations": (np.float32, (steps, size)),
         "final_observations": (np.float32, (size,)),
         "actions": (kind, (steps, *action)),
@@ -118,7 +119,7 @@ def _empty_arrays(arena: Arena, episodes: int, n_scores: int) -> dict[str, Any]:
 
 def rollouts(
     env_id: str,
-    agent: Any,
+    agent: object,
     *,
     episodes: int,
     env_kwargs: Mapping[str, Any] | None = None,
@@ -135,11 +136,11 @@ def rollouts(
     Args:
         scores: Also keep the agent's score of every action, at every step.
     """
-    entrant = entrant_from(agent)
+    entrant = labelled_agent(agent)
     comparison = Comparison(env_id, [entrant], episodes, seed, env_kwargs)
-    first, arena = checks.integer("first", first, 0, LAST_EPISODE - episodes), comparison.arena
-    points = _scored_points(arena, entrant) if checks.flag("scores", scores) else ()
-    arrays, horizon = _empty_arrays(arena, episodes, len(points)), arena.game.problem.horizon
+    first, seeded = checks.integer("first", first, 0, LAST_EPISODE - episodes), comparison.seeded
+    points = _scored_points(seeded, entrant) if checks.flag("scores", scores) else ()
+    arrays, horizon = _empty_arrays(seeded, episodes, len(points)), seeded.game.problem.horizon
     task, ends = Task(0, range(first, first + episodes), comparison.sizes[0]), np.array([horizon])
     with (
         caveats.collected(comparison.notes[entrant.label]) as notes,
@@ -147,15 +148,16 @@ def rollouts(
         progress_bar(comparison.env_id, episodes * horizon, progress) as advance,
     ):
         for span in batches:
-            for rows, drawn in groups(arena, entrant, span):
-                at = span.start - first
-                # A slice is faster to write through than a list of rows.
-                own = slice(at, at + len(span)) if len(rows) == len(span) else at + rows
-                recorder = _Recorder(arrays, own)
-                recorder.finished(play_batch(arena, entrant, drawn, ends, advance, recorder)[0])
+            for rows, drawn in groups(seeded, entrant, span):
+                recorder = _Recorder(arrays, span.start - first + rows)
+                play_batch(seeded, entrant, drawn, ends, advance, recorder)
+    if "horizon" in seeded.game.problem.vary:  # short episodes were stepped with the long ones
+        is_past = np.arange(arrays["values"].shape[1]) >= arrays["lengths"][:, None]
+        for name in arrays.keys() & _PER_STEP:
+            arrays[name][is_past] = 0
     if isinstance(points, np.ndarray):
         arrays["points"] = points
     record = comparison.setting() | {"first": first, "agent": entrant.record()}
-    record |= {"n_actions": arena.game.problem.n_actions, "libraries": library_versions()}
+    record |= {"n_actions": seeded.game.problem.n_actions, "libraries": library_versions()}
     record["notes"] = comparison.notes[None] + notes
     return Rollouts(**arrays, record=record)

@@ -18,19 +18,20 @@ from typing import Any
 from gp_bandit_agents.benchmark.compare import Comparison, checked_workers
 from gp_bandit_agents.benchmark.play import EVALUATION_SEED
 from gp_bandit_agents.benchmark.results import Results, load_results
-from gp_bandit_agents.benchmark.run.entrants import (
-    Entrant,
+from gp_bandit_agents.benchmark.run.labelled import (
+    LabelledAgent,
     distinct,
-    entrants_from,
+    labelled_agents,
     seeds_from,
     source_of,
     with_settings,
 )
 from gp_bandit_agents.benchmark.store import folder as store
+from gp_bandit_agents.catalog import CATALOG
 from gp_bandit_agents.common import files
 from gp_bandit_agents.common.specs import DRAWN, format_settings, parse_value, with_drawn
-from gp_bandit_agents.core.catalog import built_in
 from gp_bandit_envs import checks
+from gp_bandit_envs.arrays import Record
 from gp_bandit_envs.sheets.text import read_text
 
 FORMAT, VERSION = "gp-bandit study", 1
@@ -45,7 +46,7 @@ def shipped_studies() -> list[str]:
 def run_study(
     study: str | Path | Mapping[str, Any],
     *,
-    agents: Mapping[str, Any] | Iterable[Any] | None = None,
+    agents: Mapping[str, object] | Iterable[object] | None = None,
     episodes: int | None = None,
     seed: int | None = None,
     workers: int = 1,
@@ -124,7 +125,7 @@ def _slug(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9.=_-]+", "_", text).strip("._") or "_"
 
 
-def _folder_name(env_id: str, kwargs: dict[str, Any]) -> str:
+def _folder_name(env_id: str, kwargs: Record) -> str:
     """A name that follows from the setting alone, so that reordering the file changes nothing."""
     settings = sorted(format_settings(kwargs))
     plain = "_".join([env_id, *settings])
@@ -136,7 +137,7 @@ def _folder_name(env_id: str, kwargs: dict[str, Any]) -> str:
     return _slug(f"{_slug(plain)[:60]}_{hashlib.sha256(text).hexdigest()[:8]}")
 
 
-def _table(value: Any, where: str, keys: tuple[str, ...] | None = None) -> dict[str, Any]:
+def _table(value: Any, where: str, keys: tuple[str, ...] | None = None) -> Record:
     if not isinstance(value, Mapping):
         raise TypeError(f"{where} must be a table, not {checks.brief(value)}.")
     if keys is not None:
@@ -152,7 +153,7 @@ def _entries(value: Any, name: str) -> list[Any]:
     return list(value)
 
 
-def _combinations(entry: dict[str, Any]) -> list[dict[str, Any]]:
+def _combinations(entry: Record) -> list[Record]:
     fixed, grid = _table(entry.get("set", {}), "set"), _table(entry.get("grid", {}), "grid")
     for name in fixed.keys() & grid.keys():
         raise ValueError(f"{name} is in both set and grid.")
@@ -161,7 +162,7 @@ def _combinations(entry: dict[str, Any]) -> list[dict[str, Any]]:
     return [fixed | dict(zip(grid, values, strict=True)) for values in itertools.product(*axes)]
 
 
-def _entrants(listed: Any, beside: Path, trust: bool) -> list[Entrant]:
+def _entrants(listed: Any, beside: Path, trust: bool) -> list[LabelledAgent]:
     if isinstance(listed, Mapping) and "name" not in listed:  # from label to agent
         listed = [{"name": name, "label": label} for label, name in listed.items()]
     entrants = []
@@ -194,13 +195,13 @@ def _entrants(listed: Any, beside: Path, trust: bool) -> list[Entrant]:
 
 def _located(name: Any, beside: Path) -> Any:
     """Files and folders are relative to the study file."""
-    if not isinstance(name, str) or name.partition(":")[0] in built_in():
+    if not isinstance(name, str) or name.partition(":")[0] in CATALOG:
         return name
     is_path = "*" in source_of(name) or os.path.exists(beside / source_of(name))
     return str(beside / name) if is_path else name
 
 
-def _table_beside(kwargs: dict[str, Any], beside: Path) -> dict[str, str]:
+def _table_beside(kwargs: Record, beside: Path) -> dict[str, str]:
     table = kwargs.get("table")
     return {"table": str(beside / Path(table).expanduser())} if isinstance(table, str) else {}
 
@@ -219,7 +220,7 @@ def read_study(
     else:
         path = SHIPPED / f"{study}.toml" if study in shipped_studies() else Path(study)
         source, text, beside = str(path), read_text(path), path.parent
-    where, added = source, [] if agents is None else entrants_from(agents, trust)
+    where, added = source, [] if agents is None else labelled_agents(agents, trust)
     comparisons: dict[str, Comparison] = {}
     try:
         top = _table(

@@ -2,10 +2,12 @@
 
 from typing import Any
 
-import gymnasium as gym
+from gp_bandit_envs.arrays import Array as Array
+from gp_bandit_envs.arrays import Env
+from gp_bandit_envs.arrays import Record as Record
 
 
-def play_widget(env: gym.Env[Any, Any] | str, seed: int | None = None, episode: int = 0) -> Any:
+def play_widget(env: Env | str, seed: int | None = None, episode: int = 0) -> Any:
     """A notebook widget in which you play one episode by clicking, with the truth hidden.
 
     At the end it shows the truth, and the regrets of you, ORKG and a top agent on that episode.

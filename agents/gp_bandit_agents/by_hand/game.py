@@ -3,15 +3,15 @@
 import contextlib
 import re
 import secrets
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 
 from gp_bandit_agents.benchmark.play import as_env, play
-from gp_bandit_agents.core.catalog import names_that_play
 from gp_bandit_envs import checks
+from gp_bandit_envs.arrays import Env
 from gp_bandit_envs.core.env import BanditEnv
 from gp_bandit_envs.rendering.scene import Scene
 from gp_bandit_envs.rendering.text import along_the_line, as_text
@@ -21,34 +21,40 @@ _AIMS = {
     "best": "Only the best that you play counts, so a poor try costs nothing but the round.",
     "choice": "Only what looks best at the end counts, so find out which that is.",
 }
-# The agent to beat in each kind of game, and then one for where that cannot play.
-_LEADERS_ON_ARMS = {"total": ("gittins", "thompson"), "other": ("kg", "top-two", "thompson")}
-_LEADERS_ON_THE_GP = ("ppo-general", "ei")
+# The agents to beat in each kind of game, of which the first that can play is taken.
+_LEADERS = {"total": ("gittins", "thompson"), "other": ("top-two", "thompson")}
+_BY_FAMILY: dict[str, Mapping[str, tuple[str, ...]]] = {
+    "gaussian": _LEADERS | {"other": ("kg",)},
+    "gp": {"other": ("ppo-general", "ei")},
+}
 _NUMBERED_MOVE = re.compile(r"([0-9]{1,9})(?:\s*[x×*]\s*([0-9]{1,9}))?", re.IGNORECASE)
 
 
 class HandGame:
     """Until `is_over`, all that it shows is made from the problem and the values seen."""
 
-    def __init__(self, env: gym.Env[Any, Any] | str, seed: int | None, episode: int) -> None:
+    def __init__(self, env: Env | str, seed: int | None, episode: int) -> None:
         self._given = as_env(env)[1]
-        if not self._given._game.truth.tracks_regret:
+        if not self._given.game.truth.tracks_regret:
             raise ValueError("A game by hand ends with its regret, so it needs track_regret=True.")
+        if self._given.problem.context_size:
+            raise ValueError("A game with contexts cannot be played by hand.")
         self.seed, self.episode = secrets.randbelow(10**6) if seed is None else seed, episode
         self._env = self._own_env()
         initial = self._env.reset(seed=self.seed, options={"episode": episode})[1].get("initial")
         self.problem: Any = self._env.problem
         self.names = _names(self._given)
-        self._sign: float = getattr(self._given, "_sign", 1.0)  # a table's, if lower is better
-        self._is_numbered = self.problem._has_arms or self.names is not None
-        self._belief, self._actions = self.problem._shown_belief(), list[Any]()
+        self._sign: float = getattr(self._given, "sign", 1.0)  # a table's, if lower is better
+        self._belief, self._actions = self.problem.belief_to_draw(), list[Any]()
+        self._draws_arms = self.problem.scene(self._belief, 0).points is None
+        self._is_numbered = self._draws_arms or self.names is not None
         self._total = 0.0
         for action, value in initial or ():
             self._learn(action, value)
 
     def _own_env(self) -> BanditEnv:
         """The user's own may be in use, and with a render mode it would draw the truth."""
-        return BanditEnv(self._given._game, self._given._observation, None)
+        return BanditEnv(self._given.game, self._given.observation_kind, None)
 
     @property
     def rounds_left(self) -> int:
@@ -105,10 +111,10 @@ class HandGame:
 
     @property
     def takes_clicks(self) -> bool:
-        return bool(self.problem._has_arms or self.problem.dim <= 2)
+        return bool(self._draws_arms or self.problem.dim <= 2)
 
     def _nearest(self, place: list[float]) -> Any:
-        if self.problem._has_arms:
+        if self._draws_arms:
             return min(max(round(place[0]), 0), self.problem.n_arms - 1)
         point, candidates = np.clip(place[: self.problem.dim], 0, 1), self.problem.candidates
         return point if candidates is None else int(((candidates - point) ** 2).sum(1).argmin())
@@ -122,25 +128,26 @@ class HandGame:
         return f"You played {self._named(action)}, which gave {paid}.{total}"
 
     def _learn(self, action: Any, value: float) -> None:
-        self._belief.update(self.problem.checked_action(action), np.array([value]))
+        self._belief.update(self.problem.actions.checked(action), np.array([value]))
+        self._belief.end_round()
         self._actions.append(action)
         self._total += value
 
     def _named(self, action: Any) -> str:
         if self._is_numbered:
             return f"arm {action}" + (f" ({self.names[action]})" if self.names else "")
-        point = self.problem.points(self.problem.checked_action(action))[0]
+        point = self.problem.coordinates(self.problem.actions.checked(action))[0]
         listed = ", ".join(f"{x:.3g}" for x in point)
         return f"x = {listed}" if len(point) == 1 else f"({listed})"
 
     def scene(self) -> Scene:
-        score = self._env._current() if self.is_over else None
-        scene: Scene = self.problem._scene(self._belief, len(self._actions), score)
+        scene: Scene = self.problem.scene(self._belief, len(self._actions))
+        scene = self._env.revealed(scene) if self.is_over else scene
         if not self._is_numbered:
             return scene
         pulls = np.bincount(np.array(self._actions, np.int64), minlength=len(scene.mean))
-        scene = replace(scene, pulls=pulls, axes=_axes(self._given))
-        if name := getattr(self._given, "_value_name", None):
+        scene = replace(scene, pulls=pulls, axes=_axes(self._given, scene))
+        if name := getattr(self._given, "value_name", None):
             title = f"{name}: round {len(self._actions)} of {self.problem.horizon}"
             scene = replace(scene, title=checks.printable(title), value_name=checks.printable(name))
         return scene.negated() if self._sign < 0 else scene
@@ -149,23 +156,23 @@ class HandGame:
         scene = self.scene()
         if self._is_numbered:
             # A long list is worth its room only at the start and at the end.
-            in_full = self.is_over or len(self._actions) == getattr(self.problem, "n_initial", 0)
+            in_full = self.is_over or len(self._actions) == self.problem.n_initial
             return as_text(replace(scene, points=None), self.names, 2000 if in_full else 40)
         return as_text(scene) + (f"\n{along_the_line(scene)}" if self.problem.dim == 1 else "")
 
     def outcome(self) -> tuple[str, dict[str, str], str]:
         """For a finished game: the truth, each player's regret, and what to make of them."""
-        env, estimated = self._env, self._given._game.truth.optimum_is_estimate
+        env, estimated = self._env, self._given.game.truth.optimum_is_estimate
         truth = (
             f"The best{' that a search found' * estimated} was {self._named(env.best_action)}, "
             f"whose true value is {self._sign * env.optimum:.4g}."
         )
         if self.problem.goal == "choice":
             truth = f"{self._what_counted()} {truth}"
-        regrets = {"you": f"{env._current().regret()[0]:.4g}", "ORKG": "cannot play this game"}
+        regrets = {"you": f"{env.score().regret()[0]:.4g}", "ORKG": "cannot play this game"}
         regrets |= self._first_that_plays({"orkg": "ORKG"})
-        on_arms = _LEADERS_ON_ARMS.get(self.problem.goal, _LEADERS_ON_ARMS["other"])
-        leaders = on_arms if self.problem._has_arms else _LEADERS_ON_THE_GP
+        by_goal = _BY_FAMILY.get(self.problem.family, _LEADERS)
+        leaders = by_goal.get(self.problem.goal, by_goal["other"])
         regrets |= self._first_that_plays({name: f"{name}, the one to beat" for name in leaders})
         episode = f" and episode {self.episode}" * bool(self.episode)
         meaning = {
@@ -179,18 +186,18 @@ class HandGame:
         return truth, regrets, remark
 
     def _what_counted(self) -> str:
-        if self.problem._has_arms or (self.problem.n_actions and self.problem.noise_sd):
+        if self._draws_arms or (self.problem.n_actions and self.problem.noise_sd):
             looks = np.where(np.isinf(self._belief.sd), -np.inf, self._belief.mean)[:, 0]
             leaders = list(np.flatnonzero(np.isclose(looks, looks.max(), rtol=1e-10, atol=0)))
         else:
             leaders = [self._actions[self.scene().leader or 0]]
         named = " and ".join(map(self._named, leaders[:3])) + " and others" * (len(leaders) > 3)
-        value = self._sign * self._env._current().episodes.chosen()[0]
+        value = self._sign * self._env.score().episodes.chosen()[0]
         worth = "whose true value is" if len(leaders) == 1 else "whose true values average"
         return f"What counts is what looked best at the end: {named}, {worth} {value:.4g}."
 
     def _first_that_plays(self, labels: dict[str, str]) -> dict[str, str]:
-        for name in filter(names_that_play(self.problem).__contains__, labels):
+        for name in labels:
             with contextlib.suppress(ValueError):  # the game is beyond this agent's limits
                 regret = play(self._own_env(), name, self.seed, self.episode).regret
                 return {labels[name]: f"{regret:.4g}"}
@@ -210,14 +217,14 @@ def _cell(value: Any) -> str:
     return f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
-def _axes(env: Any) -> list[tuple[str, dict[float, str]]]:
+def _axes(env: Any, scene: Scene) -> list[tuple[str, dict[float, str]]]:
     """Each axis of the picture with its name, and what stands at its places."""
     if (subsets := getattr(env.problem, "subsets", None)) is not None:
         return [("items", {arm: " ".join(map(str, items)) for arm, items in enumerate(subsets)})]
     if not hasattr(env, "inputs"):
         return []
     rows = env.inputs
-    places = np.arange(len(rows))[:, None] if env.problem._has_arms else env.problem.candidates
+    places = np.arange(len(rows))[:, None] if scene.points is None else scene.points
     return [
         (name, dict(sorted(zip(own.tolist(), (_cell(row[name]) for row in rows), strict=True))))
         for name, own in zip(rows[0], places.T, strict=True)

@@ -5,10 +5,9 @@ import html
 from pathlib import Path
 from typing import Any
 
-import gymnasium as gym
-
 from gp_bandit_agents.benchmark.show.exports import image
 from gp_bandit_agents.by_hand.game import HandGame
+from gp_bandit_envs.arrays import Env
 from gp_bandit_envs.rendering.drawing import draw
 
 try:
@@ -41,7 +40,7 @@ class _MoveBox(anywidget.AnyWidget):
 
 
 class Board:
-    def __init__(self, env: gym.Env[Any, Any] | str, seed: int | None, episode: int) -> None:
+    def __init__(self, env: Env | str, seed: int | None, episode: int) -> None:
         self._env, self._game = env, HandGame(env, seed, episode)
         self._aim, self._picture, self._news = ipywidgets.HTML(), _Picture(), ipywidgets.HTML()
         self._typed = _MoveBox()

@@ -4,7 +4,7 @@ import functools
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import gymnasium as gym
 import typer
@@ -28,6 +28,7 @@ from gp_bandit_agents.cli.options import (
     with_labels,
 )
 from gp_bandit_envs import checks
+from gp_bandit_envs.arrays import Record
 
 _USUAL = {
     "GaussianBandit-v0": ("orkg", "okg", "ppo", "ucb", "thompson", "greedy"),
@@ -36,19 +37,18 @@ _USUAL = {
     "GPMaxBandit-v0": ("orkg", "ei", "ppo", "grid", "random"),
     "TableBandit-v0": ("random", "ei", "top-two", "okg-star", "thompson"),
 }
-_DEFAULT_GAMES = ("GaussianBandit-v0", "GPMaxBandit-v0")
 _EPISODES = 1000
 _MOST_PANELS = 3
 
 
-def _usual_agents(env_id: str, kwargs: dict[str, Any]) -> list[tuple[str, str]]:
+def _usual_agents(env_id: str, kwargs: Record) -> list[tuple[str, str]]:
+    from gp_bandit_agents.catalog import names_that_play
     from gp_bandit_agents.common.environments import make_env
-    from gp_bandit_agents.core.catalog import names_that_play
 
-    able = names_that_play(make_env(env_id, kwargs).problem)
-    # The shipped policy is a fair baseline only on the game that it was trained on.
     usual = _USUAL.get(env_id, ("orkg", "okg", "ei", "thompson", "greedy", "random"))
-    return [(name, name) for name in usual if name in able and not (name == "ppo" and kwargs)]
+    able = names_that_play(make_env(env_id, kwargs).problem, usual)
+    # The shipped policy is a fair baseline only on the game that it was trained on.
+    return [(name, name) for name in able if not (name == "ppo" and kwargs)]
 
 
 def compare(
@@ -98,20 +98,20 @@ def compare(
     """
     from gp_bandit_agents.benchmark.compare import Comparison
     from gp_bandit_agents.benchmark.play import EVALUATION_SEED
-    from gp_bandit_agents.benchmark.run.entrants import distinct, seeds_from
+    from gp_bandit_agents.benchmark.run.labelled import distinct, seeds_from
     from gp_bandit_agents.benchmark.study import read_study, run_comparisons, shipped_studies
     from gp_bandit_agents.benchmark.tournament.running import Tournament, secret_seed
 
     named, kwargs = with_labels(agents, labels), env_arguments(settings, vary, truth)
     is_tournament = agents_from is not None or keep_going or time_limit is not None
     if what is None and is_tournament:
-        what = _DEFAULT_GAMES[0]
+        what = "GaussianBandit-v0"
     elif what is None:
-        plot = plot or Path("comparison.png")
-        # Flags that speak of particular agents or games have always applied to the default games.
-        what = None if agents or kwargs or baseline or out else "tour"
-    is_study = what is not None and (what.lower().endswith(".toml") or what in shipped_studies())
-    what = what if what is None or is_study else _checked_id(what)
+        if agents or kwargs:
+            raise ValueError("Name the game, as in gp-bandit compare GaussianBandit-v0 --agent ucb")
+        what, plot = "tour", plot or Path("comparison.png")
+    is_study = what.lower().endswith(".toml") or what in shipped_studies()
+    what = what if is_study else _checked_id(what)
     checked_plot(plot)
     is_drawn = seed is None and agents_from is not None
     seed = secret_seed(out) if is_drawn else seed
@@ -123,7 +123,7 @@ def compare(
         env_kwargs=kwargs,
         expected_regret=expected_regret,
     )
-    if what is not None and is_tournament:
+    if is_tournament:
         if is_study or scheduler:
             raise ValueError(
                 "--agents-from, --keep-going and --time-limit are for one environment on this "
@@ -138,27 +138,25 @@ def compare(
             trust=trust,
         )
         _require_baseline(baseline, tournament.labels)
-        outcomes: Iterable[Any] = [tournament.run(workers, out)]
+        outcomes: Iterable[library.Results] = [tournament.run(workers, out)]
     else:
-        if what is not None and is_study:
+        if is_study:
             if agents or kwargs:
                 raise ValueError(
                     "--agent, --set, --vary and --truth do not apply to a study: edit its file."
                 )
             comparisons = read_study(what, episodes, seed, trust, expected_regret)
         else:
-            comparisons = {}
-            for env_id in [what] if what else _DEFAULT_GAMES:
-                pairs = named or _usual_agents(env_id, kwargs)
-                entrants = [each for pair in pairs for each in seeds_from(*pair, trust=trust)]
-                comparisons[env_id] = blank(env_id, entrants=distinct(entrants))
+            pairs = named or _usual_agents(what, kwargs)
+            entrants = [each for pair in pairs for each in seeds_from(*pair, trust=trust)]
+            comparisons = {what: blank(what, entrants=distinct(entrants))}
         if plot is not None and len(comparisons) > _MOST_PANELS:
             raise ValueError(
                 f"--plot holds {_MOST_PANELS} settings at most: use --out, then gp-bandit report."
             )
         for comparison in comparisons.values():
             _require_baseline(baseline, [entrant.shown_label for entrant in comparison.entrants])
-        if what is not None and not is_study:
+        if not is_study:
             outcomes = [comparisons[what].run(workers, out, None, scheduler)]
         else:
             outcomes = (r for _, r in run_comparisons(comparisons, workers, out, None, scheduler))
@@ -167,8 +165,8 @@ def compare(
         if baseline in results.failed:
             warnings.warn(f"The baseline {baseline!r} failed, so another is used.", stacklevel=1)
             baseline = None
-        _print(results._showing(measure), baseline, floor)
-        drawn.append(results._best(top, baseline, measure))
+        _print(results.showing(measure), baseline, floor)
+        drawn.append(results.only_best(top, baseline, measure))
     if plot is not None:
         _save_curves(drawn, plot)
     if is_drawn and out is None:
@@ -199,7 +197,7 @@ def _require_baseline(baseline: str | None, labels: list[str]) -> None:
         checks.one_of("baseline", baseline, labels)
 
 
-def _print(results: Any, baseline: str | None, floor: bool) -> None:
+def _print(results: "library.Results", baseline: str | None, floor: bool) -> None:
     from gp_bandit_agents.benchmark.show.floors import floor_for
     from gp_bandit_agents.benchmark.show.tables import as_text
 
@@ -207,7 +205,7 @@ def _print(results: Any, baseline: str | None, floor: bool) -> None:
     print(as_text(results, baseline, known), end="\n\n", flush=True)
 
 
-def _save_curves(several: list[Any], plot: Path) -> None:
+def _save_curves(several: "list[library.Results]", plot: Path) -> None:
     from gp_bandit_agents.benchmark.show.exports import save_figure
     from gp_bandit_agents.benchmark.show.plots import side_by_side
 

@@ -1,6 +1,5 @@
 """`gp-bandit list`."""
 
-import dataclasses
 import inspect
 import textwrap
 
@@ -25,15 +24,15 @@ def list_all() -> None:
     """
     from gp_bandit_agents.benchmark.study import shipped_studies
     from gp_bandit_agents.benchmark.suites.tasks import SUITE_NAMES, suite_tasks
+    from gp_bandit_agents.catalog import CATALOG, names_that_play
     from gp_bandit_agents.common.environments import default_arguments, make_env
     from gp_bandit_agents.common.specs import format_settings
-    from gp_bandit_agents.core.catalog import built_in
-    from gp_bandit_agents.rl.recipes import algorithms
+    from gp_bandit_agents.training.recipes import algorithms
     from gp_bandit_envs import ENV_IDS
     from gp_bandit_envs.gp.kernels import BUILT_IN
     from gp_bandit_envs.gp.objectives import OBJECTIVES
 
-    problems = {env_id: make_env(env_id).problem for env_id in ENV_IDS}
+    players = {env_id: names_that_play(make_env(env_id).problem) for env_id in ENV_IDS}
     print("Environments")
     for env_id in (*ENV_IDS, "TableBandit-v0"):
         print(f"  {env_id}\n{_detail('arguments', format_settings(default_arguments(env_id)))}")
@@ -44,11 +43,14 @@ def list_all() -> None:
     for name, objective in OBJECTIVES.items():
         print(f"  {name}: a standard test function in {objective.dim} dimensions")
     print("\nAgents, each with what it maximises or plays")
-    for name, agent in built_in().items():
-        defaults = {field.name: field.default for field in reversed(dataclasses.fields(agent))}
+    for name, agent in CATALOG.items():
+        shared = getattr(agent, "option_names", ())
+        own = {name: default for name, default in agent.defaults().items() if name not in shared}
         print(f"  {name}: {_first_line(agent)}")
-        print(_detail("parameters", format_settings(defaults)))
-        print(_detail("plays", [env_id for env_id in ENV_IDS if agent._plays(problems[env_id])]))
+        print(_detail("parameters", format_settings(own)))
+        if shared:
+            print(_detail("of its belief", [name for name in shared if name != "belief"]))
+        print(_detail("plays", [env_id for env_id in ENV_IDS if name in players[env_id]]))
     print(
         "  TableBandit-v0 plays as Gaussian arms with one column of text, and otherwise as the GP."
     )

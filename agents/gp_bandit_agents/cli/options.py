@@ -1,12 +1,13 @@
 """The flags that several subcommands share."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from gp_bandit_agents.common.files import require_writable
 from gp_bandit_agents.common.specs import parse_settings, with_drawn
+from gp_bandit_envs.arrays import Record
 
 Settings = Annotated[
     list[str] | None,
@@ -53,7 +54,7 @@ Trust = Annotated[bool, typer.Option("--trust", help="Load SB3 zip files, which 
 
 def env_arguments(
     settings: list[str] | None, vary: list[str] | None, truth: list[str] | None
-) -> dict[str, Any]:
+) -> Record:
     drawn = {"vary": parse_settings(vary or []), "truth": parse_settings(truth or [])}
     return with_drawn(parse_settings(settings or []), drawn)
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from gp_bandit_envs import __version__
+from gp_bandit_envs.arrays import Record
 from gp_bandit_envs.core.distributions import as_text, is_scipy
 
 OPAQUE = "object"
@@ -39,8 +40,8 @@ def describe(value: Any) -> Any:
         return as_text(value) or {OPAQUE: _by_quantiles(value)}
     if hasattr(value, "__array__"):
         return describe(np.asarray(value))
-    if hasattr(type(value), "_described"):
-        return {OPAQUE: value._described()}
+    if hasattr(type(value), "recorded_as"):
+        return {OPAQUE: value.recorded_as()}
     if dataclasses.is_dataclass(value) and type(value).__module__.startswith("gp_bandit_envs"):
         return {OPAQUE: repr(value)}
     return {OPAQUE: getattr(value, "__qualname__", type(value).__qualname__)}
@@ -48,23 +49,23 @@ def describe(value: Any) -> Any:
 
 def describe_arguments(
     given: Mapping[str, Any], contents: dict[str, str], *, keep_paths: bool
-) -> Any:
+) -> Record:
     """An environment's arguments. Those with `contents` are described by that hash."""
     hashes = {
         name: {OPAQUE: f"sha256 {digest}"}
         for name, digest in contents.items()
         if name in given and not (keep_paths and isinstance(given[name], str | os.PathLike))
     }
-    return describe({**given, **hashes})
+    return {name: describe(value) for name, value in {**given, **hashes}.items()}
 
 
-def fixed_truth(described: Mapping[str, Any]) -> dict[str, Any]:
+def fixed_truth(described: Mapping[str, Any]) -> Record:
     """Those of an environment's arguments that give all episodes a truth that can be memorised."""
     names = ["table", "function", *["means"] * (described.get("shuffle") is False)]
     return {name: described[name] for name in names if described.get(name) is not None}
 
 
-def if_seen(truth: dict[str, Any], trained_on: list[Any]) -> list[str]:
+def if_seen(truth: Record, trained_on: list[Any]) -> list[str]:
     """The caveat for a policy that is scored on one of the fixed truths of its training."""
     caveat = f"It has seen this game's {' and '.join(truth)} in training, and may know the answer."
     return [caveat] * (bool(truth) and truth in trained_on)

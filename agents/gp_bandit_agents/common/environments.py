@@ -11,6 +11,7 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from gp_bandit_envs import checks
+from gp_bandit_envs.arrays import Record
 from gp_bandit_envs.core.env import BanditEnv
 
 
@@ -40,11 +41,11 @@ def entry_point(env_id: str) -> Any:
     return load_env_creator(found) if isinstance(found, str) else found
 
 
-def registered_arguments(env_id: str) -> dict[str, Any]:
+def registered_arguments(env_id: str) -> Record:
     return dict(_spec(env_id).kwargs)
 
 
-def checked_kwargs(env_kwargs: object) -> dict[str, Any]:
+def checked_kwargs(env_kwargs: object) -> Record:
     if env_kwargs is not None and not isinstance(env_kwargs, Mapping):
         raise TypeError(f"env_kwargs={checks.brief(env_kwargs)} is not allowed: it must be a dict.")
     return dict(env_kwargs or {})
@@ -68,7 +69,7 @@ def make_env(env_id: str, env_kwargs: Mapping[str, Any] | None = None) -> Bandit
     )
 
 
-def default_arguments(env_id: str) -> dict[str, Any]:
+def default_arguments(env_id: str) -> Record:
     parameters = inspect.signature(entry_point(env_id)).parameters.values()
     return {p.name: p.default for p in parameters if p.default is not p.empty} | _spec(
         env_id

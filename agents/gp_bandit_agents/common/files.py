@@ -12,11 +12,12 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
 
+from gp_bandit_agents.common.upgrades import upgraded_arrays, upgraded_record
+from gp_bandit_envs.arrays import Array, Record
 from gp_bandit_envs.sheets.text import MAX_BYTES
 
 PARTIAL_SUFFIX = ".partial"
@@ -50,13 +51,13 @@ def writing(path: Path) -> Iterator[BinaryIO]:
             partial.unlink()
 
 
-def write_json(path: Path, content: dict[str, Any]) -> None:
+def write_json(path: Path, content: Record) -> None:
     text = json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False)
     # A file name that is not Unicode holds surrogates, which this writes as JSON's own escapes.
     write_atomically(path, f"{text}\n".encode(errors="backslashreplace"))
 
 
-def read_json(path: Path, format_name: str, version: int) -> dict[str, Any]:
+def read_json(path: Path, format_name: str, version: int) -> Record:
     """A JSON file of one of this library's formats, no newer than `version`."""
     if not path.is_file():
         why = f"it has no {path.name}" if path.parent.is_dir() else "there is no such folder"
@@ -64,7 +65,7 @@ def read_json(path: Path, format_name: str, version: int) -> dict[str, Any]:
     return parse_json(path.read_bytes(), path, format_name, version)
 
 
-def parse_json(text: str | bytes, path: Path, format_name: str, version: int) -> dict[str, Any]:
+def parse_json(text: str | bytes, path: Path, format_name: str, version: int) -> Record:
     try:
         content = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -76,7 +77,7 @@ def parse_json(text: str | bytes, path: Path, format_name: str, version: int) ->
             f"{path} has format version {content.get('version')!r}, and this release reads up to "
             f"version {version}: upgrade gp-bandit-envs."
         )
-    return content
+    return upgraded_record(content)
 
 
 def require_writable(path: Path) -> None:
@@ -90,13 +91,13 @@ def require_writable(path: Path) -> None:
         raise OSError(error.errno, f"Cannot write {path}: {error.strerror}.") from None
 
 
-def pack_arrays(arrays: dict[str, Any]) -> bytes:
+def pack_arrays(arrays: Record) -> bytes:
     buffer = io.BytesIO()
     np.savez(buffer, **arrays)
     return buffer.getvalue()
 
 
-def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
+def read_arrays(path: Path) -> dict[str, Array]:
     """An .npz file, with no unpickling. The zip format's checksums reveal damage."""
     try:
         with zipfile.ZipFile(path) as archive:
@@ -104,16 +105,14 @@ def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
             size = sum(member.file_size for member in archive.infolist())
             if size > max(MAX_BYTES, path.stat().st_size):
                 raise ValueError(f"it unpacks to {size / 1e6:,.0f} MB, and the limit is 100 MB")
-            return {
-                member.filename.removesuffix(".npy"): _read_array(archive, member)
-                for member in archive.infolist()
-                if member.filename != "allow_pickle.npy"  # release 0.1.0 on numpy 2.0 stored this
-            }
+            members = archive.infolist()
+            arrays = {x.filename.removesuffix(".npy"): _read_array(archive, x) for x in members}
+            return upgraded_arrays(arrays)
     except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise ValueError(f"{path} is damaged or missing ({error}).") from None
 
 
-def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[Any]:
+def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Array:
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise ValueError("numpy did not compress it")  # other methods unpack without a bound
     with archive.open(member) as file:

@@ -5,6 +5,8 @@ import math
 import re
 from typing import Any
 
+from gp_bandit_envs.arrays import Record
+
 DRAWN = ("vary", "truth")
 _WORDS = {"true": True, "false": False, "none": None, "inf": math.inf, "nan": math.nan}
 # A quotation mark opens a string only where a value begins, so `name=it's` is plain text.
@@ -26,8 +28,8 @@ def parse_value(text: str) -> Any:
         return text
 
 
-def parse_settings(items: list[str]) -> dict[str, Any]:
-    settings: dict[str, Any] = {}
+def parse_settings(items: list[str]) -> Record:
+    settings: Record = {}
     for item in items:
         name, equals, value = (part.strip() for part in item.partition("="))
         if not equals or not name:
@@ -38,7 +40,7 @@ def parse_settings(items: list[str]) -> dict[str, Any]:
     return settings
 
 
-def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
+def parse_spec(spec: str) -> tuple[str, Record]:
     name, _, rest = spec.partition(":")
     items, depth = [""], 0
     for token in _TOKEN.findall(rest):
@@ -64,15 +66,15 @@ def _format_value(value: Any) -> str:
     return str(value) if simple and parse_value(value) == value else _literal(value)
 
 
-def format_settings(settings: dict[str, Any]) -> list[str]:
+def format_settings(settings: Record) -> list[str]:
     return [f"{name}={_format_value(value)}" for name, value in settings.items()]
 
 
-def format_spec(name: str, parameters: dict[str, Any]) -> str:
+def format_spec(name: str, parameters: Record) -> str:
     return f"{name}:{','.join(format_settings(parameters))}" if parameters else name
 
 
-def spelt_out(kwargs: dict[str, Any]) -> list[tuple[str, str, Any]]:
+def spelt_out(kwargs: Record) -> list[tuple[str, str, Any]]:
     """An environment's arguments as (flag, name, value), with `vary` and `truth` entry by entry."""
     found = [("set", name, value) for name, value in kwargs.items() if name not in DRAWN]
     for flag in DRAWN:
@@ -80,7 +82,7 @@ def spelt_out(kwargs: dict[str, Any]) -> list[tuple[str, str, Any]]:
     return found
 
 
-def with_drawn(kwargs: dict[str, Any], drawn: dict[str, dict[str, Any]]) -> dict[str, Any]:
+def with_drawn(kwargs: Record, drawn: dict[str, Record]) -> Record:
     """Arguments together with a `vary` and a `truth` that were given apart, where not empty."""
     drawn = {name: entries for name, entries in drawn.items() if entries}
     for twice in kwargs.keys() & drawn.keys():

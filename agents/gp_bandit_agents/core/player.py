@@ -1,11 +1,14 @@
 """One batch's memory. An agent makes a fresh player for each batch, and keeps only parameters."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import numpy as np
 
 from gp_bandit_agents.core.argmax import random_argmax
-from gp_bandit_envs.arrays import Actions, Floats, Ints, Keys, Observations
+from gp_bandit_envs.arrays import Actions, Bools, Floats, Index, Ints, Keys, Observations
 from gp_bandit_envs.core.belief import Belief
+from gp_bandit_envs.core.problem import Problem
 from gp_bandit_envs.numerics.streams import Draws, Role, subkeys
 
 
@@ -13,30 +16,61 @@ class Round(NamedTuple):
     """What a rule knows besides its belief.
 
     `t` counts the finished rounds, and `left` those after this one. `seen` counts all observations,
-    with those of a `history`. `draws` has this round's random numbers.
+    with those of a `history`. `draws` has this round's random numbers, and `context` its context,
+    as (episodes, size). `left` and `horizon` are numbers, unless the agent `mixes` horizons.
+    `spare` marks the actions that an episode lacks, if it `mixes` numbers of arms.
     """
 
     t: int
-    left: int
+    left: int | Floats
     horizon: int
     seen: int
     draws: Draws
+    tie_keys: Keys
+    context: Observations | None = None
+    spare: Bools | None = None
+
+    def argmax(self, scores: Floats) -> Ints:
+        """Each episode's highest row, with ties broken at random."""
+        return random_argmax(scores, self.tie_keys, self.t)
+
+    def of(self, episodes: Index) -> "Round":
+        """The round of some episodes."""
+        return self._replace(
+            left=self.left if isinstance(self.left, int) else self.left[episodes],
+            draws=self.draws.of(episodes),
+            tie_keys=self.tie_keys[episodes],
+            context=None if self.context is None else self.context[episodes],
+            spare=None if self.spare is None else self.spare[:, episodes],
+        )
+
+    def gumbels(self, n_actions: int) -> Floats:
+        """Standard Gumbel draws, as (actions, episodes)."""
+        return -np.log(-np.log(self.draws.uniform(n_actions).T.copy()))
 
 
 class Player(ABC):
     reads_observations = False
     belief: Belief | None = None  # the one behind `scores`, if there are scores
+    context: Observations | None = None
+    spare: Bools | None = None
 
-    def __init__(self, agent: Any, problem: Any, seeds: Keys) -> None:
-        self.agent, self.problem, self.count, self.t, self.seen = agent, problem, len(seeds), 0, 0
+    def __init__(self, problem: Problem, seeds: Keys) -> None:
+        self.problem, self.count, self.t, self.seen = problem, len(seeds), 0, 0
         self.draw_keys = subkeys(seeds, Role.AGENT.value)
         self._tie_keys = subkeys(seeds, Role.TIES.value)
 
     @property
     def round(self) -> Round:
         """Its draws begin afresh, so that asking twice gives the same answer."""
-        t, horizon = self.t, self.problem.horizon
-        return Round(t, max(horizon - t - 1, 0), horizon, self.seen, Draws(self.draw_keys, t))
+        t, horizon, ends = self.t, self.problem.horizon, self.problem.horizons
+        left = max(horizon - t - 1, 0) if ends is None else np.maximum(ends - (t + 1.0), 0)
+        draws = Draws(self.draw_keys, t)
+        return Round(t, left, horizon, self.seen, draws, self._tie_keys, self.context, self.spare)
+
+    def see_context(self, context: Observations) -> None:
+        """Comes before each choice, in a game with contexts."""
+        self.context = context
 
     @abstractmethod
     def choose(self, observations: Observations | None) -> Actions:
@@ -47,12 +81,13 @@ class Player(ABC):
         self.t += uses_round
         self.seen += 1
 
-    def argmax(self, scores: Floats) -> Ints:
-        return random_argmax(scores, self._tie_keys, self.t)
+    def scores(self) -> Floats:
+        """What `choose` maximises, as (actions, episodes)."""
+        raise ValueError("This agent has no scores: only rules and shared networks do.")
 
     def floats_per_episode(self) -> int:
         """Roughly the memory that an episode needs, from which batch sizes follow."""
-        return 8 * int(self.problem.n_actions or 1)
+        return 8 * (self.problem.n_actions or 1)
 
     def check_environment(self, observation: str, *, is_wrapped: bool = False) -> None:  # noqa: B027
         """Raise ValueError if it would be misjudged in an environment like this."""

@@ -1,11 +1,9 @@
 """Agents that map observations to actions, a whole batch at a time."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
-
-import numpy as np
 
 from gp_bandit_agents.core.agent import BatchAgent
 from gp_bandit_agents.core.player import Player
@@ -16,23 +14,28 @@ from gp_bandit_envs.core.tasks import PRIORS
 
 
 class ObservingPlayer(Player):
-    """Reads the environment's observation, or builds the kind that the agent's `observation` names.
+    """Reads the environment's observation, or else builds the `kind` that is named.
 
     `decide` leaves in `next_memory` what becomes `memory` once the round is over, so that asking
     twice gives the same action.
     """
 
     memory: Any = None
-    next_memory: Any = None
+    next_memory: object = None
 
-    def __init__(self, agent: Any, problem: Problem, seeds: Keys) -> None:
-        super().__init__(agent, problem, seeds)
-        self.reads_observations = agent.observation is None
-        self.observer = None if self.reads_observations else self._new_observer(agent.observation)
+    def __init__(self, name: str, kind: str | None, problem: Problem, seeds: Keys) -> None:
+        super().__init__(problem, seeds)
+        self._name, self.reads_observations = name, kind is None
+        self.observer = None if kind is None else self.new_observer(kind)
 
-    def _new_observer(self, kind: str) -> Observer:
+    def new_observer(self, kind: str) -> Observer:
         observation_size(self.problem, kind)
         return observer_for(self.problem, kind, self.count)
+
+    def see_context(self, context: Observations) -> None:
+        super().see_context(context)
+        if self.observer is not None:
+            self.observer.see_context(context)
 
     @abstractmethod
     def decide(self, observations: Observations) -> Actions: ...
@@ -41,24 +44,27 @@ class ObservingPlayer(Player):
         if self.observer is not None:
             observations = self.observer.read()
         if observations is None:
-            raise TypeError(f"{self.agent.name} needs the observation: call act(observation).")
+            raise TypeError(f"{self._name} needs the observation: call act(observation).")
         return self.decide(observations)
 
     def learn(self, actions: Actions, values: Floats, *, uses_round: bool = True) -> None:
         if self.observer is not None:
             self.observer.update(actions, values, uses_round=uses_round)
         elif not uses_round:
-            raise ValueError(f"{self.agent.name} takes a history only with observation= set.")
+            raise ValueError(f"{self._name} takes a history only with observation= set.")
         self.memory = self.next_memory
         super().learn(actions, values, uses_round=uses_round)
 
     def floats_per_episode(self) -> int:
-        # A network's hidden layers for each action, and on the GP a posterior.
-        problem = self.problem
-        return int((problem.n_actions or 1089) * (70 + problem.horizon * (not problem._has_arms)))
+        # A network's hidden layers for each action, and the belief behind its observations.
+        return 70 * (self.problem.n_actions or 1089) + self.problem.belief(1).floats_per_episode()
 
 
 class _PolicyPlayer(ObservingPlayer):
+    def __init__(self, agent: "PolicyAgent", problem: Problem, seeds: Keys) -> None:
+        super().__init__(agent.name, agent.observation, problem, seeds)
+        self.agent = agent
+
     def decide(self, observations: Observations) -> Actions:
         policy, initial_state = self.agent.policy, self.agent.initial_state
         if initial_state is None:
@@ -69,7 +75,7 @@ class _PolicyPlayer(ObservingPlayer):
             if not isinstance(answer, tuple) or len(answer) != 2:
                 raise TypeError("With initial_state, the policy must return (actions, state).")
             actions, self.next_memory = answer[0], answer[1:]
-        return np.asarray(self.problem.checked_actions(actions, self.count))
+        return self.problem.actions.checked_batch(actions, self.count)
 
 
 @dataclass(eq=False)
@@ -83,12 +89,11 @@ class PolicyAgent(BatchAgent):
             `draws.uniform(n)` and `draws.normal(n)` are (episodes, n), and belong to the episode.
     """
 
-    policy: Callable[..., Any]
+    policy: Callable[..., object]
     _: KW_ONLY
     observation: str | None = None
-    initial_state: Callable[[int], Any] | None = None
-    name, _wraps_users_code = "policy", True
-    _player = _PolicyPlayer
+    initial_state: Callable[[int], object] | None = None
+    name = "policy"
 
     def __post_init__(self) -> None:
         for name, value in [("policy", self.policy), ("initial_state", self.initial_state)]:
@@ -99,5 +104,11 @@ class PolicyAgent(BatchAgent):
         if self.observation is not None:
             checks.one_of("observation", self.observation, OBSERVATIONS)
 
-    def _mixes(self, problem: Problem) -> tuple[str, ...]:
+    def new_player(self, problem: Problem, seeds: Keys) -> Player:
+        return _PolicyPlayer(self, problem, seeds)
+
+    def mixes(self, problem: Problem) -> Collection[str]:
         return (*PRIORS, "n_arms")
+
+    def runs_users_code(self) -> bool:
+        return True

@@ -1,12 +1,15 @@
 """A user's own rule, played as the built-in ones are."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Unpack
 
 import numpy as np
 
-from gp_bandit_agents.core.index_agent import PosteriorAgent, Rule
-from gp_bandit_envs import Belief, Problem, checks
+from gp_bandit_agents.core.belief_options import BeliefOptions
+from gp_bandit_agents.core.index_agent import IndexAgent
+from gp_bandit_agents.core.player import Round
+from gp_bandit_envs import Belief, checks
+from gp_bandit_envs.arrays import Floats
 
 
 class _ReadOnly:
@@ -15,7 +18,7 @@ class _ReadOnly:
     def __init__(self, belief: Belief) -> None:
         self._belief = belief
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         value = getattr(self._belief, name)
         if isinstance(value, np.ndarray):
             value = value.view()
@@ -29,8 +32,7 @@ class _ReadOnly:
         return f"{type(self._belief).__name__}(mean={self.mean!r}, sd={self.sd!r})"
 
 
-@dataclass(eq=False)
-class RuleAgent(PosteriorAgent):
+class RuleAgent(IndexAgent):
     """Plays the action that `rule(belief, round)` scores highest, in many episodes at once.
 
     `belief.mean`, `belief.sd` and the scores are (actions, episodes) arrays. Ties are broken at
@@ -38,21 +40,29 @@ class RuleAgent(PosteriorAgent):
 
     Args:
         opens_at_centre: On the GP, begin at the centre if the prior ranks all points alike.
+        belief: A function `(problem, count)` that returns a `Belief`, in place of the usual one.
     """
 
-    rule: Rule
-    opens_at_centre: bool = field(default=True, kw_only=True)
-    name, _wraps_users_code = "rule", True
+    name = "rule"
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if not callable(self.rule):
-            raise TypeError(f"rule={checks.brief(self.rule)} is not allowed: it must be callable.")
-        vars(self)["_opens_at_centre"] = checks.flag("opens_at_centre", self.opens_at_centre)
+    def __init__(
+        self,
+        rule: Callable[[Any, Round], Floats],
+        *,
+        opens_at_centre: bool = True,
+        **options: Unpack[BeliefOptions],
+    ) -> None:
+        super().__init__(**options)
+        if not callable(rule):
+            raise TypeError(f"rule={checks.brief(rule)} is not allowed: it must be callable.")
+        self.rule, self.opens_at_centre = rule, checks.flag("opens_at_centre", opens_at_centre)
 
-    def _label(self) -> str:
+    def formula(self, belief: Belief, round: Round) -> Floats:
+        return self.rule(_ReadOnly(belief), round)
+
+    def label(self) -> str:
         name = getattr(self.rule, "__name__", "")
-        return name if name.isidentifier() else super()._label()
+        return name if name.isidentifier() else super().label()
 
-    def _rule_for(self, problem: Problem) -> Rule:
-        return lambda belief, round: self.rule(_ReadOnly(belief), round)
+    def runs_users_code(self) -> bool:
+        return True

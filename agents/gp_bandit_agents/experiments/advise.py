@@ -17,7 +17,7 @@ from gp_bandit_agents.experiments.verdict import Question, judged
 from gp_bandit_envs import checks
 from gp_bandit_envs.arms.truth import MAX_ARMS
 from gp_bandit_envs.arrays import Floats, Ints
-from gp_bandit_envs.sheets.cells import Habits, Source
+from gp_bandit_envs.sheets.cells import ReadOptions, Source
 from gp_bandit_envs.sheets.numbers import looks_numeric
 
 _SETTLED = 0.99  # the leader's chance of being best, below which it has a contender
@@ -71,7 +71,7 @@ def advise(
         running_totals: Whether each row of counts includes the earlier ones, if that is unclear.
     """
     sign = -1.0 if checks.flag("minimize", minimize) else 1.0
-    habits = Habits.stated(decimal, encoding, case_sensitive)
+    options = ReadOptions.stated(decimal, encoding, case_sensitive)
     if remaining is not None:
         checks.integer("remaining", remaining, 1)
     if batch is not None:
@@ -89,7 +89,7 @@ def advise(
     rule = usual if rule is None else checks.one_of("rule", rule, allocation.RULES)
     if cov is not None and prior is None:
         raise ValueError("A covariance needs a prior too, for the means.")
-    belief = None if prior is None else read_prior(prior, cov, alternative_column, habits)
+    belief = None if prior is None else read_prior(prior, cov, alternative_column, options)
     columns = [name.strip() for name in wide.split(",")] if isinstance(wide, str) else wide
     data = read_measurements(
         measurements,
@@ -103,7 +103,7 @@ def advise(
             running_totals,
         ),
         belief,
-        habits,
+        options,
     )
     if not data.names:
         raise ValueError("There are no measurements and no prior: give at least one of them.")

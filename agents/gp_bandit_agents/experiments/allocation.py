@@ -24,16 +24,16 @@ def scores(rule: str, posterior: Posterior, remaining: int) -> Floats:
             # No one trial can change the lead. Under a normal belief, one still comes nearest.
             return restore_ties(posterior.marginals().log_knowledge_gradient()[:, 0], 1.0)
         return restore_ties(posterior.log_kg, 1.0)
-    round = Round(0, remaining - 1, remaining, 0, Draws(np.zeros(1, np.uint64)))
+    keys = np.zeros(1, np.uint64)
+    round = Round(0, remaining - 1, remaining, 0, Draws(keys), keys)
     with np.errstate(divide="ignore", invalid="ignore"):  # as in an agent, at known alternatives
         if rule == "okg":
             found = online_score(posterior.mean, np.exp(posterior.log_kg), round.left)
         elif rule == "okg-star":
             found = okg_star(posterior.marginals(), round, weight=1.0)[:, 0]
-        elif posterior.beta is None:
-            found = gittins(posterior.marginals(), round, family="gaussian")[:, 0]
         else:
-            found = gittins(posterior.beta, round, family="bernoulli")[:, 0]
+            belief = posterior.beta or posterior.marginals()
+            found = gittins(belief, round, width=1.0, discount=1.0)[:, 0]
     return restore_ties(found, float(posterior.sd.max()))
 
 

@@ -98,7 +98,7 @@ class Averaged(Surrogate):
 
     def _family(self, scales: Floats, variance: Floats, noise: Floats, prior: Floats) -> _Family:
         points, means, counts, _ = self.designs
-        correlation = self.fit.kernel._with(tuple(scales.tolist()), 1.0)
+        correlation = self.fit.kernel.changed(tuple(scales.tolist()), 1.0)
         # Scaled by the roots of their counts, all means have the noise of one result.
         roots = np.sqrt(counts)[:, None]
         sizes, axes = np.linalg.eigh(roots * correlation(points, points) * roots.T)

@@ -18,7 +18,7 @@ from gp_bandit_agents.experiments.tally import Rows
 from gp_bandit_agents.experiments.wide import from_columns
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats, Ints
-from gp_bandit_envs.sheets.cells import Habits, Sheet, Source, read_sheet
+from gp_bandit_envs.sheets.cells import ReadOptions, Sheet, Source, read_sheet
 from gp_bandit_envs.sheets.columns import (
     column_named,
     has_named_index,
@@ -63,20 +63,20 @@ class Layout:
 
 
 def read_measurements(
-    source: Source | None, layout: Layout, prior: Prior | None, habits: Habits
+    source: Source | None, layout: Layout, prior: Prior | None, options: ReadOptions
 ) -> Rows:
     if (layout.successes is None) != (layout.trials is None):
         raise ValueError("--successes and --trials go together: name both columns.")
     if layout.wide and layout.trials is not None:
         raise ValueError("--wide cannot be given with --successes and --trials.")
-    sheet = None if source is None else _read(source, layout, habits)
+    sheet = None if source is None else _read(source, layout, options)
     if sheet is None or not sheet.header:
         names = [] if prior is None else prior.names
         return Rows.of_values(names, np.empty(0, np.int64), np.empty(0))
     for title in (x for x in layout.blocks if not (layout.wide and key(x) == EACH_ROW)):
         column_named(sheet, title)
     if layout.wide:
-        return from_columns(sheet, layout.wide, prior, habits, isinstance(source, pd.DataFrame))
+        return from_columns(sheet, layout.wide, prior, options, isinstance(source, pd.DataFrame))
     present = {key(cell) for cell in sheet.header}
     sd, n = (next((name for name in names if name in present), None) for names in (_SD, _N))
     has_values = key(layout.value) in present
@@ -84,14 +84,14 @@ def read_measurements(
     if prior is None:
         refuse_summary_row(sheet, cells)
     if layout.trials is not None or (not has_values and present & {"successes", "trials"}):
-        return _from_counts(sheet, layout, prior, habits)
+        return _from_counts(sheet, layout, prior, options)
     if not has_values and "mean" in present and (sd or n):
-        return _from_summaries(sheet, layout, sd or "sd", n or "n", prior, habits)
+        return _from_summaries(sheet, layout, sd or "sd", n or "n", prior, options)
     texts = column_named(sheet, layout.value, _OTHER_LAYOUTS)
     refuse_overlong_rows(sheet)
-    values = numbers_in(sheet, [texts], habits)[0]
+    values = numbers_in(sheet, [texts], options)[0]
     empty = np.isnan(values)
-    names, alternatives = numbered(sheet, cells[~empty], layout.alternative, prior, habits)
+    names, alternatives = numbered(sheet, cells[~empty], layout.alternative, prior, options)
     warn_of_skipped(sheet, empty)
     if not empty.any():
         _refuse_outcome_counts(sheet, layout, alternatives, values)
@@ -99,15 +99,15 @@ def read_measurements(
     return replace(Rows.of_values(names, alternatives, values[~empty]), others=others)
 
 
-def _read(source: Source, layout: Layout, habits: Habits) -> Sheet:
+def _read(source: Source, layout: Layout, options: ReadOptions) -> Sheet:
     if layout.wide is True:
-        return read_sheet(source, "measurements", above_numbers, habits)
+        return read_sheet(source, "measurements", above_numbers, options)
     if layout.wide:
         require_distinct(layout.wide, "in --columns")
-        return read_columns(source, "measurements", layout.wide, habits)
+        return read_columns(source, "measurements", layout.wide, options)
     if layout.successes is not None and layout.trials is not None:
         return read_columns(
-            source, "measurements", [layout.alternative, layout.successes, layout.trials], habits
+            source, "measurements", [layout.alternative, layout.successes, layout.trials], options
         )
     long = (layout.alternative, layout.value)
     usual = {key(name) for name in long}
@@ -119,7 +119,7 @@ def _read(source: Source, layout: Layout, habits: Habits) -> Sheet:
         return [len(known) + 1 if usual <= own else len(known & own) for own in keys]
 
     index = has_named_index(source)
-    return read_sheet(source, "measurements", scores, habits, index=index, long=long, assumed=long)
+    return read_sheet(source, "measurements", scores, options, index=index, long=long, assumed=long)
 
 
 def _refuse_outcome_counts(
@@ -160,16 +160,16 @@ def _require_counts(sheet: Sheet, name: str, numbers: Floats, least: int) -> Non
         )
 
 
-def _from_counts(sheet: Sheet, layout: Layout, prior: Prior | None, habits: Habits) -> Rows:
+def _from_counts(sheet: Sheet, layout: Layout, prior: Prior | None, options: ReadOptions) -> Rows:
     titles = [layout.successes or "successes", layout.trials or "trials"]
     require_distinct(titles, "as successes and trials")
     columns = [column_named(sheet, title) for title in titles]
     refuse_overlong_rows(sheet)
-    mark = habits.mark or mark_of_counts(
+    mark = options.mark or mark_of_counts(
         pd.concat([column.astype(object) for column in columns]),
         lambda i: sheet.where(i % len(sheet.cells)),
     )
-    sheet, numbers = _filled(sheet, numbers_in(sheet, columns, replace(habits, mark=mark)))
+    sheet, numbers = _filled(sheet, numbers_in(sheet, columns, replace(options, mark=mark)))
     require_filled(sheet, numbers)
     for title, column in zip(titles, numbers, strict=True):
         _require_counts(sheet, title, column, 0)
@@ -180,7 +180,7 @@ def _from_counts(sheet: Sheet, layout: Layout, prior: Prior | None, habits: Habi
             f"{trials[position]:,.0f} trials."
         )
     names, alternatives = numbered(
-        sheet, column_named(sheet, layout.alternative), layout.alternative, prior, habits
+        sheet, column_named(sheet, layout.alternative), layout.alternative, prior, options
     )
     if len(trials) > 2 and successes[-1] and (2 * numbers[:, -1] == numbers.sum(axis=1)).all():
         warnings.warn(
@@ -197,11 +197,11 @@ def _from_counts(sheet: Sheet, layout: Layout, prior: Prior | None, habits: Habi
 
 
 def _from_summaries(
-    sheet: Sheet, layout: Layout, sd: str, n: str, prior: Prior | None, habits: Habits
+    sheet: Sheet, layout: Layout, sd: str, n: str, prior: Prior | None, options: ReadOptions
 ) -> Rows:
     columns = [column_named(sheet, title) for title in ("mean", sd, n)]
     refuse_overlong_rows(sheet)
-    sheet, numbers = _filled(sheet, numbers_in(sheet, columns, habits))
+    sheet, numbers = _filled(sheet, numbers_in(sheet, columns, options))
     means, sds, sizes = numbers
     sds[np.isnan(sds) & (sizes == 1)] = 0.0  # one measurement has none
     require_filled(sheet, numbers)
@@ -211,7 +211,7 @@ def _from_summaries(
             f"{sheet.where(int(position))}: {sd} is {sds[position]:g}, which is negative."
         )
     names, alternatives = numbered(
-        sheet, column_named(sheet, layout.alternative), layout.alternative, prior, habits
+        sheet, column_named(sheet, layout.alternative), layout.alternative, prior, options
     )
     squares = (sizes - 1) * sds**2 * (sizes if sd in _ERRORS else 1)
     others = other_columns(sheet, [layout.alternative, "mean", *_SD, *_N])

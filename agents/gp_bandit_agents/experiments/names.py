@@ -11,7 +11,7 @@ import pandas as pd
 
 from gp_bandit_agents.experiments.priors import Prior, not_in_prior
 from gp_bandit_envs.arrays import Ints
-from gp_bandit_envs.sheets.cells import Habits, Sheet
+from gp_bandit_envs.sheets.cells import ReadOptions, Sheet
 from gp_bandit_envs.sheets.columns import KEEP_APART, warn_of_merges
 from gp_bandit_envs.sheets.headers import tidy
 from gp_bandit_envs.sheets.numbers import distinct_cells
@@ -23,29 +23,29 @@ _SPACING = re.compile(r"[\s_]|(?<=[^\W\d])-(?=\w)")
 
 
 def numbered(
-    sheet: Sheet, cells: pd.Series, noun: str, prior: Prior | None, habits: Habits
+    sheet: Sheet, cells: pd.Series, noun: str, prior: Prior | None, options: ReadOptions
 ) -> tuple[list[str], Ints]:
     """The alternatives, and the number of each cell's. With a prior, they are the prior's."""
     names = [] if prior is None else list(prior.names)
     codes, spellings = distinct_cells(cells)
-    numbers = {habits.identify(name): number for number, name in enumerate(names)}
+    numbers = {options.identify(name): number for number, name in enumerate(names)}
     alternatives = []
     for code, name in enumerate(map(tidy, spellings)):
-        if habits.identify(name) not in numbers:
+        if options.identify(name) not in numbers:
             if not name or prior is not None:
                 where = f"{sheet.name}, row {cells.index[int(np.argmax(codes == code))]}"
                 if name:
                     raise not_in_prior(where, name, names)
                 raise ValueError(f"{where} has a value but no {noun}.")
-            numbers[habits.identify(name)] = len(names)
+            numbers[options.identify(name)] = len(names)
             names.append(name)
-        alternatives.append(numbers[habits.identify(name)])
+        alternatives.append(numbers[options.identify(name)])
     warn_of_merges(sheet, zip((names[i] for i in alternatives), map(tidy, spellings), strict=True))
     found = np.array(alternatives, np.int64)[codes]
     if prior is None:
-        if not habits.case_sensitive:
+        if not options.case_sensitive:
             _refuse_typos(sheet, cells, names, found)
-        _warn_of_lookalikes(sheet, names, habits)
+        _warn_of_lookalikes(sheet, names, options)
     return names, found
 
 
@@ -81,10 +81,10 @@ def _refuse_typos(sheet: Sheet, cells: pd.Series, names: list[str], found: Ints)
             )
 
 
-def _warn_of_lookalikes(sheet: Sheet, names: list[str], habits: Habits) -> None:
+def _warn_of_lookalikes(sheet: Sheet, names: list[str], options: ReadOptions) -> None:
     first: dict[str, str] = {}
     for name in names:
-        plain = habits.identify(_plain(name))
+        plain = options.identify(_plain(name))
         if first.setdefault(plain, name) != name:
             message = f"{sheet.name}: {first[plain]!r} and {name!r} count as two alternatives."
             warnings.warn(message, stacklevel=4)

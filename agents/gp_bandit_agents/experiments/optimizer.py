@@ -20,7 +20,7 @@ from gp_bandit_agents.experiments.runs import Runs, wild
 from gp_bandit_agents.experiments.settings import plain
 from gp_bandit_agents.experiments.space import Space
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.arrays import Floats, Record
 from gp_bandit_envs.core.plausibility import ModelWarning
 from gp_bandit_envs.numerics.covariance import one_blas_thread
 
@@ -40,14 +40,14 @@ class Best:
     `mean` and `sd` describe its true value, which is what many repeats of it would average.
     """
 
-    settings: dict[str, Any]
+    settings: Record
     mean: float
     sd: float
 
 
 class _Run(NamedTuple):
     point: Floats
-    settings: dict[str, Any]
+    settings: Record
     value: float = math.nan
 
 
@@ -77,37 +77,37 @@ class Optimizer:
         noise_sd: float | None = None,
         constraints: Sequence[str] = (),
     ) -> None:
-        self._space = Space(settings, constraints)
-        self._sign = -1.0 if checks.flag("minimize", minimize) else 1.0
-        self._budget = None if budget is None else checks.integer("budget", budget, 1, MAX_RUNS)
+        self.space = Space(settings, constraints)
+        self.sign = -1.0 if checks.flag("minimize", minimize) else 1.0
+        self.budget = None if budget is None else checks.integer("budget", budget, 1, MAX_RUNS)
         self._seed = checks.integer("seed", seed, 0)
-        self._noise_sd = None if noise_sd is None else checks.number("noise_sd", noise_sd, 0)
-        self._finished: list[_Run] = []
+        self.noise_sd = None if noise_sd is None else checks.number("noise_sd", noise_sd, 0)
+        self.finished: list[_Run] = []
         self._failed: list[_Run] = []
         self._pending: list[_Run] = []
         self._tried: Counter[bytes] = Counter()  # the runs at each design
         self._fitted: Averaged | None = None
 
     @property
-    def pending(self) -> list[dict[str, Any]]:
+    def pending(self) -> list[Record]:
         """The runs that were asked for or begun, and not yet told."""
         return [dict(run.settings) for run in self._pending]
 
-    def ask(self, count: int = 1) -> list[dict[str, Any]]:
+    def ask(self, count: int = 1) -> list[Record]:
         """The next `count` runs, or as many as the budget has left. They are pending until told."""
         count = checks.integer("count", count, 1)
-        if self._budget is not None:
-            count = min(count, self._budget - self._count)
+        if self.budget is not None:
+            count = min(count, self.budget - self._count)
         if count <= 0:
             return []
-        self._require_room(count, min(len(self._tried) + count, self._space.size))
+        self._require_room(count, min(len(self._tried) + count, self.space.size))
         checks.integer("the number of pending runs", len(self._pending) + count, 1, MAX_DESIGNS)
         with one_blas_thread():
-            runs = self._runs()
+            runs = self.runs()
             proposer = Proposer(
-                self._space, self._design, runs, self._noise(runs), self._seed, self._budget
+                self.space, self._design, runs, self._noise(runs), self._seed, self.budget
             )
-            asked = self._space.values(proposer.propose(count))
+            asked = self.space.values(proposer.propose(count))
         for settings in asked:
             self.begin(settings)
         return asked
@@ -128,7 +128,7 @@ class Optimizer:
         if not has_failed:
             run = run._replace(value=checks.number("value", value))
         self._settle(run)
-        self._add(run, self._failed if has_failed else self._finished)
+        self._add(run, self._failed if has_failed else self.finished)
         self._fitted = None
 
     def withdraw(self, settings: Mapping[str, Any]) -> None:
@@ -139,7 +139,7 @@ class Optimizer:
     def _settle(self, run: _Run) -> bool:
         """Drop the pending run that this one stands for, if there is one."""
         waiting = self._points(self._pending)
-        near = np.flatnonzero(self._space.matches(run.point[None], waiting, _ROUNDED_BY))
+        near = np.flatnonzero(self.space.matches(run.point[None], waiting, _ROUNDED_BY))
         if len(near):
             gone = self._pending.pop(near[np.abs(waiting[near] - run.point).sum(axis=1).argmin()])
             self._tried -= Counter([gone.point.tobytes()])
@@ -150,27 +150,27 @@ class Optimizer:
 
         It passes over runs that break the ranges or constraints, or that have mostly failed.
         """
-        model = self._model()
+        model = self.reported_fit()
         point = self._best_point(model)
         run = self._finished_at(point)
         mean, sd = (float(x[0]) * model.spread for x in model.predict(point[None]))
-        return Best(dict(run.settings), self._sign * (model.centre + mean), sd)
+        return Best(dict(run.settings), self.sign * (model.centre + mean), sd)
 
-    def best_measured(self) -> tuple[dict[str, Any], float]:
+    def best_measured(self) -> tuple[Record, float]:
         """The settings and the value of the best single result, whatever the model makes of it."""
         self._require_result()
-        runs = self._runs()
+        runs = self.runs()
         run = self._finished_at(runs.finished[runs.values.argmax()])
-        return dict(run.settings), self._sign * float(runs.values.max())
+        return dict(run.settings), self.sign * float(runs.values.max())
 
     def _finished_at(self, point: Floats) -> _Run:
-        return self._finished[int((self._points(self._finished) == point).all(axis=1).argmax())]
+        return self.finished[int((self._points(self.finished) == point).all(axis=1).argmax())]
 
     def _best_point(self, model: Averaged) -> Floats:
-        points, measured, counts, _ = (runs := self._runs()).designs()
+        points, measured, counts, _ = (runs := self.runs()).designs()
         failures = Counter(point.tobytes() for point in runs.failed)
         works = counts >= [failures[point.tobytes()] for point in points]
-        admitted = self._space.admits(points)
+        admitted = self.space.admits(points)
         rank = 2 * admitted + works
         means, sds = model.predict(points)
         favourite = np.where(rank == rank.max(), means, -math.inf).argmax()
@@ -182,7 +182,7 @@ class Optimizer:
 
         A setting that was never varied has none.
         """
-        model, space = self._model(), self._space
+        model, space = self.reported_fit(), self.space
         tried, points = model.designs.points, self._design[:_SHUFFLED]
         is_varied = np.ptp(tried, axis=0) > 0
 
@@ -204,14 +204,14 @@ class Optimizer:
         """The fit along each setting, with the others held at the best run. `value` is a label."""
         from gp_bandit_agents.experiments.slices import plot_slices
 
-        if not self._finished:
-            return plot_slices(self._space, self._runs(), None, self._sign, {}, value)
-        fit = self._model(), self._best_point(self._model())
-        return plot_slices(self._space, self._runs(), fit, self._sign, self.importance(), value)
+        if not self.finished:
+            return plot_slices(self.space, self.runs(), None, self.sign, {}, value)
+        fit = self.reported_fit(), self._best_point(self.reported_fit())
+        return plot_slices(self.space, self.runs(), fit, self.sign, self.importance(), value)
 
     @property
     def _count(self) -> int:
-        return len(self._finished) + len(self._pending) + len(self._failed)
+        return len(self.finished) + len(self._pending) + len(self._failed)
 
     def _require_room(self, more: int, designs: float) -> None:
         for count, most, noun in [
@@ -228,48 +228,48 @@ class Optimizer:
         runs.append(run)
 
     def _run(self, settings: Mapping[str, Any]) -> _Run:
-        point = self._space.point(settings)
-        return _Run(point, {name: plain(settings[name]) for name in self._space.names})
+        point = self.space.point(settings)
+        return _Run(point, {name: plain(settings[name]) for name in self.space.names})
 
     def _points(self, runs: list[_Run]) -> Floats:
-        return np.reshape([run.point for run in runs], (-1, self._space.dim))
+        return np.reshape([run.point for run in runs], (-1, self.space.dim))
 
-    def _runs(self) -> Runs:
+    def runs(self) -> Runs:
         """Wild results count as failures."""
         finished, pending, failed = (
-            sorted(runs, key=lambda run: (*run.point.tolist(), self._sign * run.value))
-            for runs in (self._finished, self._pending, self._failed)
+            sorted(runs, key=lambda run: (*run.point.tolist(), self.sign * run.value))
+            for runs in (self.finished, self._pending, self._failed)
         )
-        points, values = self._points(finished), self._sign * np.array([x.value for x in finished])
+        points, values = self._points(finished), self.sign * np.array([x.value for x in finished])
         is_wild = wild(points, values)
         failures = np.vstack([self._points(failed), points[is_wild]])
         return Runs(points[~is_wild], values[~is_wild], self._points(pending), failures)
 
-    def _doubt(self, runs: Runs) -> str | None:
+    def noise_doubt(self, runs: Runs) -> str | None:
         """Why the stated noise cannot be used, if it cannot."""
-        if self._noise_sd is None:
+        if self.noise_sd is None:
             return None
         designs = runs.designs()
-        return contradiction(self._noise_sd, designs.squares, designs.counts.astype(np.float64) - 1)
+        return contradiction(self.noise_sd, designs.squares, designs.counts.astype(np.float64) - 1)
 
     def _noise(self, runs: Runs) -> float | None:
-        if doubt := self._doubt(runs):
+        if doubt := self.noise_doubt(runs):
             warnings.warn(doubt, ModelWarning, stacklevel=3)
-        return None if doubt else self._noise_sd
+        return None if doubt else self.noise_sd
 
     @functools.cached_property
     def _design(self) -> Floats:
-        return design(self._space, self._seed)
+        return design(self.space, self._seed)
 
     def _require_result(self) -> None:
-        if not self._finished:
+        if not self.finished:
             raise ValueError("No run has a result yet: call tell(settings, value) first.")
 
-    def _model(self) -> Averaged:
+    def reported_fit(self) -> Averaged:
         """The fit that is reported. It has the finished runs alone."""
         self._require_result()
         if self._fitted is None:
-            runs = self._runs()
+            runs = self.runs()
             with one_blas_thread():
-                self._fitted = Averaged(self._space, runs.finished, runs.values, self._noise(runs))
+                self._fitted = Averaged(self.space, runs.finished, runs.values, self._noise(runs))
         return self._fitted

@@ -13,7 +13,7 @@ from gp_bandit_envs import checks
 from gp_bandit_envs.arms.envs import MAX_CORRELATED_ARMS
 from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.numerics.covariance import checked_covariance
-from gp_bandit_envs.sheets.cells import Habits, Sheet, Source, blank_cells, read_sheet
+from gp_bandit_envs.sheets.cells import ReadOptions, Sheet, Source, blank_cells, read_sheet
 from gp_bandit_envs.sheets.columns import (
     KEEP_APART,
     column_named,
@@ -45,13 +45,13 @@ def not_in_prior(where: str, name: str, known: Sequence[str]) -> ValueError:
     return ValueError(f"{where}: {name!r} is not in the prior.{closest}")
 
 
-def _distinct_names(sheet: Sheet, column: pd.Series, habits: Habits) -> list[str]:
+def _distinct_names(sheet: Sheet, column: pd.Series, options: ReadOptions) -> list[str]:
     first: dict[str, int] = {}
     names = [tidy(cell) for cell in listed(column)]
     for position, name in enumerate(names):
         if not name:
             raise ValueError(f"{sheet.where(position)} has no name.")
-        if (earlier := first.setdefault(habits.identify(name), position)) != position:
+        if (earlier := first.setdefault(options.identify(name), position)) != position:
             raise ValueError(
                 f"{sheet.where(position)}: {name!r} is in row {sheet.cells.index[earlier]} too."
                 + f" {KEEP_APART}" * (name != names[earlier])
@@ -61,8 +61,8 @@ def _distinct_names(sheet: Sheet, column: pd.Series, habits: Habits) -> list[str
     return names
 
 
-def read_prior(source: Source, cov: Source | None, name_column: str, habits: Habits) -> Prior:
-    sheet = read_columns(source, "prior", ["alternative", name_column, "mean", "sd"], habits)
+def read_prior(source: Source, cov: Source | None, name_column: str, options: ReadOptions) -> Prior:
+    sheet = read_columns(source, "prior", ["alternative", name_column, "mean", "sd"], options)
     present = {key(cell) for cell in sheet.header}
     cells = column_named(sheet, name_column if key(name_column) in present else "alternative")
     if "n" in present:
@@ -75,8 +75,8 @@ def read_prior(source: Source, cov: Source | None, name_column: str, habits: Hab
     texts = [column_named(sheet, name) for name in wanted]
     refuse_overlong_rows(sheet)
     refuse_summary_row(sheet, cells)
-    names = _distinct_names(sheet, cells, habits)
-    columns = numbers_in(sheet, texts, habits)
+    names = _distinct_names(sheet, cells, options)
+    columns = numbers_in(sheet, texts, options)
     require_filled(sheet, columns)
     for position in np.flatnonzero(columns[1:].ravel() < 0):
         raise ValueError(
@@ -85,7 +85,7 @@ def read_prior(source: Source, cov: Source | None, name_column: str, habits: Hab
     if cov is None:
         whole = tuple(100 if percents_in(text).any() else 1 for text in texts)
         return Prior(names, columns[0], columns[1], whole=whole)
-    matrix = _read_covariance(cov, names, habits)
+    matrix = _read_covariance(cov, names, options)
     sd = np.sqrt(np.diag(matrix).clip(0))
     # A typed sd is rounded, so only a real disagreement counts.
     for position in np.flatnonzero(~np.isclose(columns[1:], sd, rtol=0.05, atol=0).ravel()):
@@ -96,26 +96,26 @@ def read_prior(source: Source, cov: Source | None, name_column: str, habits: Hab
     return Prior(names, columns[0], sd, matrix)
 
 
-def _read_covariance(source: Source, names: list[str], habits: Habits) -> Floats:
+def _read_covariance(source: Source, names: list[str], options: ReadOptions) -> Floats:
     checks.integer(
         "the number of alternatives, with a covariance,", len(names), 1, MAX_CORRELATED_ARMS
     )
-    numbers = {habits.identify(name): number for number, name in enumerate(names)}
+    numbers = {options.identify(name): number for number, name in enumerate(names)}
 
     def score(rows: list[Row]) -> list[int]:
-        return [len(numbers.keys() & {*map(habits.identify, row)}) for row in rows]
+        return [len(numbers.keys() & {*map(options.identify, row)}) for row in rows]
 
     def number_of(name: str, where: str) -> int:
-        if habits.identify(name) not in numbers:
+        if options.identify(name) not in numbers:
             raise not_in_prior(where, name, names)
-        return numbers[habits.identify(name)]
+        return numbers[options.identify(name)]
 
     labelled_by_index = isinstance(source, pd.DataFrame) and len(source.columns) == len(source)
-    sheet = read_sheet(source, "cov", score, habits, index=labelled_by_index)
+    sheet = read_sheet(source, "cov", score, options, index=labelled_by_index)
     filled = (i for i in range(sheet.cells.shape[1]) if not blank_cells(sheet.cells[i]).all())
     if (first := next(filled, None)) is None:
         raise ValueError(f"{sheet.name} has no rows below its header.")
-    down = _distinct_names(sheet, sheet.cells[first], habits)
+    down = _distinct_names(sheet, sheet.cells[first], options)
     across = {i: tidy(cell) for i, cell in enumerate(sheet.header) if i > first and tidy(cell)}
     rows = [number_of(name, sheet.where(position)) for position, name in enumerate(down)]
     columns = [number_of(name, f"{sheet.name}, header") for name in across.values()]
@@ -127,7 +127,7 @@ def _read_covariance(source: Source, names: list[str], habits: Habits) -> Floats
     spellings = zip((names[i] for i in rows + columns), [*down, *across.values()], strict=True)
     warn_of_merges(sheet, spellings)
     refuse_overlong_rows(sheet)
-    matrix = numbers_in(sheet, [sheet.column(i) for i in across], habits)
+    matrix = numbers_in(sheet, [sheet.column(i) for i in across], options)
     require_filled(sheet, matrix)
     ordered = matrix.T[np.ix_(np.argsort(rows), np.argsort(columns))]
     return checked_covariance(sheet.name, ordered, len(names), "the prior")

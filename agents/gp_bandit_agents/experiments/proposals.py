@@ -8,10 +8,10 @@ from scipy.special import log_ndtr
 from gp_bandit_agents.experiments.runs import Runs
 from gp_bandit_agents.experiments.space import Space
 from gp_bandit_agents.experiments.surrogate import Surrogate
-from gp_bandit_agents.rules.ei import log_improvements
 from gp_bandit_agents.rules.horizon_ei import raised_level, rounds_to_finish
 from gp_bandit_envs.arrays import Floats, Ints
 from gp_bandit_envs.gp.search import climb, spread
+from gp_bandit_envs.numerics.normal import log_improvements
 from gp_bandit_envs.numerics.streams import Role, episode_keys, normals
 
 _SCORED = 1024
@@ -150,7 +150,7 @@ class Proposer:
         scores = self._scores(model, points)
         left = 0 if self._budget is None else self._budget - self._count - 1
         if left >= rounds_to_finish(space.dim, bool(space.real)):
-            self._level = raised_level(self._level, scores, left)
+            self._level = float(raised_level(self._level, scores, left))
             scores = self._scores(model, points)
         if space.every_point is None:
             peaks = self._peaks(model, points, scores)

@@ -17,7 +17,8 @@ from gp_bandit_agents.benchmark.show.tables import as_text_cell
 from gp_bandit_agents.experiments.optimizer import MAX_RUNS
 from gp_bandit_agents.experiments.settings import Choices, in_full
 from gp_bandit_agents.experiments.space import Space
-from gp_bandit_envs.sheets.cells import Habits, Sheet, Source, blank_cells
+from gp_bandit_envs.arrays import Record
+from gp_bandit_envs.sheets.cells import ReadOptions, Sheet, Source, blank_cells
 from gp_bandit_envs.sheets.columns import (
     KEEP_APART,
     column_named,
@@ -35,7 +36,7 @@ from gp_bandit_envs.sheets.numbers import evident_mark, has_failed
 class Entry(NamedTuple):
     """`value` is NaN unless the run is finished."""
 
-    settings: dict[str, Any]
+    settings: Record
     value: float
     has_failed: bool
 
@@ -49,7 +50,7 @@ class RunsSheet:
     is_new: bool  # it has no header yet
     percents: dict[int, int]  # for each axis that is written with %, the percents in one unit
 
-    def rows_to_paste(self, runs: list[dict[str, Any]]) -> str:
+    def rows_to_paste(self, runs: list[Record]) -> str:
         """Under the header, in the sheet's own order of columns, separator and decimal mark."""
         text, titles = io.StringIO(), [tidy(cell) for cell in self.sheet.header]
         axes = {key(name): axis for axis, name in enumerate(self.space.names)}
@@ -60,7 +61,7 @@ class RunsSheet:
             writer.writerow("" if axis is None else self._cell(axis, run) for axis in own)
         return text.getvalue().rstrip("\n")
 
-    def _cell(self, axis: int, run: dict[str, Any]) -> str:
+    def _cell(self, axis: int, run: Record) -> str:
         text = self.space.shown(axis, run[self.space.names[axis]])
         if axis in self.space.categorical:
             return as_text_cell(text)
@@ -75,18 +76,18 @@ class RunsSheet:
         )
 
 
-def read_runs(source: Source | None, space: Space, result: str, habits: Habits) -> RunsSheet:
+def read_runs(source: Source | None, space: Space, result: str, options: ReadOptions) -> RunsSheet:
     names = [*space.names, result]
     for twice in (name for i, name in enumerate(names) if key(name) in map(key, names[:i])):
         raise ValueError(f"The column {twice!r} is named twice among the settings and the result.")
     sheet = (
         Sheet("runs", [], pd.DataFrame(), ",")
         if source is None
-        else read_columns(source, "runs", names, habits, assumed=names)
+        else read_columns(source, "runs", names, options, assumed=names)
     )
     if is_new := not sheet.header:
         is_tabbed = sheet.delimiter is None or Path(sheet.name).suffix.lower() == ".tsv"
-        delimiter = "\t" if is_tabbed else ";" if habits.mark == "," else ","
+        delimiter = "\t" if is_tabbed else ";" if options.mark == "," else ","
         sheet = Sheet(sheet.name, names, pd.DataFrame(columns=range(len(names))), delimiter)
     blank = np.all([blank_cells(column_named(sheet, name)) for name in names], axis=0)
     refuse_overlong_rows(sheet)
@@ -100,7 +101,7 @@ def read_runs(source: Source | None, space: Space, result: str, habits: Habits) 
 
     numeric = [column_named(sheet, names[axis]) for axis in (*space.ordered, -1)]
     failures = [has_failed(cell) for cell in numeric[-1]]
-    *numbers, values = numbers_in(sheet, numeric, habits).tolist()
+    *numbers, values = numbers_in(sheet, numeric, options).tolist()
     columns, percents = dict(zip(space.ordered, numbers, strict=True)), {}
     for axis in (
         x for x, cells in zip(space.ordered, numeric, strict=False) if percents_in(cells).any()
@@ -112,7 +113,7 @@ def read_runs(source: Source | None, space: Space, result: str, habits: Habits) 
         columns[axis] = [float(in_full(x / percents[axis])) for x in columns[axis]]
     for axis, setting in enumerate(space.settings):
         if isinstance(setting, Choices) and not setting.is_ordered:
-            columns[axis] = _categories(sheet, setting, habits)
+            columns[axis] = _categories(sheet, setting, options)
     entries = [
         Entry(
             _settings(
@@ -124,22 +125,22 @@ def read_runs(source: Source | None, space: Space, result: str, habits: Habits) 
         for row, value in enumerate(values)
     ]
     texts = (cell for column in numeric for cell in column if isinstance(cell, str))
-    mark = habits.mark or evident_mark(texts) or ("," if sheet.delimiter == ";" else ".")
+    mark = options.mark or evident_mark(texts) or ("," if sheet.delimiter == ";" else ".")
     return RunsSheet(space, sheet, entries, mark, is_new, percents)
 
 
-def _categories(sheet: Sheet, setting: Choices, habits: Habits) -> list[Any]:
+def _categories(sheet: Sheet, setting: Choices, options: ReadOptions) -> list[Any]:
     """Each cell as the category that it spells, or as it stands if there is none."""
-    known: dict[str, Any] = {}
+    known: Record = {}
     for choice in setting.choices:
-        if (other := known.setdefault(habits.identify(choice), choice)) != choice:
+        if (other := known.setdefault(options.identify(choice), choice)) != choice:
             raise ValueError(f"{setting.name} has both {other!r} and {choice!r}. {KEEP_APART}")
-    known = {habits.identify(as_text_cell(str(x))): x for x in setting.choices} | known
+    known = {options.identify(as_text_cell(str(x))): x for x in setting.choices} | known
     cells = listed(column_named(sheet, setting.name))
-    return [known.get(habits.identify(cell), tidy(cell) or math.nan) for cell in cells]
+    return [known.get(options.identify(cell), tidy(cell) or math.nan) for cell in cells]
 
 
-def _settings(space: Space, cells: dict[int, Any], where: str) -> dict[str, Any]:
+def _settings(space: Space, cells: dict[int, Any], where: str) -> Record:
     for axis, setting in enumerate(space.settings):
         cell = cells[axis]
         if cell != cell:

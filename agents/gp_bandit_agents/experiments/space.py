@@ -12,7 +12,7 @@ from gp_bandit_agents.experiments.constraints import Constraint, parse_constrain
 from gp_bandit_agents.experiments.region import Region
 from gp_bandit_agents.experiments.settings import FORMS, in_full, plain, setting_from
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Bools, Floats
+from gp_bandit_envs.arrays import Bools, Floats, Record
 from gp_bandit_envs.gp.points import lattice
 
 MAX_SETTINGS = 20
@@ -100,7 +100,7 @@ class Space:
             raise ValueError(f"The run has no value for {name!r}.")
         return np.array([setting.place(plain(values[setting.name])) for setting in self.settings])
 
-    def values(self, points: Floats) -> list[dict[str, Any]]:
+    def values(self, points: Floats) -> list[Record]:
         columns = [setting.values(x) for setting, x in zip(self.settings, points.T, strict=True)]
         if self.region is not None:
             for axis, column in zip(self.region.axes, self.region.printable(points).T, strict=True):

@@ -17,8 +17,9 @@ from gp_bandit_agents.experiments.runs import design_size, stands_out
 from gp_bandit_agents.experiments.runs_sheet import RunsSheet, read_runs
 from gp_bandit_agents.experiments.totals import found_totals
 from gp_bandit_envs import checks
+from gp_bandit_envs.arrays import Record
 from gp_bandit_envs.checks import printable
-from gp_bandit_envs.sheets.cells import Habits, Source
+from gp_bandit_envs.sheets.cells import ReadOptions, Source
 from gp_bandit_envs.sheets.columns import rows_in_words
 
 if TYPE_CHECKING:
@@ -39,8 +40,8 @@ class Suggestions:
         self, optimizer: Optimizer, sheet: RunsSheet, result: str, batch: int, notes: list[str]
     ) -> None:
         self._optimizer, self._sheet, self._result = optimizer, sheet, result
-        self._count = len(optimizer._finished)
-        self._runs = optimizer._runs()
+        self._count = len(optimizer.finished)
+        self._runs = optimizer.runs()
         self._has_model = self._runs.suffice(sheet.space)
         self.suggestions = optimizer.ask(batch)
         self.best = optimizer.best() if self._count else None
@@ -54,7 +55,7 @@ class Suggestions:
         )
 
     def _on_the_rows(self) -> list[str]:
-        entries, space, sign = self._sheet.entries, self._sheet.space, self._optimizer._sign
+        entries, space, sign = self._sheet.entries, self._sheet.space, self._optimizer.sign
         points = np.reshape([space.point(entry.settings) for entry in entries], (-1, space.dim))
         values = sign * np.array([entry.value for entry in entries])
         has_failed = np.array([entry.has_failed for entry in entries], np.bool_)
@@ -94,8 +95,8 @@ class Suggestions:
                 if self.suggestions
                 else "is used up"
             )
-            notes.append(f"The budget of {self._optimizer._budget} runs {left}.")
-        space, waiting = self._sheet.space, self._optimizer._runs().pending
+            notes.append(f"The budget of {self._optimizer.budget} runs {left}.")
+        space, waiting = self._sheet.space, self._optimizer.runs().pending
         seen = [entry.settings for entry in entries]
         tried = np.unique([space.point(run) for run in seen + self.suggestions], axis=0)
         new = np.reshape([space.point(run) for run in self.suggestions], (-1, space.dim))
@@ -117,10 +118,12 @@ class Suggestions:
             return [
                 f"These runs spread evenly over the settings. The model takes over {awaited}."
             ] * bool(self.suggestions)
-        if optimizer._noise_sd is not None:
+        if optimizer.noise_sd is not None:
             return []
-        note = f"The noise sd of one result is estimated at {optimizer._model().noise_sd:.2g}."
-        if len({run.point.tobytes() for run in optimizer._finished}) == self._count:
+        note = (
+            f"The noise sd of one result is estimated at {optimizer.reported_fit().noise_sd:.2g}."
+        )
+        if len({run.point.tobytes() for run in optimizer.finished}) == self._count:
             note += (
                 " No settings have two results, so that is rough: repeat the best before you rely "
                 "on it, or pass --noise-sd."
@@ -142,7 +145,7 @@ class Suggestions:
         """The fit along each setting, with the others held at the best run."""
         return self._optimizer.plot(self._result)
 
-    def _in_words(self, run: dict[str, Any]) -> str:
+    def _in_words(self, run: Record) -> str:
         space = self._sheet.space
         return ", ".join(f"{x}={space.shown(i, run[x])}" for i, x in enumerate(space.names))
 
@@ -221,7 +224,7 @@ def suggest(
         constraints=constraints,
     )
     sheet = read_runs(
-        runs, optimizer._space, result, Habits.stated(decimal, encoding, case_sensitive)
+        runs, optimizer.space, result, ReadOptions.stated(decimal, encoding, case_sensitive)
     )
     totals = found_totals(sheet.space, [entry.settings for entry in sheet.entries])
     sheet.space.constrain(totals)
@@ -238,7 +241,7 @@ def suggest(
             optimizer.tell(entry.settings, entry.value)
     for run in waiting:  # last, so that no finished row settles a pending repeat of it
         optimizer.begin(run)
-    if doubt := optimizer._doubt(optimizer._runs()):
-        optimizer._noise_sd = None
+    if doubt := optimizer.noise_doubt(optimizer.runs()):
+        optimizer.noise_sd = None
         notes.append(doubt)
     return Suggestions(optimizer, sheet, result, batch, notes)

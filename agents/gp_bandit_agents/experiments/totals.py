@@ -9,7 +9,7 @@ import numpy as np
 
 from gp_bandit_agents.experiments.constraints import Constraint
 from gp_bandit_agents.experiments.space import Space
-from gp_bandit_envs.arrays import Bools, Floats, Ints
+from gp_bandit_envs.arrays import Bools, Floats, Ints, Record
 
 _WHOLES = (1.0, 100.0)
 _ROUNDING = 0.011  # thirds are typed as 33 and 0.33
@@ -37,7 +37,7 @@ def _steady_sums(values: Floats) -> list[Ints]:
     return [np.flatnonzero(members[i]) for i in order[is_steady[order]]]
 
 
-def found_totals(space: Space, runs: list[dict[str, Any]]) -> list[Constraint]:
+def found_totals(space: Space, runs: list[Record]) -> list[Constraint]:
     """Those that no stated constraint on the same sum overrules."""
     values = np.zeros((len(runs), space.dim))
     for axis in space.ordered:

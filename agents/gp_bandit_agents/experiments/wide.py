@@ -15,7 +15,7 @@ from gp_bandit_agents.experiments.priors import Prior
 from gp_bandit_agents.experiments.tally import Rows
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats
-from gp_bandit_envs.sheets.cells import Habits, Sheet
+from gp_bandit_envs.sheets.cells import ReadOptions, Sheet
 from gp_bandit_envs.sheets.columns import (
     column_named,
     is_summary_word,
@@ -38,28 +38,32 @@ _NAME_THEM = "Name the alternatives' columns with --columns, as in --columns oat
 
 
 def from_columns(
-    sheet: Sheet, wide: bool | Sequence[str], prior: Prior | None, habits: Habits, is_frame: bool
+    sheet: Sheet,
+    wide: bool | Sequence[str],
+    prior: Prior | None,
+    options: ReadOptions,
+    is_frame: bool,
 ) -> Rows:
     refuse_overlong_rows(sheet)
     for column in sheet.cells:
         refuse_summary_row(sheet, sheet.cells[column], _STATISTICS)
     columns = (
-        _numeric_columns(sheet, habits)
+        _numeric_columns(sheet, options)
         if isinstance(wide, bool)
         else [column_named(sheet, name) for name in wide]
     )
     if len(columns) < 2:
         raise ValueError(f"{sheet.name} needs at least two columns of numbers, each under a name.")
     titles = [tidy(sheet.header[cast(int, column.name)]) for column in columns]
-    values = numbers_in(sheet, columns, habits)
+    values = numbers_in(sheet, columns, options)
     if wide is True and not is_frame:
-        _require_header(sheet, titles, values, habits)
+        _require_header(sheet, titles, values, options)
     filled = ~np.isnan(values)
     warn_of_skipped(sheet, np.any([column.map(has_failed) for column in columns], axis=0))
     cells = pd.Series(
         np.repeat(titles, len(sheet.cells)), np.tile(sheet.cells.index, len(titles)), object
     )
-    names, alternatives = numbered(sheet, cells[filled.ravel()], "name above it", prior, habits)
+    names, alternatives = numbered(sheet, cells[filled.ravel()], "name above it", prior, options)
     left_out = [title for title in map(tidy, sheet.header) if title and title not in titles]
     note = f"These columns are not read as alternatives: {checks.brief(left_out)}."
     places = np.nonzero(filled)[1]
@@ -73,12 +77,12 @@ def from_columns(
     )
 
 
-def _require_header(sheet: Sheet, titles: list[str], values: Floats, habits: Habits) -> None:
+def _require_header(sheet: Sheet, titles: list[str], values: Floats, options: ReadOptions) -> None:
     """Numbers may name alternatives, as doses do, but may also be the first measurements."""
     if not all(map(looks_numeric, titles)):
         return
     cells = pd.Series(titles, dtype=object)
-    numbers = parse_numbers(cells, habits.mark, sheet.delimiter, lambda _: sheet.name)
+    numbers = parse_numbers(cells, options.mark, sheet.delimiter, lambda _: sheet.name)
     low, high = np.nanmin(values), np.nanmax(values)
     are_among_values = (np.abs(numbers - numbers.clip(low, high)) <= 3 * (high - low)).all()
     is_sorted = abs(np.sign(np.diff(numbers)).sum()) == len(numbers) - 1
@@ -90,7 +94,7 @@ def _require_header(sheet: Sheet, titles: list[str], values: Floats, habits: Hab
         )
 
 
-def _numeric_columns(sheet: Sheet, habits: Habits) -> list[pd.Series]:
+def _numeric_columns(sheet: Sheet, options: ReadOptions) -> list[pd.Series]:
     """All that hold numbers, but for any that counts the rows."""
     places = [i for i in range(len(sheet.header)) if any(map(is_result, listed(sheet.column(i))))]
     places = _of_one_kind(sheet, places)
@@ -101,7 +105,7 @@ def _numeric_columns(sheet: Sheet, habits: Habits) -> list[pd.Series]:
     if len(places) < 2:
         return [sheet.cells[i] for i in places]
     numbers = dict(
-        zip(places, numbers_in(sheet, [sheet.cells[i] for i in places], habits), strict=True)
+        zip(places, numbers_in(sheet, [sheet.cells[i] for i in places], options), strict=True)
     )
     kept = [i for i in places if not _counts_rows(numbers[i])]
     for i in places if len(kept) < 2 else kept:

@@ -8,9 +8,9 @@ and is in neither set. A paragraph that starts with `**Answer.**` is a written a
 import re
 from collections import Counter
 from pathlib import Path
-from typing import Any
 
 from gp_bandit_agents.common import files
+from gp_bandit_envs.arrays import Record
 
 SOURCES = Path(__file__).parent / "sources"
 _PART = re.compile(
@@ -22,7 +22,7 @@ _PART = re.compile(
 _SOLUTION = re.compile(r"^( *)# BEGIN SOLUTION\n.*?# END SOLUTION$", re.M | re.S)
 _HIDDEN_TESTS = re.compile(r"^# BEGIN HIDDEN TESTS\n.*?# END HIDDEN TESTS$", re.M | re.S)
 # Written answers carry no points, so that the marks are complete without a marker.
-_GRADING: dict[str, dict[str, Any]] = {
+_GRADING: dict[str, Record] = {
     "exercise": {"solution": True, "grade": False, "locked": False},
     "test": {"solution": False, "grade": True, "locked": True, "points": 1},
     "answer": {"solution": True, "grade": True, "locked": False, "points": 0},
@@ -49,14 +49,14 @@ def _for_students(role: str, text: str) -> str:
     return _HIDDEN_TESTS.sub("", text).strip()
 
 
-def notebook(source: str, *, solutions: bool, claims: bool = False) -> dict[str, Any]:
+def notebook(source: str, *, solutions: bool, claims: bool = False) -> Record:
     cells, counts = [], Counter[str]()
     for role, text in map(_role_and_text, _PART.finditer(source)):
         if not text or (role == "claim" and not claims):
             continue
         counts[role] += 1
         name = f"{role}-{counts[role]}"
-        cell: dict[str, Any] = {"cell_type": "markdown", "id": name, "metadata": {}}
+        cell: Record = {"cell_type": "markdown", "id": name, "metadata": {}}
         if role not in ("text", "answer"):
             cell |= {"cell_type": "code", "execution_count": None, "outputs": []}
         if role in _GRADING:

@@ -11,12 +11,13 @@ from gp_bandit_agents.benchmark.compare import compare
 from gp_bandit_agents.benchmark.show.exports import save_figure
 from gp_bandit_agents.common import files
 from gp_bandit_envs import GPMaxBanditEnv, GPProblem, gp_lower_bound, gp_upper_bound
+from gp_bandit_envs.arrays import Record
 from gp_bandit_envs.gp.points import even_grid
 from gp_bandit_envs.rendering import style
 
 AGENTS = ("grid", "ei", "lookahead")
 # Each process with its horizons. The bumps need 2T = m^D.
-PROCESSES: dict[str, tuple[dict[str, Any], tuple[int, ...]]] = {
+PROCESSES: dict[str, tuple[Record, tuple[int, ...]]] = {
     "rbf, l = 0.2": ({"kernel": "rbf", "lengthscale": 0.2}, (2, 4, 8, 16, 32)),
     "brownian": ({"kernel": "brownian"}, (2, 4, 8, 16, 32)),
     "bumps, D = 1": ({"kernel": "bumps"}, (2, 4, 8, 16, 32)),
@@ -54,13 +55,13 @@ def _measure(name: str, episodes: int, workers: int) -> pd.DataFrame:
     kwargs, horizons = PROCESSES[name]
     frames = []
     for horizon in horizons:
-        setting: dict[str, Any] = kwargs | {"horizon": horizon}
+        setting: Record = kwargs | {"horizon": horizon}
         problem = GPMaxBanditEnv(**setting).problem
         assert isinstance(problem, GPProblem)
         results = compare(
             "GPMaxBandit-v0", AGENTS, episodes=episodes, env_kwargs=setting, workers=workers
         )
-        frame = results._summary()[["mean", "ci_low", "ci_high"]].reset_index()
+        frame = results.summary_table()[["mean", "ci_low", "ci_high"]].reset_index()
         frame.insert(0, "process", name)
         frame.insert(1, "horizon", horizon)
         bumps = kwargs["kernel"] == "bumps"

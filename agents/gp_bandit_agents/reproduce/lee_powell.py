@@ -3,19 +3,18 @@
 import dataclasses
 import math
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from gp_bandit_agents.benchmark.compare import Comparison
 from gp_bandit_agents.benchmark.results import Results
-from gp_bandit_agents.benchmark.run.entrants import entrants_from
+from gp_bandit_agents.benchmark.run.labelled import labelled_agents
 from gp_bandit_agents.benchmark.show.exports import save_figure
 from gp_bandit_agents.benchmark.show.plots import draw_curves
+from gp_bandit_agents.catalog import make_agent
 from gp_bandit_agents.common import files
-from gp_bandit_agents.core.catalog import make_agent
 from gp_bandit_agents.reproduce import variants
-from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.arrays import ALL, Floats, Index, Record
 from gp_bandit_envs.core.goals import Total
 from gp_bandit_envs.rendering import style
 
@@ -37,8 +36,8 @@ PUBLISHED = {
 }  # fmt: skip
 SWEEPS = {"kappa_r": (1e-4, 1e-3, 0.01, 0.1, 1), "delta": (1e-4, 1e-3, 0.01, 0.1, 0.9)}
 
-_KG_BELIEF: dict[str, Any] = {"prior_mean": 0.0, "prior_sd": 1.0, "noise_sd": math.sqrt(0.1)}
-_PARAMETERS: dict[str, dict[str, Any]] = {
+_KG_BELIEF: Record = {"prior_mean": 0.0, "prior_sd": 1.0, "noise_sd": math.sqrt(0.1)}
+_PARAMETERS: dict[str, Record] = {
     **dict.fromkeys(("orkg", "okg", "kg"), _KG_BELIEF),
     "epsilon-greedy": {"epsilon": 0.01},
     "ucb": {"noise_sd": 1.0},
@@ -46,7 +45,7 @@ _PARAMETERS: dict[str, dict[str, Any]] = {
 }
 
 
-def _variants() -> dict[str, Any]:
+def _variants() -> Record:
     return {
         "kg": variants.UnderflowingKG(**_KG_BELIEF),
         "epsilon-greedy": variants.SumGreedy(**_PARAMETERS["epsilon-greedy"]),
@@ -57,24 +56,24 @@ def _variants() -> dict[str, Any]:
 
 
 class _RealisedRegret(Total):
-    def regret(self) -> Floats:
+    def regret(self, rows: Index = ALL) -> Floats:
         """The best unclipped mean for each round, minus the clipped rewards received."""
-        return int(self.t) * self.episodes.optimum - self.total_reward
+        return (int(self.t) * self.episodes.optimum - self.total_reward)[rows]
 
 
-def _run(
-    agents: dict[str, Any], arms: int, noise_sd: float, episodes: int, workers: int
-) -> Results:
+def _run(agents: Record, arms: int, noise_sd: float, episodes: int, workers: int) -> Results:
     means = [-5 + 10 * i / (arms + 1) for i in range(1, arms + 1)]
     kwargs = {"means": means, "noise_sd": noise_sd, "horizon": 10_000, "clip": (-5, 5)}
-    comparison = Comparison("GaussianBandit-v0", entrants_from(agents), episodes, env_kwargs=kwargs)
-    game = dataclasses.replace(comparison.arena.game, goal=_RealisedRegret)
-    comparison.arena = dataclasses.replace(comparison.arena, game=game)
+    comparison = Comparison(
+        "GaussianBandit-v0", labelled_agents(agents), episodes, env_kwargs=kwargs
+    )
+    game = dataclasses.replace(comparison.seeded.game, goal=_RealisedRegret)
+    comparison.seeded = dataclasses.replace(comparison.seeded, game=game)
     return comparison.run(workers)
 
 
 def _only(results: Results, labels: dict[str, str]) -> Results:
-    return Results(results.record, {new: results._blocks[old] for new, old in labels.items()})
+    return Results(results.record, {new: results.blocks[old] for new, old in labels.items()})
 
 
 def reproduce(out: Path, episodes: int, workers: int) -> pd.DataFrame:
@@ -133,7 +132,7 @@ def _sweep(out: Path, episodes: int, workers: int) -> None:
         own = _only(results, {label: label for label in agents if label.startswith(name)})
         draw_curves(axes, own, {}, f"ORKG's sensitivity to {name}: 10 arms, noise sd 1")
     save_figure(figure, out / "sensitivity.png")
-    summary = results._summary()[["mean", "ci_low", "ci_high", "median", "p99"]]
+    summary = results.summary_table()[["mean", "ci_low", "ci_high", "median", "p99"]]
     files.write_atomically(
         out / "sensitivity.csv", summary.rename_axis("setting").to_csv().encode()
     )

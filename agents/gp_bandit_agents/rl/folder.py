@@ -6,14 +6,13 @@ import dataclasses
 import hashlib
 import itertools
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gp_bandit_agents.common import files
 from gp_bandit_agents.common.describe import describe
-from gp_bandit_agents.rl.shared_network import RELATIVE_WIDTHS, actor_layers
+from gp_bandit_agents.rl.shared_network import actor_layers, n_inputs
+from gp_bandit_envs.arrays import Array, Record
 from gp_bandit_envs.core.observers import OBSERVATIONS
 from gp_bandit_envs.core.problem import Problem
 
@@ -28,16 +27,16 @@ _FIELDS = {
 }  # fmt: skip
 
 
-def describe_problem(problem: Problem) -> dict[str, Any]:
+def describe_problem(problem: Problem) -> Record:
     """What a policy was trained on, in a form that can be stored and compared."""
-    record = problem._frame._record()
+    record = problem.largest_game.record()
     return record | {"prior": describe(record["prior"])}
 
 
 @dataclasses.dataclass(frozen=True)
 class Policy:
-    settings: dict[str, Any]
-    weights: dict[str, NDArray[Any]]
+    settings: Record
+    weights: dict[str, Array]
 
     def save(self, folder: Path) -> None:
         """At every moment the settings name weights that are there, whole."""
@@ -72,16 +71,16 @@ def _waiting(folder: Path, digest: str) -> Path:
     return folder / f".weights-{''.join(filter(str.isalnum, digest[:16]))}.npz"
 
 
-def _settings_fault(settings: dict[str, Any]) -> str | None:
+def _settings_fault(settings: Record) -> str | None:
     for name, kind in _FIELDS.items():
         if not isinstance(settings.get(name), kind):
             return name
     problem = settings["problem"]
     sound = {
-        "earlier_seeds": isinstance(seeds := settings.get("earlier_seeds", []), list)
+        "earlier_seeds": isinstance(seeds := settings["earlier_seeds"], list)
         and all(isinstance(seed, int) for seed in seeds),
-        "env_kwargs": isinstance(settings.get("env_kwargs", {}), dict),
-        "earlier_truths": isinstance(settings.get("earlier_truths", []), list),
+        "env_kwargs": isinstance(settings["env_kwargs"], dict),
+        "earlier_truths": isinstance(settings["earlier_truths"], list),
         "observation": settings["observation"] in OBSERVATIONS,
         "network_settings": settings["network_settings"].keys() <= _NETWORK_SETTINGS,
         "problem": problem.keys() >= {"horizon", "dim", "n_actions", "candidates"}
@@ -91,18 +90,17 @@ def _settings_fault(settings: dict[str, Any]) -> str | None:
     return next((name for name, holds in sound.items() if not holds), None)
 
 
-def _is_shared_actor(weights: dict[str, NDArray[Any]], settings: dict[str, Any]) -> bool:
+def _is_shared_actor(weights: dict[str, Array], settings: Record) -> bool:
     try:
         shapes = [(weight.shape, bias.shape) for weight, bias in actor_layers(weights)]
-    except KeyError:
+        inputs = n_inputs(settings["observation_size"], settings["problem"]["n_actions"])
+    except (KeyError, TypeError, ValueError, ZeroDivisionError):
         return False
-    widths = RELATIVE_WIDTHS if settings["observation"] == "relative" else (4, 5)
-    inputs = widths[settings["problem"]["family"] == "gp"]
     width = settings["network_settings"].get("width")
     return shapes == [((width, inputs), (width,)), ((width, width), (width,)), ((1, width), (1,))]
 
 
-def _is_large_enough(weights: dict[str, NDArray[Any]], settings: dict[str, Any]) -> bool:
+def _is_large_enough(weights: dict[str, Array], settings: Record) -> bool:
     """Building a network allocates what the settings claim, so the weights must first back that."""
     network, problem = settings["network_settings"], settings["problem"]
     if settings["network"] == "shared-cell":

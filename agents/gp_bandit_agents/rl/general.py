@@ -1,21 +1,24 @@
 """`ppo-general`: one trained policy for each family of games."""
 
 import functools
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Collection
+from typing import cast
 
 import numpy as np
 
 from gp_bandit_agents.common import files
-from gp_bandit_agents.core.index_agent import IndexAgent, RulePlayer
+from gp_bandit_agents.core.agent import BatchAgent
+from gp_bandit_agents.core.index_agent import IndexAgent
 from gp_bandit_agents.core.player import Player, Round
 from gp_bandit_agents.rl import general_network as network
 from gp_bandit_agents.rl.saved import SHIPPED
-from gp_bandit_agents.rules.ei import ClimbingPlayer
-from gp_bandit_envs import Problem
+from gp_bandit_agents.rules.climbing import beside_best, without_repeats
+from gp_bandit_envs import ArmsProblem, Belief, CannotPlay, Problem
 from gp_bandit_envs.arms.observers import relative_unit
-from gp_bandit_envs.arrays import Actions, Floats, Ints, Keys, Observations
+from gp_bandit_envs.arrays import ALL, Actions, Array, Floats, Index, Ints, Keys
 from gp_bandit_envs.core.belief import restore_ties
+from gp_bandit_envs.core.tasks import PRIORS
+from gp_bandit_envs.gp.belief import GPBelief
 from gp_bandit_envs.gp.search import Functions, climb
 
 FOLDER = SHIPPED / "general"
@@ -30,45 +33,54 @@ def _layers(family: str) -> network.Layers:
     return functools.partial(network.numpy_layer, {k: v.astype(float) for k, v in weights.items()})
 
 
-def _in_parts(function: Any, *arrays: Any) -> Any:
+def _in_parts(function: Callable[..., Array], *arrays: Array) -> Array:
     count, actions = arrays[0].shape[:2]
     size = max(1, _ROWS_AT_ONCE // actions)
     parts = [function(*(x[at : at + size] for x in arrays)) for at in range(0, count, size)]
     return np.concatenate(parts)
 
 
-def _as_scores(logits: Any) -> Floats:
+def _as_scores(logits: Array) -> Floats:
     # Mirror-image points can have inputs that differ in their last float32 digit.
     return restore_ties(np.array(logits.T, np.float64, order="C"), 1e5)
 
 
-class _ArmsPlayer(RulePlayer):
-    def __init__(self, agent: IndexAgent, problem: Problem, seeds: Keys) -> None:
-        super().__init__(agent, problem, seeds)
-        self.rule, self._unit = self._logits, relative_unit(problem, self.belief)
+class _Network(IndexAgent):
+    """The rule for one batch of one problem."""
 
-    def _logits(self, belief: Any, round: Round) -> Floats:
-        inputs = network.arm_inputs(self.problem, belief, min(round.left, _MOST_LEFT), self._unit)
-        forward = functools.partial(network.arm_logits, _layers(self.problem.family))
-        return _as_scores(_in_parts(forward, inputs))
+    name, score_unit, opens_at_centre = "ppo-general", 1.0, False
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__()
+        self._problem, self._layer = problem, _layers(problem.family)
 
 
-class _PointsPlayer(ClimbingPlayer):
+class _OnArms(_Network):
+    def require(self, problem: Problem, belief: Belief) -> None:
+        self._unit = relative_unit(cast(ArmsProblem, problem).noise_units(), belief)
+
+    def formula(self, belief: Belief, round: Round) -> Floats:
+        left = np.minimum(round.left, _MOST_LEFT)
+        inputs = network.arm_inputs(self._problem, belief, left, self._unit)
+        return _as_scores(_in_parts(functools.partial(network.arm_logits, self._layer), inputs))
+
+
+class _OnPoints(_Network):
     """Scores the usual set of points, and on the cube one more that it finds beside the best."""
 
-    def __init__(self, agent: IndexAgent, problem: Any, seeds: Keys) -> None:
-        super().__init__(agent, problem, seeds)
-        self.rule, self._layer = self._logits, _layers("gp")
-        self._neighbours = self.belief._prior().squared_correlation
+    def require(self, problem: Problem, belief: Belief) -> None:
+        self._belief = cast(GPBelief, belief)
+        self._neighbours = self._belief.joint_prior().squared_correlation
         self._totals = self._neighbours.sum(axis=1, keepdims=True)
 
-    def _embedded(self, mean: Floats, sd: Floats, totals: Floats, episodes: Any) -> Any:
-        reach = totals / self._totals.max()
-        inputs = network.point_inputs(self.belief, self.round.left, mean, sd, reach, episodes)
+    def _embedded(self, left: int, mean: Floats, sd: Floats, totals: Floats, rows: Index) -> Array:
+        inputs = network.point_inputs(
+            self._belief, left, mean, sd, totals / self._totals.max(), rows
+        )
         return _in_parts(functools.partial(network.embedded, self._layer), inputs)
 
-    def _logits(self, belief: Any, round: Round) -> Floats:
-        embedding = self._embedded(belief.mean, belief.sd, self._totals, slice(None))
+    def formula(self, belief: Belief, round: Round) -> Floats:
+        embedding = self._embedded(int(round.left), belief.mean, belief.sd, self._totals, ALL)
         self._shares, self._top = network.promise(self._layer, embedding, np)
         around = network.surroundings(network.pooled(self._shares, self._neighbours), self._top, np)
         logits = _in_parts(
@@ -76,9 +88,9 @@ class _PointsPlayer(ClimbingPlayer):
         )
         return _as_scores(logits)
 
-    def _rating_near(self, centres: Floats) -> Functions:
+    def _rating_near(self, centres: Floats, left: int) -> Functions:
         """The logits of any points, given the surroundings of one centre in each episode."""
-        belief, kernel = self.belief, self.belief.problem.kernel
+        belief, kernel = self._belief, self._belief.problem.kernel
         variances = np.outer(kernel.formula(centres, centres), belief.prior_sd**2)
         squares = kernel(centres, belief.watched) ** 2 / np.maximum(variances, 1e-300)
         around = network.surroundings(self._shares @ squares[:, :, None], self._top, np)
@@ -86,48 +98,44 @@ class _PointsPlayer(ClimbingPlayer):
 
         def rating(episodes: Ints, points: Floats) -> Floats:
             mean, sd = belief.predict(episodes, points)
-            embedding = self._embedded(mean[None], sd[None], totals[episodes], episodes)
+            embedding = self._embedded(left, mean[None], sd[None], totals[episodes], episodes)
             logits = network.point_logits(self._layer, embedding, around[episodes], np)
-            return self._without_repeats(logits[:, 0], mean, sd, episodes)
+            return without_repeats(belief, logits[:, 0], mean, sd, episodes)
 
         return rating
 
-    def choose(self, observations: Observations | None) -> Actions:
-        if not (self._climbs and self.belief.seen):
-            return RulePlayer.choose(self, observations)
-        scores, episodes = self.scores(), np.arange(self.count)
+    def choose(self, belief: Belief, round: Round) -> Actions:
+        belief, left = self._belief, int(round.left)
+        if not (belief.can_climb and belief.seen):
+            return super().choose(belief, round)
+        scores, episodes = self.masked_scores(belief, round), np.arange(len(belief.best))
         # Pooling costs a pass over all points, so a climb keeps the surroundings of its start.
-        rating = self._rating_near(self.belief.best_point)
-        found, _ = climb(
-            rating, episodes, self._beside_best(rating), self._unit, tolerance=4e-3, rounds=6
-        )
-        is_better = self._rating_near(found)(episodes, found) > scores.max(axis=0)
-        return np.where(is_better[:, None], found, self.belief.watched[self.argmax(scores)])
+        rating = self._rating_near(belief.best_point, left)
+        starts = beside_best(belief, rating)
+        found, _ = climb(rating, episodes, starts, belief.search_unit, tolerance=4e-3, rounds=6)
+        is_better = self._rating_near(found, left)(episodes, found) > scores.max(axis=0)
+        return np.where(is_better[:, None], found, belief.watched[round.argmax(scores)])
 
 
-@dataclass(eq=False, kw_only=True)
-class GeneralPPO(IndexAgent):
+# What there are weights for: each family's network, and the goals that it was not trained on.
+_TRAINED = {"gaussian": (_OnArms, ()), "bernoulli": (_OnArms, ("choice",)), "gp": (_OnPoints, ())}
+
+
+class GeneralPPO(BatchAgent):
     """a small network's score, trained by PPO on a distribution of games
 
     It runs without torch, and reads only the posterior means and sds, the rounds left and the goal.
     On the GP each point also pools a learned rating of the others by its squared correlation.
     """
 
-    name, _score_unit, _opens_at_centre = "ppo-general", 1.0, False
-    _needs_joint_prior = True
-    _families = ("gaussian", "bernoulli", "gp")
+    name = "ppo-general"
 
-    @classmethod
-    def _plays(cls, problem: Problem) -> bool:
-        return super()._plays(problem) and (problem.family, problem.goal) != ("bernoulli", "choice")
+    def new_player(self, problem: Problem, seeds: Keys) -> Player:
+        kind, untrained = _TRAINED.get(problem.family, (None, ()))
+        if kind is None or problem.goal in untrained or problem.context_size:
+            raise CannotPlay(f"it was not trained on those with goal={problem.goal!r}")
+        return kind(problem).new_player(problem, seeds)
 
-    def _unplayable(self, problem: Problem) -> str:
-        return f"{super()._unplayable(problem)} with goal={problem.goal!r}"
-
-    def _rule_for(self, problem: Problem) -> Any:
-        """Its players bring their own."""
-
-    def _new_player(self, problem: Problem, seeds: Keys) -> Player:
-        if problem._has_arms:
-            return _ArmsPlayer(self, problem, seeds)
-        return _PointsPlayer(self, problem, seeds)
+    def mixes(self, problem: Problem) -> Collection[str]:
+        kind, _ = _TRAINED.get(problem.family, (None, ()))
+        return (*PRIORS, "horizon") if kind is _OnArms else ()

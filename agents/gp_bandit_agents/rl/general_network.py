@@ -7,11 +7,14 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gp_bandit_agents.rl.shared_network import LOGIT_SCALE
+from gp_bandit_envs import Belief, Problem
 from gp_bandit_envs.arms.observers import relative_columns
-from gp_bandit_envs.arrays import Floats, Observations
+from gp_bandit_envs.arrays import Array, Floats, Index, Observations
 from gp_bandit_envs.core.observers import Relative
+from gp_bandit_envs.gp.belief import GPBelief
 
 Layers = Callable[[str, Any], Any]  # applies the layer of this name to the last axis
 # Each layer's (inputs, outputs).
@@ -23,27 +26,27 @@ GP_LAYERS = {
 WITHOUT_RELU = ("promise", "score")
 
 
-def _stacked(columns: Sequence[Any]) -> Observations:
+def _stacked(columns: Sequence[ArrayLike]) -> Observations:
     """From columns that broadcast to the first one's (actions, episodes)."""
     # A climb takes differences of single points' logits, which need the further digits.
-    shape = columns[0].shape
+    shape = np.shape(columns[0])
     stack = np.empty((len(columns), *shape), np.float32 if shape[0] > 1 else np.float64)
     for layer, column in zip(stack, columns, strict=True):
-        layer[:] = np.clip(column, -Relative._REACH, Relative._REACH)
+        layer[:] = np.clip(column, -Relative.REACH, Relative.REACH)
     stack[np.isnan(stack)] = 0.0
     return np.ascontiguousarray(stack.T)
 
 
-def arm_inputs(problem: Any, belief: Any, left: Any, unit: Floats) -> Observations:
+def arm_inputs(problem: Problem, belief: Belief, left: int | Array, unit: Floats) -> Observations:
     with np.errstate(divide="ignore", invalid="ignore"):  # known and unknown arms
         columns = relative_columns(belief.mean, belief.sd, unit)
     # A chance has little room to rise when it is near 1, and a Gaussian mean always has the same.
-    level = 4 * (belief.mean - 0.5) if problem.family == "bernoulli" else 0.0
+    level = 4 * (belief.mean - 0.5) if problem.value_range == (0, 1) else 0.0
     return _stacked([*columns, np.log1p(left) / 2 - 1, problem.goal == "choice", level])
 
 
 def point_inputs(
-    belief: Any, left: int, mean: Floats, sd: Floats, reach: Floats, episodes: Any
+    belief: GPBelief, left: int, mean: Floats, sd: Floats, reach: Floats, episodes: Index
 ) -> Observations:
     """Of points with this mean and sd, whose columns belong to these `episodes` of the belief.
 
@@ -66,12 +69,12 @@ def point_inputs(
     ])  # fmt: skip
 
 
-def numpy_layer(weights: Mapping[str, Any], name: str, x: Any) -> Any:
+def numpy_layer(weights: Mapping[str, Array], name: str, x: Array) -> Array:
     flat = x.reshape(-1, x.shape[-1]) @ weights[f"{name}.weight"].T
     flat += weights[f"{name}.bias"]
     if name not in WITHOUT_RELU:
         np.maximum(flat, 0, out=flat)
-    return flat.reshape(*x.shape[:-1], -1)
+    return np.asarray(flat.reshape(*x.shape[:-1], -1))
 
 
 def embedded(layer: Layers, inputs: Any) -> Any:

@@ -1,28 +1,28 @@
 """A small network with two hidden layers of ReLUs, on many inputs at once.
 
 With layers this narrow, separate calls to BLAS spend most of their time moving numbers. Here a
-block of inputs stays in the processor's nearest cache from the first layer to the last.
+block of inputs stays in the processor's nearest cache from the first layer to the last. numpy
+takes twice as long, and rounds equal inputs differently by their place, which would decide ties.
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from gp_bandit_envs.arrays import Observations
+from gp_bandit_envs.arrays import Array, Observations
 from gp_bandit_envs.numerics.jit import compiled, inlined_fused, use_widest_vectors
 
 _LANES = 256  # inputs in a block, where unit i has the entries from i × _LANES on
 
 
-def _padded(array: Any) -> Observations:
+def _padded(array: Array) -> Observations:
     """With zeros, to a multiple of four on every axis."""
     padded = np.zeros([size + -size % 4 for size in array.shape], np.float32)
     padded[tuple(map(slice, array.shape))] = array
     return padded
 
 
-def forward(layers: Sequence[tuple[Any, Any]], inputs: Observations) -> Observations:
+def forward(layers: Sequence[tuple[Array, Array]], inputs: Observations) -> Observations:
     """The one output for each column of `inputs`, from each layer's (weight, bias)."""
     (w1, b1), (w2, b2), (w3, b3) = layers
     outputs = _forward(_padded(w1), _padded(b1), _padded(w2), _padded(b2), _padded(w3[0]), inputs)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import functools
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -18,9 +19,8 @@ from gp_bandit_agents.rl import shared_network
 from gp_bandit_agents.rl.extra import require_rl
 from gp_bandit_agents.rl.folder import Policy, describe_problem
 from gp_bandit_agents.rl.sb3_agent import SB3Agent, bare_model, is_sb3_model
-from gp_bandit_agents.rules.ucb import gumbels
-from gp_bandit_envs import caveats, checks
-from gp_bandit_envs.arrays import Actions, Floats, Keys, Observations
+from gp_bandit_envs import CannotPlay, GPProblem, caveats, checks
+from gp_bandit_envs.arrays import Actions, Floats, Keys, Observations, Record
 from gp_bandit_envs.core.belief import restore_ties
 from gp_bandit_envs.core.observers import BOUND, PER_ACTION, Observer, observer_for
 from gp_bandit_envs.core.problem import Problem
@@ -32,35 +32,35 @@ SHIPPED = Path(__file__).parent / "weights"
 class _SavedPlayer(ObservingPlayer):
     """Plays a `Policy`. It builds its own observations, whatever the environment shows."""
 
-    def __init__(self, agent: Any, problem: Any, seeds: Keys) -> None:
-        self._policy: Policy = agent._policy_for(problem)
+    def __init__(self, name: str, policy: Policy, problem: Problem, seeds: Keys) -> None:
+        self._policy = policy
         self._shared = self._policy.settings["network"] == "shared"
         trained, here = self._policy.settings["problem"], describe_problem(problem)
         self._require_fit(trained, here)
         names = here["prior"] | trained["prior"]
         changes = [
-            f"{name} {checks.brief(was)}, not {checks.brief(now)}"
-            for name, was, now in [
+            f"{what} {checks.brief(was)}, not {checks.brief(now)}"
+            for what, was, now in [
                 ("horizon", trained["horizon"], here["horizon"]),
                 *((name, trained["prior"].get(name), here["prior"].get(name)) for name in names),
             ]
             if was != now
         ]
         if changes:
-            message = f"{agent.name} was not trained on this problem: it had {'; '.join(changes)}."
+            message = f"{name} was not trained on this problem: it had {'; '.join(changes)}."
             caveats.warn(message, stacklevel=2)
         self._points: Floats | None = None
         if problem.n_actions is None and self._shared:
-            self._points = problem._search_set()
+            self._points = cast(GPProblem, problem).search_set()
         elif problem.n_actions is None and trained["candidates"] is not None:
             self._points = np.array(trained["candidates"])
-        super().__init__(agent, problem, seeds)
+        super().__init__(name, policy.settings["observation"], problem, seeds)
         if self._shared and self.observer is not None:
             self.belief = self.observer.belief
         else:
             self._network = self._rebuild(trained)
 
-    def _require_fit(self, trained: dict[str, Any], here: dict[str, Any]) -> None:
+    def _require_fit(self, trained: Record, here: Record) -> None:
         settings = self._policy.settings
         fixed = ["family", "dim"]
         if not self._shared:
@@ -74,14 +74,14 @@ class _SavedPlayer(ObservingPlayer):
                     f"{checks.brief(trained[name])}, and cannot play {checks.brief(here[name])}."
                 )
 
-    def _new_observer(self, kind: str) -> Observer:
+    def new_observer(self, kind: str) -> Observer:
         if self._points is not None and kind in PER_ACTION:
-            return cast(Observer, self.problem._observer_at(self._points, kind, self.count))
+            return cast(GPProblem, self.problem).observer_at(self._points, kind, self.count)
         if self._shared:  # it scores the episode's own arms, with no spare ones
-            return observer_for(self.problem._changed(_largest=None), kind, self.count)
-        return super()._new_observer(kind)
+            return observer_for(replace(self.problem, drawn_from=None), kind, self.count)
+        return super().new_observer(kind)
 
-    def _rebuild(self, trained: dict[str, Any]) -> Player:
+    def _rebuild(self, trained: Record) -> Player:
         require_rl("This policy")
         from gp_bandit_agents.rl.models import rebuild_policy
 
@@ -105,8 +105,8 @@ class _SavedPlayer(ObservingPlayer):
         )
         problem = self.problem
         if self._points is not None:
-            problem = problem._through(self._points)
-        return network._start(problem, self.draw_keys)
+            problem = cast(GPProblem, problem).through(self._points)
+        return network.start(problem, self.draw_keys)
 
     def learn(self, actions: Actions, values: Floats, *, uses_round: bool = True) -> None:
         super().learn(actions, values, uses_round=uses_round)
@@ -114,10 +114,10 @@ class _SavedPlayer(ObservingPlayer):
             self._network.learn(actions, values)
 
     def _logits(self, observations: Observations) -> Floats:
-        size = len(self._points) if self._points is not None else self.problem.n_actions
+        size = len(self._points) if self._points is not None else self.problem.n_actions or 0
         scores = shared_network.logits(self._policy.weights, observations, size).T
         if not self._policy.settings["deterministic"]:
-            return scores + gumbels(self.round, size)
+            return scores + self.round.gumbels(size)
         # Equal arms get float32 logits that differ by rounding, as their place in a batch does.
         return restore_ties(scores, 1e5)
 
@@ -128,68 +128,65 @@ class _SavedPlayer(ObservingPlayer):
 
     def decide(self, observations: Observations) -> Actions:
         if self._shared:
-            chosen = self.argmax(self._logits(observations))
+            chosen = self.round.argmax(self._logits(observations))
         else:
             chosen = self._network.choose(observations)
         return chosen if self._points is None else self._points[chosen]
 
 
-class _SavedAgent(BatchAgent):
-    _player = _SavedPlayer
-
-    def _mixes(self, problem: Problem) -> tuple[str, ...]:
-        return PRIORS if problem.n_actions else ()  # on the cube, the kernel sets its points
-
-    def scores(self) -> Floats:
-        """The logit per arm or candidate that the next `act` maximises, for a shared network."""
-        return np.array(self._started().scores()[:, 0])
+def _mixes(problem: Problem) -> Collection[str]:
+    return PRIORS if problem.n_actions else ()  # on the cube, the kernel sets its points
 
 
 @dataclass(eq=False)
-class TrainedAgent(_SavedAgent):
+class TrainedAgent(BatchAgent):
     """The agent that `train` and `load_policy` return."""
 
     policy: Policy
+    trained_model = None
     name = "The policy"
 
     @property
-    def settings(self) -> dict[str, Any]:
+    def settings(self) -> Record:
         """The contents of policy.json."""
         return self.policy.settings
 
     @property
     def model(self) -> Any:
         """The Stable-Baselines3 model that `train` made. Changing it does not change this agent."""
-        if "_model" not in vars(self):
+        if self.trained_model is None:
             raise AttributeError(
                 "A policy folder holds weights, not a model: train(..., resume=folder) makes one."
             )
-        return vars(self)["_model"]
+        return self.trained_model
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: item for name, item in vars(self).items() if name != "_model"}
+    def __getstate__(self) -> Record:
+        return {name: item for name, item in vars(self).items() if name != "trained_model"}
 
-    def _policy_for(self, problem: Problem) -> Policy:
-        return self.policy
+    def new_player(self, problem: Problem, seeds: Keys) -> Player:
+        return _SavedPlayer(self.name, self.policy, problem, seeds)
+
+    def mixes(self, problem: Problem) -> Collection[str]:
+        return _mixes(problem)
 
     @property
     def observation(self) -> str:
         return str(self.settings["observation"])
 
-    def _parameters(self) -> dict[str, Any]:
+    def recorded_parameters(self) -> Record:
         return {name: self.settings[name] for name in ("algo", "seed", "steps", "deterministic")}
 
-    def _training_seeds(self) -> set[int]:
-        return {int(self.settings["seed"]), *self.settings.get("earlier_seeds", ())}
+    def training_seeds(self) -> set[int]:
+        return {int(self.settings["seed"]), *self.settings["earlier_seeds"]}
 
-    def _training_truths(self) -> list[Any]:
-        own = fixed_truth(self.settings.get("env_kwargs", {}))
-        return [*self.settings.get("earlier_truths", ()), *[own] * bool(own)]
+    def training_truths(self) -> list[Any]:
+        own = fixed_truth(self.settings["env_kwargs"])
+        return [*self.settings["earlier_truths"], *[own] * bool(own)]
 
-    def _caveats(self, truth: dict[str, Any]) -> list[str]:
+    def caveats(self, truth: Record) -> list[str]:
         steps = f"Its training is unfinished, at {self.settings['steps']:,} steps."
         return [steps] * bool(self.settings.get("interrupted")) + if_seen(
-            truth, self._training_truths()
+            truth, self.training_truths()
         )
 
 
@@ -203,33 +200,31 @@ def _shipped(family: str) -> Policy:
     return Policy.load(SHIPPED / family)
 
 
-@dataclass(eq=False, kw_only=True)
-class ShippedPPO(_SavedAgent):
+class ShippedPPO(BatchAgent):
     """a small network's score, trained by PPO on the default game
 
     It runs without torch. It carries over to other numbers of arms or candidates, and warns on
     another horizon or prior.
     """
 
-    name, observation = "ppo", "posterior"
+    name = "ppo"
 
-    @classmethod
-    def _plays(cls, problem: Problem) -> bool:
-        prior = problem._prior_record()
+    def new_player(self, problem: Problem, seeds: Keys) -> Player:
+        record = problem.largest_game.record()
+        prior, has_weights = record["prior"], (SHIPPED / problem.family).is_dir()
         is_usual = prior.get("prior_cov") is None and np.isfinite(prior.get("prior_sd", 0)).all()
-        return bool(is_usual and problem._widths[0] == 1 and (SHIPPED / problem.family).is_dir())
+        if not (has_weights and is_usual and record["dim"] in (None, 1)) or problem.context_size:
+            raise CannotPlay(
+                "weights ship for independent arms with a prior and for the GP at dim=1, and "
+                "`gp-bandit train` makes others"
+            )
+        return _SavedPlayer(self.name, _shipped(problem.family), problem, seeds)
 
-    def _unplayable(self, problem: Problem) -> str:
-        return (
-            f"{super()._unplayable(problem)} like this: weights ship for independent arms with a "
-            "prior and for the GP at dim=1, and `gp-bandit train` makes others"
-        )
-
-    def _policy_for(self, problem: Problem) -> Policy:
-        return _shipped(problem.family)
+    def mixes(self, problem: Problem) -> Collection[str]:
+        return {*_mixes(problem), *["horizon"] * bool(problem.n_actions)}
 
 
-def as_agent(given: Any, trust: bool) -> Any:
+def as_agent(given: object, trust: bool) -> BatchAgent | None:
     """An SB3 model or zip, or a policy folder, as an agent. None for anything else."""
     # The warning about wrappers is left out, because a refusal is about to follow it.
     if isinstance(given, Path) and given.suffix == ".zip" and given.is_file():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,11 +12,10 @@ from typing import Any
 
 from gp_bandit_agents.common.describe import if_seen
 from gp_bandit_agents.core.agent import BatchAgent
+from gp_bandit_agents.core.player import Player
 from gp_bandit_agents.rl.extra import require_rl
-from gp_bandit_agents.rl.masks import WrapperMasks, takes_masks
-from gp_bandit_agents.rl.sb3_player import SB3Player
 from gp_bandit_envs import Problem, checks
-from gp_bandit_envs.arrays import Ints, Observations
+from gp_bandit_envs.arrays import Env, Ints, Keys, Observations, Record
 from gp_bandit_envs.core.observers import OBSERVATIONS
 from gp_bandit_envs.core.tasks import PRIORS
 
@@ -36,8 +35,8 @@ def bare_model(policy: Any, seed: int | None = None, exploration_rate: float = 0
 class SB3Agent(BatchAgent):
     """A Stable-Baselines3 or sb3-contrib model. Actions on [−1, 1] are rescaled to the cube.
 
-    A model that still has its environment supplies `vec_normalize`, `sorted_arms`, its frame stack
-    and its masks. `PPO.load` brings no environment back, so a loaded model must be told.
+    A model that still has its environment supplies `vec_normalize`, `sorted_arms` and its frame
+    stack. `PPO.load` brings no environment back, so a loaded model must be told.
 
     Args:
         deterministic: Play the most likely action. False samples one, from the agent's seed.
@@ -50,6 +49,9 @@ class SB3Agent(BatchAgent):
         action_masks: For `MaskablePPO`, a function `(observations, counts)` that returns which
             actions are allowed. `counts` is how often each has been played. All have one row per
             episode.
+        wrappers: Every Gymnasium wrapper that it was trained under, innermost first, each as a
+            class or a function from an environment to the wrapped one. They may change actions or
+            supply masks. `[]` says that there was none but those that the other arguments name.
         ignore_wrappers: Play even though the model shows a wrapper that is not applied.
     """
 
@@ -61,25 +63,33 @@ class SB3Agent(BatchAgent):
     sorted_arms: bool | None = None
     frame_stack: int | None = None
     frame_padding: str | None = None
-    action_masks: Callable[[Observations, Ints], Any] | WrapperMasks | None = None
+    action_masks: Callable[[Observations, Ints], object] | None = None
+    wrappers: Sequence[Callable[[Env], Env]] | None = None
     ignore_wrappers: bool = False
-    name, _player, _wraps_users_code = "sb3", SB3Player, True
+    name = "sb3"
 
     def __post_init__(self) -> None:
         self._check_parameters()
-        from gp_bandit_agents.rl.upbringing import upbringing_of
+        from gp_bandit_agents.rl.training_wrappers import training_wrappers
 
-        found = upbringing_of(self.model, is_normalised=self.vec_normalize is not None)
+        stated = None if self.wrappers is None else len(self.wrappers)
+        self.found = found = training_wrappers(
+            self.model, stated=stated, is_normalised=self.vec_normalize is not None
+        )
         self.vec_normalize = self.vec_normalize or found.vec_normalize
-        self.sorted_arms = found.sorted_arms if self.sorted_arms is None else self.sorted_arms
+        if self.sorted_arms is None:
+            self.sorted_arms = found.sorted_arms and not stated
         self.frame_stack = self.frame_stack or found.frame_stack
         self.frame_padding = self.frame_padding or found.frame_padding
-        self.action_masks = self.action_masks or found.masks
-        self._layout, self._seeds, self._lost = found.layout, found.seeds, found.lost
-        self._needs_masks, self._time_left = found.needs_masks, found.time_left
-        self._is_loaded, self._truth, self._notes = found.is_loaded, found.truth, found.notes
-        if self._lost and not self.ignore_wrappers:
-            warnings.warn(self._wrappers_lost(), stacklevel=3)
+        if self.action_masks is not None and not (
+            found.takes_masks and callable(self.action_masks)
+        ):
+            raise TypeError(
+                f"action_masks={checks.brief(self.action_masks)} is not allowed: it must be a "
+                "function of (observations, counts), for a model that takes masks."
+            )
+        if found.lost and not self.ignore_wrappers:
+            warnings.warn(self.wrappers_lost(), stacklevel=3)
 
     def _check_parameters(self) -> None:
         if not is_sb3_model(self.model) and not isinstance(self.model, SimpleNamespace):
@@ -100,13 +110,15 @@ class SB3Agent(BatchAgent):
                 f"vec_normalize={checks.brief(self.vec_normalize)} is not allowed: it must be a "
                 "VecNormalize object. VecNormalize.load reads one from a file that you trust."
             )
-        masks = self.action_masks
-        if masks is not None and not (
-            takes_masks(self.model.policy) and (callable(masks) or isinstance(masks, WrapperMasks))
-        ):
+        listed = [] if self.wrappers is None else self.wrappers
+        if not isinstance(listed, list | tuple) or not all(map(callable, listed)):
             raise TypeError(
-                f"action_masks={checks.brief(masks)} is not allowed: it must be a function of "
-                "(observations, counts), for a model that takes masks, such as MaskablePPO."
+                f"wrappers={checks.brief(self.wrappers)} is not allowed: it must be a list, as in "
+                "[MyWrapper, lambda env: TransformAction(env, ...)]."
+            )
+        if listed and (self.sorted_arms or self.action_masks):
+            raise ValueError(
+                "With wrappers=, list SortedArms and the wrapper with the masks there."
             )
 
     @classmethod
@@ -122,42 +134,55 @@ class SB3Agent(BatchAgent):
 
         return cls(load_zip(Path(path)), **settings)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> Record:
         model = self.model
         light = bare_model(model.policy, model.seed, getattr(model, "exploration_rate", 0.0))
         return vars(self) | {"model": light}
 
-    def _wrappers_lost(self) -> str:
+    def wrappers_lost(self) -> str:
         return (
-            f"The model would not play as it was trained: {'; '.join(self._lost)}. Give SB3Agent "
-            "its vec_normalize=, or do the wrapper's work in a PolicyAgent. If the wrapper changes "
-            "no observation or action, pass SB3Agent(model, ignore_wrappers=True)."
+            f"The model would not play as it was trained: {'; '.join(self.found.lost)}. State its "
+            "Gymnasium wrappers, as in SB3Agent(model, wrappers=[MyWrapper]), and any "
+            "vec_normalize=, or do their work in a PolicyAgent. If they change no observation or "
+            "action, pass ignore_wrappers=True."
         )
 
-    def _parameters(self) -> dict[str, Any]:
+    def new_player(self, problem: Problem, seeds: Keys) -> Player:
+        from gp_bandit_agents.rl.sb3_player import SB3Player
+
+        return SB3Player(self, problem, seeds)
+
+    def runs_users_code(self) -> bool:
+        return True
+
+    def parameters(self) -> Record:
+        return super().parameters() | {"model": self.model.policy}
+
+    def recorded_parameters(self) -> Record:
         model, is_normalised = type(self.model.policy).__name__, self.vec_normalize is not None
         found = {"model": model, "vec_normalize": is_normalised, "training_seed": self.model.seed}
-        return super()._parameters() | found
+        return self.parameters() | found
 
-    def _mixes(self, problem: Problem) -> tuple[str, ...]:
-        return (*PRIORS, "n_arms")
+    def mixes(self, problem: Problem) -> Collection[str]:
+        return () if self.wrappers else (*PRIORS, "n_arms")  # a wrapper may read its problem
 
-    def _training_seeds(self) -> set[int]:
-        return self._seeds
+    def training_seeds(self) -> set[int]:
+        return self.found.seeds
 
-    def _caveats(self, truth: dict[str, Any]) -> list[str]:
-        return if_seen(truth, [self._truth])
+    def caveats(self, truth: Record) -> list[str]:
+        return if_seen(truth, [self.found.truth])
 
-    def _assumptions(self) -> list[str]:
+    def assumptions(self) -> list[str]:
         wrappers = {
             "VecNormalize": self.vec_normalize is not None,
             "sorted arms": self.sorted_arms,
             f"a stack of {self.frame_stack} frames": self.frame_stack,
             "action masks": self.action_masks,
+            "those that were stated": self.wrappers,
         }
         applied = " and ".join(name for name, is_on in wrappers.items() if is_on)
         assumed = f"no wrapper but {applied}" if applied else "no wrapper"
         loaded = f"It was loaded from a file, and is assumed to have been trained with {assumed}."
-        ignored = f"It is played although {'; '.join(self._lost)}."
-        is_ignored = bool(self._lost and self.ignore_wrappers)
-        return [loaded] * self._is_loaded + [ignored] * is_ignored + self._notes
+        ignored = f"It is played although {'; '.join(self.found.lost)}."
+        is_ignored = bool(self.found.lost and self.ignore_wrappers)
+        return [loaded] * self.found.is_loaded + [ignored] * is_ignored + self.found.notes

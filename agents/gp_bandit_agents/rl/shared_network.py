@@ -3,11 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gp_bandit_agents.rl.perceptron import forward
 from gp_bandit_envs.arms.observers import RelativeArms
-from gp_bandit_envs.arrays import Floats, Ints, Observations
+from gp_bandit_envs.arrays import Array, Floats, Ints, Observations
 from gp_bandit_envs.gp.observers import RelativePoints
 
 LOGIT_SCALE = 5.0
@@ -45,11 +44,11 @@ def action_inputs(observations: Any, n: int, xp: Any) -> Any:
     return xp.stack(_input_columns(observations, n, xp), -1)
 
 
-def actor_layers(weights: dict[str, NDArray[Any]]) -> list[tuple[NDArray[Any], NDArray[Any]]]:
+def actor_layers(weights: dict[str, Array]) -> list[tuple[Array, Array]]:
     return [(weights[f"{ACTOR}.{i}.weight"], weights[f"{ACTOR}.{i}.bias"]) for i in (0, 2, 4)]
 
 
-def logits(weights: dict[str, NDArray[Any]], observations: Observations, n: int) -> Floats:
+def logits(weights: dict[str, Array], observations: Observations, n: int) -> Floats:
     """What `SharedPolicy` computes in torch, as (episodes, actions)."""
     columns = _input_columns(np.asfortranarray(observations), n, np)
     inputs = np.array([column.T for column in columns], np.float32).reshape(len(columns), -1)
@@ -57,7 +56,7 @@ def logits(weights: dict[str, NDArray[Any]], observations: Observations, n: int)
     return scores.astype(np.float64).reshape(n, -1).T
 
 
-def first_best(scores: NDArray[Any]) -> Ints:
+def first_best(scores: Array) -> Ints:
     """Each row's argmax. Equal arms' float32 scores differ by rounding, which goes by the batch."""
     rounding = 1e-5 * np.abs(scores).max(axis=1, keepdims=True).clip(1)
     return np.asarray((scores >= scores.max(axis=1, keepdims=True) - rounding).argmax(axis=1))

@@ -10,6 +10,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import nn
 
 from gp_bandit_agents.rl.shared_network import LOGIT_SCALE, action_inputs, first_best, n_inputs
+from gp_bandit_envs.arrays import Record
 from gp_bandit_envs.core.observers import PER_ACTION, SORTED, layout_of
 
 _STOCK_ONLY = ("net_arch", "activation_fn")
@@ -82,7 +83,7 @@ class SharedPolicy(ActorCriticPolicy):
                 message = f"The shared policy has no use for {name}: set its size with width."
                 if layout is not None:
                     raise ValueError(message)
-                # A zip from release 0.1.0, whose space has no layout, must still load.
+                # A zip whose space has no layout may hold one, and must still load.
                 warnings.warn(message, stacklevel=2)
         self._width = width
         kwargs.setdefault("ortho_init", False)
@@ -108,6 +109,6 @@ class SharedPolicy(ActorCriticPolicy):
         logits = self.mlp_extractor.forward_actor(features)
         return torch.as_tensor(first_best(logits.detach().cpu().numpy()), device=self.device)
 
-    def _get_constructor_parameters(self) -> dict[str, Any]:
+    def _get_constructor_parameters(self) -> Record:
         stock = super()._get_constructor_parameters()
         return {name: stock[name] for name in stock.keys() - _STOCK_ONLY} | {"width": self._width}

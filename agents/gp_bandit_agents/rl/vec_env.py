@@ -11,15 +11,9 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 from gp_bandit_agents.common.environments import make_env
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Bools, Observations
+from gp_bandit_envs.arrays import Bools, Observations, Record
 from gp_bandit_envs.core.vector import WHOLE_VECTOR_ONLY, BanditVectorEnv
-from gp_bandit_envs.core.wrappers import (
-    from_symmetric,
-    ranked_arms,
-    sort_arms,
-    sorted_space,
-    symmetric_space,
-)
+from gp_bandit_envs.core.wrappers import ArmRanks, from_symmetric, symmetric_space
 
 _ABOUT_RESETS = ("final_obs", "final_info", "initial")
 
@@ -44,29 +38,28 @@ class BanditVecEnv(VecEnv):
         reward_scale: float = 1.0,
     ) -> None:
         env = make_env(env_id, env_kwargs)
-        self.problem, self._game = env.problem, (env_id, dict(env_kwargs or {}))
+        self.problem, self.made_from = env.problem, (env_id, dict(env_kwargs or {}))
         self.symmetric_actions = checks.flag("symmetric_actions", symmetric_actions)
         self.sorted_arms = checks.flag("sorted_arms", sorted_arms)
         self.reward_scale = checks.number("reward_scale", reward_scale, 0, strict=True)
-        seen = sorted_space(env.problem, env._observation) if sorted_arms else env.observation_space
         self.render_mode = None
-        self._env = BanditVectorEnv(env, num_envs, AutoresetMode.SAME_STEP)
-        self._started = time.monotonic()
+        self.vector = BanditVectorEnv(env, num_envs, AutoresetMode.SAME_STEP)
+        self._ranks = ArmRanks(env.problem, env.observation_kind, num_envs) if sorted_arms else None
+        seen = self._ranks.space if self._ranks else env.observation_space
+        self._began = time.monotonic()
         actions = symmetric_space(env.problem) if symmetric_actions else env.action_space
         super().__init__(num_envs, seen, actions)
         if seed is not None:
             self.seed(seed)
 
-    def _shown(self, observations: Observations) -> Observations:
-        if self.sorted_arms:
-            observations, self._order = sort_arms(observations)
-        return observations
+    def _shown(self, observations: Observations, *, remember: bool = True) -> Observations:
+        return self._ranks.sort(observations, remember=remember) if self._ranks else observations
 
-    def _note_starts(self, info: dict[str, Any]) -> None:
+    def _note_starts(self, info: Record) -> None:
         for slot in np.flatnonzero(info.get("_initial", False)).tolist():
             self.reset_infos[slot] = {"initial": info["initial"][slot]}
 
-    def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
+    def set_options(self, options: list[Record] | Record | None = None) -> None:
         """`{"episode": i}` gives the slots episodes i, i + 1 and so on. A list must do the same."""
         if isinstance(options, list | tuple) and any(options):
             first = options[0].get("episode", 0)
@@ -78,7 +71,7 @@ class BanditVecEnv(VecEnv):
         super().set_options(options)
 
     def reset(self) -> Observations:
-        observations, info = self._env.reset(seed=self._seeds[0], options=self._options[0])
+        observations, info = self.vector.reset(seed=self._seeds[0], options=self._options[0])
         self._reset_seeds()
         self._reset_options()
         self._note_starts(info)
@@ -87,22 +80,22 @@ class BanditVecEnv(VecEnv):
 
     def step_async(self, actions: Any) -> None:
         self._actions = from_symmetric(actions) if self.symmetric_actions else actions
-        if self.sorted_arms:
-            self._actions = ranked_arms(self.problem, self._order, actions)
+        if self._ranks:
+            self._actions = self._ranks.arms(actions)
 
     def step_wait(self) -> VecEnvStepReturn:
-        observations, rewards, done, _, info = self._env.step(self._actions)
+        observations, rewards, done, _, info = self.vector.step(self._actions)
         self._returns += rewards
         self._lengths += 1
-        infos: list[dict[str, Any]] = [{"TimeLimit.truncated": False} for _ in rewards]
+        infos: list[Record] = [{"TimeLimit.truncated": False} for _ in rewards]
         for part in (info, info.get("final_info", {})):
             for name in [key for key in part if key[0] != "_" and key not in _ABOUT_RESETS]:
                 slots = np.flatnonzero(part[f"_{name}"])
                 for slot, value in zip(slots.tolist(), part[name][slots].tolist(), strict=True):
                     infos[slot][name] = value
         if len(ended := np.flatnonzero(done)):
-            lasts, seconds = np.stack(info["final_obs"][ended]), time.monotonic() - self._started
-            lasts = sort_arms(lasts)[0] if self.sorted_arms else lasts
+            lasts, seconds = np.stack(info["final_obs"][ended]), time.monotonic() - self._began
+            lasts = self._shown(lasts, remember=False)
             for slot, last in zip(ended.tolist(), lasts, strict=True):
                 episode = {
                     "r": self._returns.item(slot),
@@ -116,22 +109,22 @@ class BanditVecEnv(VecEnv):
         return self._shown(observations), scaled, done, infos
 
     def close(self) -> None:
-        self._env.close()
+        self.vector.close()
 
     def action_masks(self) -> Bools:
         """(slots, actions): False for a spare arm. `MaskablePPO` reads these."""
-        masks = self._env.action_masks()
-        return np.take_along_axis(masks, self._order, axis=1) if self.sorted_arms else masks
+        masks = self.vector.action_masks()
+        return self._ranks.by_rank(masks) if self._ranks else masks
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         """Its own attributes, and those of each slot's episode, such as `problem` and `means`."""
         slots = self._get_indices(indices)
         if attr_name != "problem" and hasattr(self, attr_name):
             return [getattr(self, attr_name) for _ in slots]
-        return [getattr(self._env._slot(slot), attr_name) for slot in slots]
+        return [getattr(self.vector.slot_view(slot), attr_name) for slot in slots]
 
     def has_attr(self, attr_name: str) -> bool:
-        return hasattr(self, attr_name) or attr_name in dir(self._env._env)
+        return hasattr(self, attr_name) or attr_name in dir(self.vector.single)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         raise AttributeError(f"{attr_name} cannot be set: the slots share one frozen game.")
@@ -146,7 +139,7 @@ class BanditVecEnv(VecEnv):
             raise AttributeError(
                 f"{method_name} cannot be called: the slots are not separate objects."
             )
-        methods = (getattr(self._env._slot(slot), method_name) for slot in slots)
+        methods = (getattr(self.vector.slot_view(slot), method_name) for slot in slots)
         return [method(*method_args, **kwargs) for method in methods]
 
     def env_is_wrapped(

@@ -1,26 +1,29 @@
 """Rules built on the chance that each arm is the best."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Unpack
 
 import numpy as np
 from scipy.special import log_ndtr, softmax
 
-from gp_bandit_agents.core.index_agent import ArmsPosteriorAgent, Rule, RulePlayer
+from gp_bandit_agents.core.belief_options import BeliefOptions
+from gp_bandit_agents.core.index_agent import IndexAgent
 from gp_bandit_agents.core.player import Round
-from gp_bandit_agents.rules.ucb import gumbels
-from gp_bandit_envs import Problem, checks
-from gp_bandit_envs.arms.best_arm import best_arm_law, beta_densities, normal_densities
+from gp_bandit_envs import Belief, CannotPlay, Problem, checks
 from gp_bandit_envs.arrays import Floats
 
 MAX_ARMS = 300
-Law = tuple[Floats, Floats]
 
 
-def ids(belief: Any, round: Round, law: Law) -> Floats:
+def _best_arm_law(belief: Belief, round: Round) -> tuple[Floats, Floats]:
+    is_within = round.seen < round.horizon  # a history can take it beyond
+    return belief.best_arm_law(round.horizon if is_within else 1 << round.seen.bit_length())
+
+
+def ids(belief: Belief, round: Round) -> Floats:
     """1 at the arm drawn from the best mixture of two, and at any arm that is just like it."""
-    (chances, shifts), mean, episodes = law, belief.mean.T, np.arange(len(law[0]))
+    (chances, shifts), mean = _best_arm_law(belief, round), belief.mean.T
+    episodes = np.arange(len(mean))
     # By episode, arm a and best arm j: E[(θ_j − θ_a) 1(j is best)].
     gaps = chances[:, None] * (mean[:, None] - mean[..., None]) - shifts
     regret = np.maximum((gaps + np.einsum("ejj->ej", shifts)[:, None]).sum(axis=2), 0)
@@ -33,7 +36,7 @@ def ids(belief: Any, round: Round, law: Law) -> Floats:
     ratio = np.fmin((b_regret + q * more_regret) ** 2 / (b_information + q * more), math.inf)
     ratio[more_regret < 0] = math.inf  # each pair comes twice, and rounding must not pick the order
     a, b = np.divmod(ratio.reshape(len(mean), -1).argmin(axis=1), len(belief.mean))
-    drawn: Any = np.where(round.draws.uniform(1)[:, 0] < q[episodes, a, b], a, b)
+    drawn = np.asarray(np.where(round.draws.uniform(1)[:, 0] < q[episodes, a, b], a, b))
     has_nothing_to_learn = ~(information.max(axis=1) > 0) | (regret.min(axis=1) == 0)
     drawn = np.where(has_nothing_to_learn, mean.argmax(axis=1), drawn)
     is_alike = (belief.mean == belief.mean[drawn, episodes]) & (
@@ -42,9 +45,9 @@ def ids(belief: Any, round: Round, law: Law) -> Floats:
     return np.asarray(is_alike, np.float64)
 
 
-def top_two(belief: Any, round: Round, law: Law, *, beta: float) -> Floats:
+def top_two(belief: Belief, round: Round, *, beta: float) -> Floats:
     """The log of the chance that two draws lead to each arm, plus a Gumbel draw."""
-    chances, mean, sd = law[0], belief.mean.T, belief.sd.T
+    chances, mean, sd = _best_arm_law(belief, round)[0], belief.mean.T, belief.sd.T
     chances = np.where(
         chances.sum(axis=1, keepdims=True) > 0, chances, mean == mean.max(1)[:, None]
     )
@@ -58,49 +61,21 @@ def top_two(belief: Any, round: Round, law: Law, *, beta: float) -> Floats:
     odds = others / np.maximum(1 - others, 0.5)
     second = chances[leads][:, None] * challengers + chances * (odds.sum(axis=1)[:, None] - odds)
     played = np.maximum(beta * chances + (1 - beta) * second, 1e-300)
-    return np.asarray(np.log(played.T) + gumbels(round, len(belief.mean)))
+    return np.asarray(np.log(played.T) + round.gumbels(len(belief.mean)))
 
 
-def _n_nodes(problem: Any, seen: int = 0) -> int:
-    """A normal's nodes follow it. A Beta's are fixed, and must resolve its narrowest state."""
-    if problem.family == "gaussian":
-        return math.ceil(40 * (1 + 0.45 * math.log(problem.n_arms)))
-    pulls = problem.horizon if seen < problem.horizon else 1 << seen.bit_length()  # with a history
-    return math.ceil(5 * math.sqrt(problem.n_arms + pulls)) + 10
+class _BestArmAgent(IndexAgent):
+    needs, sizes = ("best_arm_law",), ()
+
+    def require(self, problem: Problem, belief: Belief) -> None:
+        super().require(problem, belief)
+        if len(belief.mean) > MAX_ARMS:
+            raise CannotPlay(f"it takes at most {MAX_ARMS} arms")
+
+    def floats_per_episode(self, belief: Belief) -> int:
+        return 100 * len(belief.mean) * (len(belief.mean) + 80)  # small batches stay in the cache
 
 
-class _Player(RulePlayer):
-    def floats_per_episode(self) -> int:
-        n_arms = len(self.belief.mean)
-        return 100 * n_arms * (n_arms + _n_nodes(self.problem))  # small batches stay in the cache
-
-
-@dataclass(eq=False, kw_only=True)
-class _BestArmAgent(ArmsPosteriorAgent):
-    _families: ClassVar[Any] = ("gaussian", "bernoulli")
-    _player: ClassVar[Any] = _Player
-
-    @classmethod
-    def _plays(cls, problem: Any) -> bool:
-        is_independent = getattr(problem, "prior_cov", None) is None
-        return super()._plays(problem) and is_independent and problem.n_arms <= MAX_ARMS
-
-    def _unplayable(self, problem: Problem) -> str:
-        detail = f" that are correlated, or more than {MAX_ARMS}" * super()._plays(problem)
-        return super()._unplayable(problem) + detail
-
-    def _rule_for(self, problem: Problem) -> Rule:
-        rule: Any = super()._rule_for(problem)
-        densities: Any = {
-            "gaussian": lambda belief, n: normal_densities(belief.mean, belief.sd, n),
-            "bernoulli": lambda belief, n: beta_densities(belief.a, belief.b, n),
-        }[problem.family]
-        return lambda belief, round: rule(
-            belief, round, best_arm_law(densities(belief, _n_nodes(problem, round.seen)))
-        )
-
-
-@dataclass(eq=False, kw_only=True)
 class IDS(_BestArmAgent):
     """a draw from the mixture of arms with the least (expected regret)² / information
 
@@ -108,19 +83,18 @@ class IDS(_BestArmAgent):
     of its mean given which arm is best.
     """
 
-    name, _rule = "ids", ids
+    name, rule = "ids", staticmethod(ids)
 
 
-@dataclass(eq=False, kw_only=True)
 class TopTwo(_BestArmAgent):
     """Thompson's choice with the chance β, and otherwise its next different choice
 
     Russo's top-two Thompson sampling, which is made for `goal="choice"`.
     """
 
-    beta: float = 0.5
-    name, _rule = "top-two", top_two
+    name, rule = "top-two", staticmethod(top_two)
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        checks.number("beta", self.beta, 0, 1)
+    def __init__(self, *, beta: float = 0.5, **options: Unpack[BeliefOptions]) -> None:
+        super().__init__(**options)
+        checks.number("beta", beta, 0, 1)
+        self.beta = beta

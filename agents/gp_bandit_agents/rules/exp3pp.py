@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import cast
 
 import numpy as np
 
 from gp_bandit_agents.core.agent import BatchAgent
 from gp_bandit_agents.core.player import Player
-from gp_bandit_envs import checks
+from gp_bandit_envs import CannotPlay, Problem, checks
 from gp_bandit_envs.arrays import Actions, Floats, Keys, Observations
 
 
@@ -23,30 +23,32 @@ def softmin(losses: Floats, rate: float) -> Floats:
 
 
 class Exp3Player(Player):
-    def __init__(self, agent: "Exp3PP", problem: Any, seeds: Keys) -> None:
-        super().__init__(agent, problem, seeds)
-        given: Any = agent.reward_range
-        self._low, self._high = problem._reward_range() if given is None else given
-        self._losses = np.zeros((problem.n_arms, self.count))
+    def __init__(self, agent: "Exp3PP", problem: Problem, seeds: Keys) -> None:
+        super().__init__(problem, seeds)
+        if problem.n_actions is None:
+            raise CannotPlay("it needs numbered actions")
+        given, self._c = agent.reward_range, agent.c
+        self._low, self._high = problem.reward_range() if given is None else given
+        self.losses = np.zeros((problem.n_actions, self.count))
         self._episodes = np.arange(self.count)
-        self.chances = self._mixture()
+        self.chances = self.mixture()
 
-    def _mixture(self) -> Floats:
-        n_arms, t = len(self._losses), self.seen + 1
+    def mixture(self) -> Floats:
+        n_arms, t = len(self.losses), self.seen + 1
         beta = 0.5 * math.sqrt(math.log(n_arms) / (t * n_arms))
-        gap = np.minimum(1, (self._losses - self._losses.min(axis=0)) / max(t - 1, 1))
-        xi = self.agent.c * math.log(t) ** 2 / (t * np.maximum(gap**2, 1e-200))
+        gap = np.minimum(1, (self.losses - self.losses.min(axis=0)) / max(t - 1, 1))
+        xi = self._c * math.log(t) ** 2 / (t * np.maximum(gap**2, 1e-200))
         epsilon = np.minimum(min(1 / (2 * n_arms), beta), xi)
-        return np.asarray((1 - total(epsilon)) * softmin(self._losses, beta) + epsilon)
+        return np.asarray((1 - total(epsilon)) * softmin(self.losses, beta) + epsilon)
 
-    def _loss(self, values: Floats) -> Floats:
+    def loss(self, values: Floats) -> Floats:
         return np.asarray((self._high - values) / (self._high - self._low)).clip(0, 1)
 
     def learn(self, actions: Actions, values: Floats, *, uses_round: bool = True) -> None:
         pulled = (actions, self._episodes)
-        self._losses[pulled] += self._loss(values) / self.chances[pulled]
+        self.losses[pulled] += self.loss(values) / self.chances[pulled]
         super().learn(actions, values, uses_round=uses_round)
-        self.chances = self._mixture()
+        self.chances = self.mixture()
 
     def choose(self, observations: Observations | None) -> Actions:
         below = self.chances[:-1].cumsum(axis=0) < self.round.draws.uniform(1)[:, 0]
@@ -65,13 +67,16 @@ class Exp3PP(BatchAgent):
 
     reward_range: tuple[float, float] | None = None
     c: float = 18.0
-    name, _player, _families = "exp3pp", Exp3Player, ("gaussian", "bernoulli")
+    name = "exp3pp"
 
     def __post_init__(self) -> None:
         checks.number("c", self.c, 0, strict=True)
         if self.reward_range is not None:
             checks.floats("reward_range", checks.interval("reward_range", self.reward_range))
 
+    def new_player(self, problem: Problem, seeds: Keys) -> Player:
+        return Exp3Player(self, problem, seeds)
+
     def probabilities(self) -> Floats:
         """The chance that the next `act` plays each arm."""
-        return np.array(self._started().chances[:, 0])
+        return np.array(cast(Exp3Player, self.started()).chances[:, 0])

@@ -1,19 +1,19 @@
 """The grid strategy, on which the upper bound of Grünewälder et al. (2010) rests."""
 
-from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
 from gp_bandit_agents.core.agent import BatchAgent
 from gp_bandit_agents.core.player import Player
-from gp_bandit_envs import GPProblem
+from gp_bandit_envs import CannotPlay, GPProblem, Problem
 from gp_bandit_envs.arrays import Actions, Keys, Observations
 from gp_bandit_envs.gp.points import cell_centres, integer_root
 
 
 class _GridPlayer(Player):
-    def __init__(self, agent: "Grid", problem: GPProblem, seeds: Keys) -> None:
-        super().__init__(agent, problem, seeds)
+    def __init__(self, problem: GPProblem, seeds: Keys) -> None:
+        super().__init__(problem, seeds)
         per_axis = integer_root(problem.horizon - problem.n_initial, problem.dim)
         self._plan: Actions = cell_centres(per_axis, problem.dim)
         if (candidates := problem.candidates) is not None:
@@ -25,7 +25,6 @@ class _GridPlayer(Player):
         return np.repeat(self._plan[turn : turn + 1], self.count, axis=0)
 
 
-@dataclass(eq=False, kw_only=True)
 class Grid(BatchAgent):
     """the centres of ⌊T^(1/D)⌋^D equal cells, in order
 
@@ -33,4 +32,9 @@ class Grid(BatchAgent):
     plays the nearest to each centre.
     """
 
-    name, _player, _families = "grid", _GridPlayer, ("gp",)
+    name = "grid"
+
+    def new_player(self, problem: Problem, seeds: Keys) -> Player:
+        if not hasattr(problem, "candidates"):
+            raise CannotPlay("its actions are no points of a cube")
+        return _GridPlayer(cast(GPProblem, problem), seeds)

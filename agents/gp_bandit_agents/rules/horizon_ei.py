@@ -1,21 +1,21 @@
 """Expected improvement that allows for the rounds still to come."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from typing import cast
 
 import numpy as np
 
-from gp_bandit_agents.core.index_agent import RulePlayer
+from gp_bandit_agents.core.index_agent import IndexAgent
 from gp_bandit_agents.core.player import Round
-from gp_bandit_agents.rules.ei import EI, ClimbingPlayer, ei, log_ei_over
-from gp_bandit_envs import GPProblem
-from gp_bandit_envs.arrays import Actions, Floats, Keys, Observations
+from gp_bandit_agents.rules.ei import EI, ei, log_ei_over
+from gp_bandit_envs import Belief
+from gp_bandit_envs.arrays import Actions, Floats
+from gp_bandit_envs.gp.belief import GPBelief
 
 
-def raised_level(best: Any, log_ei: Floats, left: int) -> Any:
+def raised_level(best: float | Floats, log_ei: Floats, left: int) -> Floats:
     """A gain counts only above what the later rounds will find."""
-    return best + math.sqrt(left) * np.exp(log_ei.max(axis=0))
+    return np.asarray(best + math.sqrt(left) * np.exp(log_ei.max(axis=0)))
 
 
 def rounds_to_finish(dim: int, can_climb: bool) -> int:
@@ -23,9 +23,19 @@ def rounds_to_finish(dim: int, can_climb: bool) -> int:
     return dim + 2 if can_climb else 1
 
 
-def horizon_ei(belief: Any, round: Round, *, neighbours: Floats) -> Floats:
-    """log q + 3r/(r + 3) log Q. `neighbours` is the square of the prior correlation."""
-    r, best = round.left, belief.incumbent
+def _is_finishing(belief: GPBelief, round: Round) -> bool:
+    return int(round.left) < rounds_to_finish(belief.problem.dim, belief.can_climb)
+
+
+def horizon_ei(belief: GPBelief, round: Round) -> Floats:
+    """log q + 3r/(r + 3) log Q"""
+    if _is_finishing(belief, round):
+        return ei(belief, round)
+    r, best, neighbours = (
+        int(round.left),
+        belief.incumbent,
+        belief.joint_prior().squared_correlation,
+    )
     log_q = log_ei_over(raised_level(best, log_ei_over(best, belief), r), belief)
     q = np.exp(log_q - log_q.max(axis=0))
     # A point is worth more where it also informs promising neighbours.
@@ -33,26 +43,7 @@ def horizon_ei(belief: Any, round: Round, *, neighbours: Floats) -> Floats:
     return np.where(q >= 0.25, scores, -math.inf)
 
 
-class _HorizonPlayer(ClimbingPlayer):
-    def __init__(self, agent: "HorizonEI", problem: GPProblem, seeds: Keys) -> None:
-        super().__init__(agent, problem, seeds)
-        self.rule = self._scores_now
-
-    @property
-    def _is_ei(self) -> bool:
-        return bool(self.round.left < rounds_to_finish(self.problem.dim, self._climbs))
-
-    def _scores_now(self, belief: Any, round: Round) -> Floats:
-        if self._is_ei:
-            return ei(belief, round)
-        return horizon_ei(belief, round, neighbours=belief._prior().squared_correlation)
-
-    def choose(self, observations: Observations | None) -> Actions:
-        return (ClimbingPlayer if self._is_ei else RulePlayer).choose(self, observations)
-
-
-@dataclass(eq=False, kw_only=True)
-class HorizonEI(EI):
+class HorizonEI(IndexAgent):
     """EI above a raised level, weighted by the same at correlated points
 
     With r rounds after this one, q(x) is the expected improvement over best + √r max EI, and
@@ -60,4 +51,10 @@ class HorizonEI(EI):
     among the points with q ≥ ¼ max q. The last round is EI's, and on the cube the last D + 2.
     """
 
-    name, _player, _needs_joint_prior = "horizon-ei", _HorizonPlayer, True
+    name, rule, score_unit = "horizon-ei", staticmethod(horizon_ei), 1.0
+    needs, sizes = ("incumbent", "joint_prior"), ()
+
+    def choose(self, belief: Belief, round: Round) -> Actions:
+        if _is_finishing(cast(GPBelief, belief), round):
+            return EI().choose(belief, round)
+        return super().choose(belief, round)

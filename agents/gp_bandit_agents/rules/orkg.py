@@ -1,32 +1,31 @@
 """Online regularized knowledge gradient: Algorithm 1 of Lee and Powell (2022)."""
 
 import math
-from dataclasses import dataclass
+from typing import Unpack
 
 import numpy as np
 
+from gp_bandit_agents.core.belief_options import BeliefOptions
 from gp_bandit_agents.core.player import Round
 from gp_bandit_agents.rules.kg import KnowledgeGradientAgent
-from gp_bandit_envs import checks
+from gp_bandit_envs import Belief, checks
 from gp_bandit_envs.arrays import Bools, Floats
-from gp_bandit_envs.core.belief import NormalBelief
 
 
-def orkg(belief: NormalBelief, round: Round, *, kappa_r: float, delta: float) -> Floats:
+def orkg(belief: Belief, round: Round, *, kappa_r: float, delta: float) -> Floats:
     mu, sigma, nu = belief.mean, belief.uncertain_sd(), belief.knowledge_gradient()
-    n_arms = len(mu)
+    n_arms = len(mu) if round.spare is None else len(mu) - round.spare.sum(axis=0)
 
     kappa = nu / sigma  # κ, the standardised knowledge gradient
     nu_r = np.maximum(kappa_r * sigma, nu)  # ν_R = σ max(κ_R, κ), in a form that holds at σ = 0
     pi_t = 6 / (math.pi * (round.t + 1)) ** 2
     min_kappa_r = np.fmax(kappa_r, np.fmin.reduce(kappa))  # fmin passes over a known arm's 0/0
-    rho = math.sqrt(2 * math.log(2 * n_arms / (delta * pi_t))) / min_kappa_r  # ρ
+    rho = np.sqrt(2 * np.log(2 * n_arms / (delta * pi_t))) / min_kappa_r  # ρ
 
     scores: Floats = mu + rho * nu_r
     return scores
 
 
-@dataclass(eq=False, kw_only=True)
 class ORKG(KnowledgeGradientAgent):
     """μ + ρ σ max(κ_R, ν/σ)
 
@@ -34,16 +33,17 @@ class ORKG(KnowledgeGradientAgent):
     one as online KG can. The regret bound holds with probability 1 − `delta`.
     """
 
-    kappa_r: float = 0.01
-    delta: float = 0.01
-    name, _rule = "orkg", orkg
+    name, rule = "orkg", staticmethod(orkg)
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        checks.number("kappa_r", self.kappa_r, 0, strict=True)
-        checks.number("delta", self.delta, 0, 1, strict=True)
+    def __init__(
+        self, *, kappa_r: float = 0.01, delta: float = 0.01, **options: Unpack[BeliefOptions]
+    ) -> None:
+        super().__init__(**options)
+        checks.number("kappa_r", kappa_r, 0, strict=True)
+        checks.number("delta", delta, 0, 1, strict=True)
+        self.kappa_r, self.delta = kappa_r, delta
 
-    def _needs_exact(self, belief: NormalBelief, floors: Floats, ceilings: Floats) -> Bools:
+    def needs_exact(self, belief: Belief, floors: Floats, ceilings: Floats) -> Bools:
         """ρ depends on the least κ, unless that is surely below κ_R."""
         sigma = belief.uncertain_sd()
         kappa = np.divide(ceilings, sigma, out=np.full(sigma.shape, math.inf), where=sigma > 0)

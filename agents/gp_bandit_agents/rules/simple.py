@@ -1,17 +1,17 @@
 """Rules with no model of what exploring is worth."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Collection
+from typing import Unpack
 
 import numpy as np
 
 from gp_bandit_agents.core.agent import BatchAgent
-from gp_bandit_agents.core.index_agent import PosteriorAgent, SampleMeanAgent
+from gp_bandit_agents.core.belief_options import SampleMeanOptions
+from gp_bandit_agents.core.index_agent import IndexAgent, SampleMeanAgent
 from gp_bandit_agents.core.player import Player, Round
 from gp_bandit_envs import Belief, Problem, checks
-from gp_bandit_envs.arms.independent import IndependentGaussian
-from gp_bandit_envs.arrays import Actions, Floats, Observations
+from gp_bandit_envs.arrays import Actions, Floats, Keys, Observations
+from gp_bandit_envs.core.problem import SIZES
 from gp_bandit_envs.core.tasks import PRIORS
 
 
@@ -19,51 +19,53 @@ def greedy(belief: Belief, round: Round) -> Floats:
     return belief.mean
 
 
-def epsilon_greedy(belief: IndependentGaussian, round: Round, *, epsilon: Any) -> Floats:
-    if belief.has_unknown_arm:
+def epsilon_greedy(
+    belief: Belief, round: Round, *, epsilon: float | Callable[[int], float]
+) -> Floats:
+    if not (ready := belief.sd.max(axis=0) < np.inf).any():  # some arm is still unpulled
         return belief.mean
     if callable(epsilon):
         # A schedule such as 5/t starts above 1, which means always.
         epsilon = checks.number(f"epsilon({round.t})", epsilon(round.t), 0)
-    explores = round.draws.uniform(1)[:, 0] < epsilon
+    explores = (round.draws.uniform(1)[:, 0] < epsilon) & ready
     return np.where(explores, 0.0, belief.mean)  # equal scores are a uniform choice
 
 
 class _RandomPlayer(Player):
     def choose(self, observations: Observations | None) -> Actions:
-        n_actions, draws = self.problem.n_actions, self.round.draws
-        if n_actions is None:
-            return draws.uniform(self.problem.action_shape[0])
-        return np.asarray(draws.uniform(1)[:, 0] * n_actions).astype(np.int64)
+        return self.problem.actions.uniform(self.round.draws)
 
 
-@dataclass(eq=False, kw_only=True)
 class Random(BatchAgent):
     """a uniformly random action"""
 
-    name, _player = "random", _RandomPlayer
+    name = "random"
 
-    def _mixes(self, problem: Problem) -> tuple[str, ...]:
-        return PRIORS
+    def new_player(self, problem: Problem, seeds: Keys) -> Player:
+        return _RandomPlayer(problem, seeds)
+
+    def mixes(self, problem: Problem) -> Collection[str]:
+        return (*SIZES, *PRIORS)
 
 
-@dataclass(eq=False, kw_only=True)
-class Greedy(PosteriorAgent):
+class Greedy(IndexAgent):
     """μ, the posterior mean"""
 
-    name, _rule = "greedy", greedy
+    name, rule = "greedy", staticmethod(greedy)
 
 
-@dataclass(eq=False, kw_only=True)
 class EpsilonGreedy(SampleMeanAgent):
     """m, the sample mean, or a uniform arm with probability ε
 
     `epsilon` is a number, or a function of the number of finished rounds.
     """
 
-    epsilon: float | Callable[[int], float] = 0.1
-    name, _rule = "epsilon-greedy", epsilon_greedy
+    name, rule = "epsilon-greedy", staticmethod(epsilon_greedy)
 
-    def __post_init__(self) -> None:
-        if not callable(self.epsilon):
-            checks.number("epsilon", self.epsilon, 0, 1)
+    def __init__(
+        self, *, epsilon: float | Callable[[int], float] = 0.1, **options: Unpack[SampleMeanOptions]
+    ) -> None:
+        super().__init__(**options)
+        if not callable(epsilon):
+            checks.number("epsilon", epsilon, 0, 1)
+        self.epsilon = epsilon

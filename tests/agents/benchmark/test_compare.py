@@ -19,7 +19,7 @@ from gp_bandit_agents import (
     compare,
     play,
 )
-from gp_bandit_agents.core.catalog import names_that_play
+from gp_bandit_agents.catalog import names_that_play
 from gp_bandit_envs import SortedArms, SymmetricActions
 from support import BERNOULLI, GAUSSIAN, GP, SUBSET, Faulty, RoundRobin
 

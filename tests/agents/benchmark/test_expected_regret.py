@@ -76,10 +76,10 @@ def test_tables_and_figures_take_a_measure(measure, tmp_path):
     results.export(tmp_path / "table.md", measure=measure)
     header, _, best, _ = (tmp_path / "table.md").read_text("utf-8").splitlines()
     assert f"mean {measure.replace('_', ' ')}" in header
-    assert float(best.split()[3]) == pytest.approx(
-        results.summary(measure=measure)["mean"].iloc[int("okg" in best)], rel=0.05
-    )
-    assert "okg" in best or measure == "opportunity_cost"
+    means = results.episodes.groupby("agent")[measure].mean()
+    leader = means.idxmax() if measure == "total_reward" else means.idxmin()
+    assert best.split()[1] == leader
+    assert float(best.split()[3]) == pytest.approx(means[leader], rel=0.05)
     assert measure.replace("_", " ") in results.plot("paired", measure=measure).axes[0].get_xlabel()
     with pytest.raises(ValueError, match="has no curves"):
         results.plot(measure=measure)

@@ -75,7 +75,11 @@ def from_the_truth(env, episode):
     """The regret of the episode that `play` has just left in this environment."""
     game, problem = env.unwrapped, env.unwrapped.problem
     actions = np.array([*(action for action, _ in episode.initial), *episode.actions])
-    true = game.means[actions] if hasattr(game, "means") else game.function(problem.points(actions))
+    true = (
+        game.means[actions]
+        if hasattr(game, "means")
+        else game.function(problem.coordinates(actions))
+    )
     if problem.goal != "choice":
         return (game.optimum - true).sum() if problem.goal == "total" else game.optimum - true.max()
     belief = problem.belief(1)

@@ -82,7 +82,7 @@ def test_every_agent_plays_the_same_episode_alone_and_in_any_batch_or_names_thos
         alone = [play(env, agent, episode=episode).regret for episode in range(count)]
         np.testing.assert_allclose(whole.regret[label], alone, atol=1e-7, err_msg=label)
     ends = whole.curves.groupby("agent", sort=False)["mean"].last()
-    np.testing.assert_allclose(ends, whole._summary()["mean"], atol=1e-9)
+    np.testing.assert_allclose(ends, whole.summary_table()["mean"], atol=1e-9)
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ def test_compare_covers_a_known_mean_over_seeds_and_episodes():
         seeds = [trained(chance) for chance in rng.normal(0.5, 0.05, 3)]
         row = (
             compare(GAUSSIAN, {"a": seeds}, episodes=10, env_kwargs=game, seed=repeat)
-            ._summary()
+            .summary_table()
             .iloc[0]
         )
         covered.append(row["ci_low"] < 10 < row["ci_high"])

@@ -67,7 +67,7 @@ def test_the_score_is_the_geometric_mean_of_what_compare_finds(stored):
             {"r": task.reference, "a": "greedy"},
             episodes=EPISODES,
             env_kwargs=task.env_kwargs,
-        )._summary()["mean"]
+        ).summary_table()["mean"]
         ratios[task.name] = 100 * means["r"] / means["a"]
     results = stored[1]
     row = results.scores().loc[HOSTILE]

@@ -84,7 +84,7 @@ def test_list(capsys):
     others = ("matern52", "bumps", "hartmann6", "gp-v1")
     assert all(f"  {name}" in printed for name in (*ENV_IDS, *AGENT_NAMES, *others))
     assert (
-        "ucb: m + σε √(2 ln t / n)\n      parameters: noise_sd=None\n      plays: GaussianBandit-v0"
+        "ucb: m + σε √(2 ln t / n)\n      parameters: none\n      of its belief: noise_sd\n      plays: GaussianBandit-v0"
         in printed
     )
 

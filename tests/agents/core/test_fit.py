@@ -104,7 +104,7 @@ def test_it_beats_a_wrong_length_scale():
         "truth": {"lengthscale": "loguniform(0.05,0.5)"},
     }
     results = compare(GP, ["ei", "ei:fit=true"], episodes=100, env_kwargs=game)
-    assert results._summary("ei")["diff_high"]["ei:fit=true"] < 0
+    assert results.summary_table("ei")["diff_high"]["ei:fit=true"] < 0
 
 
 @pytest.mark.parametrize(

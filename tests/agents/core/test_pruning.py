@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from gp_bandit_agents import make_agent
+from gp_bandit_agents.core.index_agent import IndexAgent
 from support import GP
 
 GAMES = [
@@ -26,13 +27,12 @@ def test_the_bounds_hold_and_the_leaders_are_those_of_the_full_scores(game, name
         agent.reset(env.unwrapped.problem, seed=seed)
         for action, value in history:
             agent.update(action, value)
-        player = agent._started()
+        player = agent.started()
         while not is_over:
-            floors, ceilings = player.belief._gradients().bounds()
+            floors, ceilings = player.belief.gradients().bounds()
             nu = player.belief.knowledge_gradient()
             assert ((floors <= nu) & (nu <= ceilings)).all()
-            full, pruned = player.scores_under(player.belief), player.deciding_scores()
-            assert np.array_equal(pruned == pruned.max(), full == full.max())
-            action = agent.act(None)
+            action, exact = agent.act(None), IndexAgent.choose(agent, player.belief, player.round)
+            assert np.array_equal(agent.choose(player.belief, player.round), exact)
             _, _, is_over, _, info = env.step(action)
             agent.update(action, info["value"])

@@ -44,7 +44,7 @@ def test_closing_in_on_a_peak_makes_no_other_run_wild():
     optimizer = Optimizer({"x": (-1, 1)}, minimize=True)
     for x in (-0.9, -0.5, 0.3, 0.8, 1e-3, -2e-3, 3e-3, 1.5e-3, -2.5e-3):
         optimizer.tell({"x": x}, x**2)
-    assert len(optimizer._runs().failed) == 0
+    assert len(optimizer.runs().failed) == 0
 
 
 def test_settings_that_mostly_fail_are_not_the_best():
@@ -120,7 +120,7 @@ def test_numbers_as_numpy_and_torch_give_them():
     optimizer.tell({"level": np.float32(0.3), "x": torch.tensor(0.7)}, torch.tensor(5.0))
     optimizer.tell({"level": 0.5, "x": 0.2}, torch.tensor(float("nan")))
     assert optimizer.pending == []
-    assert optimizer._runs().finished.tolist() == [[0.5, 0], [0.5, 1]]
+    assert optimizer.runs().finished.tolist() == [[0.5, 0], [0.5, 1]]
     assert optimizer.best_measured()[1] == 5
 
 

@@ -8,7 +8,7 @@ from sb3_contrib.common.wrappers import ActionMasker
 from stable_baselines3 import PPO
 
 from games import GAMES, SIZES
-from gp_bandit_agents import EVALUATION_SEED, compare, load_policy, play, rollouts, train
+from gp_bandit_agents import EVALUATION_SEED, SB3Agent, compare, load_policy, play, rollouts, train
 from gp_bandit_agents.rl import BanditVecEnv
 from support import GAUSSIAN, GP
 
@@ -85,7 +85,7 @@ def test_a_policy_trained_on_drawn_games_is_saved_and_plays_them(algo, game, tmp
     )
     assert trained.settings["env_kwargs"]["vary"]["horizon"] == "randint(3,9)"
     results = compare(env_id, {"policy": load_policy(tmp_path)}, episodes=3, env_kwargs=kwargs)
-    assert results._summary()["mean"].item() == pytest.approx(
+    assert results.summary_table()["mean"].item() == pytest.approx(
         trained.settings["learning_curve"][-1]["mean"]
     )
     alone = [
@@ -131,7 +131,7 @@ def test_a_mask_wrapper_sees_each_episode_as_it_would_in_its_own_loop(env_id, kw
     ).learn(8)
     env, data = (
         wrap(gym.make(env_id, **kwargs)),
-        rollouts(env_id, model, episodes=30, env_kwargs=kwargs, seed=9),
+        rollouts(env_id, SB3Agent(model, wrappers=[wrap]), episodes=30, env_kwargs=kwargs, seed=9),
     )
     for episode, length in enumerate(data.lengths):
         observation, _ = env.reset(seed=9, options={"episode": episode})

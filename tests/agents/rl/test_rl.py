@@ -29,8 +29,8 @@ from gp_bandit_agents import (
 )
 from gp_bandit_agents.cli import main
 from gp_bandit_agents.rl import BanditVecEnv, SharedPolicy, shared_network
-from gp_bandit_agents.rl.recipes import algorithms
 from gp_bandit_agents.rl.saved import SHIPPED
+from gp_bandit_agents.training.recipes import algorithms
 from gp_bandit_envs import SortedArms, SymmetricActions
 from rl_support import own_loop, scrambled
 from support import (
@@ -331,7 +331,7 @@ def test_every_algorithm_trains_saves_loads_and_is_compared(
 
 
 def test_a_saved_stock_policy_plays_as_the_model_did(monkeypatch):
-    from gp_bandit_agents.rl import models
+    from gp_bandit_agents.training import models
 
     built = []
     monkeypatch.setattr(models, "learn", lambda model, *_: built.append(scrambled(model)))
@@ -430,7 +430,7 @@ def test_version_1_policies_play_as_they_did(name):
 def test_an_observation_wrapper_earns_a_warning_and_bad_settings_an_error(recwarn):
     SB3Agent(PPO("MlpPolicy", gym.make(GAUSSIAN)))
     assert not recwarn
-    with pytest.warns(UserWarning, match="observation wrapper"):
+    with pytest.warns(UserWarning, match="NormalizeObservation is not known"):
         SB3Agent(PPO("MlpPolicy", gym.wrappers.NormalizeObservation(gym.make(GAUSSIAN))))
     for name, value in [("batch_size", 1), ("n_epochs", 0), ("gamma", 2), ("gama", 1)]:
         with pytest.raises((ValueError, TypeError), match=name):

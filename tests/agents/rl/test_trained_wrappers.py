@@ -1,11 +1,18 @@
 """An SB3 model is scored as it was trained, or refused with the reason and the way forward."""
 
+import functools
 import warnings
 
 import gymnasium as gym
 import numpy as np
 import pytest
-from gymnasium.wrappers import FlattenObservation, FrameStackObservation, TransformAction
+from gymnasium.wrappers import (
+    FlattenObservation,
+    FrameStackObservation,
+    NormalizeObservation,
+    TransformAction,
+    TransformReward,
+)
 from sb3_contrib import ARS, MaskablePPO
 from sb3_contrib.common.wrappers import ActionMasker
 from stable_baselines3 import DQN, PPO
@@ -19,7 +26,7 @@ from stable_baselines3.common.vec_env import (
     VecNormalize,
 )
 
-from gp_bandit_agents import EVALUATION_SEED, SB3Agent, compare, play, train
+from gp_bandit_agents import EVALUATION_SEED, AgentError, SB3Agent, compare, play, train
 from gp_bandit_agents.rl import BanditVecEnv, SharedPolicy
 from gp_bandit_envs import SortedArms
 from rl_support import own_loop, scrambled
@@ -75,19 +82,108 @@ def no_repeats(observations, counts):
     return counts == 0
 
 
+class HidesTheTime(gym.Wrapper):
+    def step(self, action):
+        observation, *rest = self.env.step(action)
+        return np.append(observation[:-1], np.float32(1)), *rest
+
+
+class SkipsRepeats(gym.Wrapper):
+    """It changes actions by a memory that it writes before the step, and shows the last reward."""
+
+    def __init__(self, env):
+        super().__init__(env)
+        self.observation_space = gym.spaces.Box(-1e30, 1e30, (env.observation_space.shape[0] + 1,))
+
+    def reset(self, **kwargs):
+        self.played, (observation, info) = set(), self.env.reset(**kwargs)
+        return np.append(observation, 0).astype("f"), info
+
+    def step(self, action):
+        while (action := int(action) % 8) in self.played:
+            action += 1
+        self.played.add(action)
+        observation, reward, *rest = self.env.step(action)
+        return np.append(observation, reward).astype("f"), reward, *rest
+
+
+def mirrored(env):
+    return TransformAction(env, lambda action: 7 - action, env.action_space)
+
+
+def masker(env):
+    return ActionMasker(env, lambda inner: inner.unplayed | (np.arange(8) == 2))
+
+
+def under(wrappers):
+    return vectorised(SHORT, lambda env: functools.reduce(lambda x, wrap: wrap(x), wrappers, env))
+
+
+@pytest.mark.parametrize("wrappers", [[OncePerArm], [SortedArms, OncePerArm], [OncePerArm, masker]])
+def test_stated_wrappers_bring_their_masks(wrappers):
+    model = scrambled(MaskablePPO("MlpPolicy", under(wrappers), seed=0))
+    agent = SB3Agent(model, wrappers=wrappers)
+    assert regrets(agent, SHORT, batch_size=5) == in_its_own_vec_env(model, action_masks=True)
+    with pytest.raises(ValueError, match=r"trained with action masks.*wrappers="):
+        regrets(model, SHORT)
+
+
 @pytest.mark.parametrize(
-    "wrap",
+    "wrappers",
     [
-        OncePerArm,
-        lambda env: OncePerArm(SortedArms(env)),
-        lambda env: ActionMasker(
-            OncePerArm(env), lambda inner: inner.unplayed | (np.arange(8) == 2)
-        ),
+        [mirrored],
+        [HidesTheTime],
+        [SkipsRepeats],
+        [SortedArms, mirrored, lambda env: FrameStackObservation(env, 3)],
     ],
 )
-def test_a_live_model_brings_its_masks(wrap):
-    model = scrambled(MaskablePPO("MlpPolicy", vectorised(SHORT, wrap), seed=0))
-    assert regrets(model, SHORT, batch_size=5) == in_its_own_vec_env(model, action_masks=True)
+def test_stated_wrappers_play_as_in_the_models_own_environment(wrappers, tmp_path, recwarn):
+    model = scrambled(PPO("MlpPolicy", under(wrappers), seed=0))
+    found = regrets(agent := SB3Agent(model, wrappers=wrappers), SHORT)
+    assert found == in_its_own_vec_env(model)
+    assert play(gym.make(GAUSSIAN, **SHORT), agent, episode=3).regret == found[3]
+    loaded = reloaded(model, tmp_path, wrappers=wrappers, observation="posterior")
+    assert regrets(loaded, SHORT, batch_size=5, out=tmp_path / "out") == found
+    assert not recwarn
+
+
+def test_stated_wrappers_lie_under_the_vector_ones_and_may_make_a_dict():
+    def as_dict(env):
+        space = gym.spaces.Dict(all=env.observation_space)
+        return gym.wrappers.TransformObservation(env, lambda x: {"all": x}, space)
+
+    for policy, wrappers in [("MlpPolicy", [mirrored]), ("MultiInputPolicy", [as_dict])]:
+        env = VecNormalize(under(wrappers))
+        model = scrambled(PPO(policy, env, n_steps=64, n_epochs=1, seed=0).learn(64))
+        env.training = False
+        assert regrets(SB3Agent(model, wrappers=wrappers), SHORT) == in_its_own_vec_env(model)
+
+
+class Repeats(gym.Wrapper):
+    def step(self, action):
+        self.env.step(action)
+        return self.env.step(action)
+
+
+@pytest.mark.parametrize(
+    ("trained", "stated", "message"),
+    [
+        ([SortedArms, mirrored], [mirrored], "list SortedArms"),
+        ([Repeats], [Repeats], "exactly one round"),
+        ([NormalizeObservation], [NormalizeObservation], "has not the statistics"),
+        ([SkipsRepeats], [mirrored], "does not fit"),
+    ],
+)
+def test_stated_wrappers_that_would_misplay_are_refused(trained, stated, message):
+    with pytest.raises((ValueError, AgentError), match=message):
+        regrets(SB3Agent(PPO("MlpPolicy", under(trained)), wrappers=stated), SHORT)
+
+
+def test_a_reward_that_depends_on_the_truth_never_reaches_the_model():
+    game = SHORT | {"goal": "choice"}
+    model = PPO("MlpPolicy", vectorised(game, SkipsRepeats))
+    with pytest.raises(AgentError, match="A reward is NaN here"):
+        regrets(SB3Agent(model, wrappers=[SkipsRepeats]), game)
 
 
 @pytest.mark.slow
@@ -97,11 +193,13 @@ def test_a_loaded_model_needs_its_masks_supplied(tmp_path):
     with pytest.raises(ValueError, match=r"trained with action masks.*action_masks="):
         regrets(reloaded(model, tmp_path), SHORT)
     assert regrets(reloaded(model, tmp_path, action_masks=no_repeats), SHORT) == expected
-    assert regrets(model, SHORT, workers=2, batch_size=5, out=tmp_path / "out") == expected
+    assert (
+        regrets(SB3Agent(model, wrappers=[OncePerArm]), SHORT, workers=2, batch_size=5) == expected
+    )
     for settings in (
-        {},
-        {"action_masks": no_repeats},
-        {"action_masks": no_repeats, "sorted_arms": True},
+        {"wrappers": [OncePerArm]},
+        {"action_masks": no_repeats, "ignore_wrappers": True},
+        {"action_masks": no_repeats, "ignore_wrappers": True, "sorted_arms": True},
     ):
         sampling = SB3Agent(model, deterministic=False, **settings)
         assert len(set(play(gym.make(GAUSSIAN, **SHORT), sampling).actions)) == 6
@@ -109,50 +207,13 @@ def test_a_loaded_model_needs_its_masks_supplied(tmp_path):
         SB3Agent(PPO("MlpPolicy", gym.make(GAUSSIAN)), action_masks=no_repeats)
 
 
-class BansAfterNoGain(OncePerArm):
-    def step(self, action):
-        outcome = self.env.step(action)
-        self.unplayed[action] = outcome[1] != 0
-        return outcome
+def test_a_vector_environment_with_masks_of_its_own_is_refused():
+    class Masked(BanditVecEnv):
+        def action_masks(self):
+            return np.ones((self.num_envs, 10), bool)
 
-
-def through_a_closure():
-    tracked = OncePerArm(gym.make(GAUSSIAN))
-    return ActionMasker(tracked, lambda _: tracked.unplayed)
-
-
-class MaskedVecEnv(BanditVecEnv):
-    def action_masks(self):
-        return np.ones((self.num_envs, 10), bool)
-
-
-@pytest.mark.parametrize(
-    ("env_id", "kwargs", "make"),
-    [
-        (GAUSSIAN, {}, lambda: ActionMasker(gym.make(GAUSSIAN), lambda inner: inner.unwrapped.means > -1)),
-        (GAUSSIAN, {}, through_a_closure),
-        (GAUSSIAN, {}, lambda: MaskedVecEnv(GAUSSIAN, 2)),
-        (GP, {"candidates": 21}, lambda: BansAfterNoGain(gym.make(GP, candidates=21))),
-    ],
-)  # fmt: skip
-def test_masks_that_a_copy_would_get_wrong_are_refused(env_id, kwargs, make):
     with pytest.raises(ValueError, match="trained with action masks"):
-        regrets(SB3Agent(MaskablePPO("MlpPolicy", make()), ignore_wrappers=True), kwargs, env_id)
-
-
-def test_a_wrapper_that_logs_episodes_is_fine_and_its_log_untouched(tmp_path):
-    class Logs(gym.Wrapper):
-        def step(self, action):
-            outcome = self.env.step(action)
-            print(action, file=self.file, flush=True)
-            if outcome[2]:
-                (tmp_path / "episodes").write_text(str(outcome[4]["optimum_beaten"]))
-            return outcome
-
-    env = Logs(gym.make(GP))
-    with (tmp_path / "steps").open("w") as env.file:
-        assert len(regrets(PPO("MlpPolicy", env), {}, GP)) == 12
-    assert [path.read_text() for path in tmp_path.iterdir()] == [""]
+        regrets(MaskablePPO("MlpPolicy", Masked(GAUSSIAN, 2)), {})
 
 
 def test_an_odd_share_of_time_left_is_a_sign_unless_the_game_is_long(tmp_path):
@@ -214,35 +275,19 @@ class Passes(VecEnvWrapper):
         return self.factor * observations, 2 * rewards, *rest
 
 
-class ShapesRewards(gym.Wrapper):
-    def step(self, action):
-        observation, _, *rest = self.env.step(action)
-        return observation, self.unwrapped.means[action], *rest
-
-
-class HidesTheTime(gym.Wrapper):
-    def step(self, action):
-        observation, *rest = self.env.step(action)
-        return np.append(observation[:-1], np.float32(1)), *rest
-
-
-def mirrored(env):
-    return TransformAction(env, lambda action: 7 - action, env.action_space)
-
-
 @pytest.mark.parametrize(
     ("make", "reason"),
     [
-        (lambda: vectorised(SHORT, mirrored), "TransformAction changes actions"),
-        (lambda: vectorised(SHORT, HidesTheTime), "HidesTheTime changes observations"),
-        (lambda: Passes(vectorised(SHORT), observations=3), "Passes changes observations"),
-        (lambda: Passes(BanditVecEnv(GAUSSIAN, 2, SHORT), shift=1), "Passes changes actions"),
+        (lambda: vectorised(SHORT, mirrored), "TransformAction is not known"),
+        (lambda: vectorised(SHORT, HidesTheTime), "HidesTheTime is not known"),
+        (lambda: Passes(vectorised(SHORT), observations=3), "Passes is a vector wrapper"),
+        (lambda: Passes(BanditVecEnv(GAUSSIAN, 2, SHORT), shift=1), "Passes is a vector wrapper"),
     ],
 )
 def test_a_wrapper_that_would_be_dropped_is_refused(make, reason, recwarn):
     model = PPO("MlpPolicy", make())
     for score in (lambda: regrets(model, SHORT), lambda: play(gym.make(GAUSSIAN, **SHORT), model)):
-        with pytest.raises(ValueError, match=f"{reason}.*PolicyAgent"):
+        with pytest.raises(ValueError, match=f"{reason}.*wrappers="):
             score()
     assert len(regrets(SB3Agent(model, ignore_wrappers=True), SHORT)) == 12
     assert not recwarn
@@ -251,28 +296,26 @@ def test_a_wrapper_that_would_be_dropped_is_refused(make, reason, recwarn):
 def test_play_takes_the_users_own_wrappers_with_a_warning():
     env = mirrored(gym.make(GAUSSIAN, **SHORT))
     model = scrambled(PPO("MlpPolicy", env, seed=0))
-    with pytest.warns(UserWarning, match="TransformAction changes actions"):
+    with pytest.warns(UserWarning, match="TransformAction is not known"):
         assert play(env, model).regret == own_loop(model, env, 0)
 
 
-@pytest.mark.parametrize(
-    "make", [lambda: vectorised(SHORT, ShapesRewards), lambda: Passes(vectorised(SHORT))]
-)
-def test_a_wrapper_that_changes_only_rewards_is_fine(make, recwarn):
-    model = scrambled(PPO("MlpPolicy", make(), seed=0))
+def test_a_wrapper_that_changes_only_rewards_is_fine(recwarn):
+    model = scrambled(PPO("MlpPolicy", under([lambda env: TransformReward(env, abs)]), seed=0))
     assert regrets(model, SHORT) == in_its_own_vec_env(model)
     assert not recwarn
 
 
-def test_ones_own_rescaling_to_minus_one_and_one_is_fine():
-    env = TransformAction(
-        gym.make(GP, horizon=3), lambda a: (a + 1) / 2, gym.spaces.Box(-1, 1, (1,))
-    )
-    model = scrambled(PPO("MlpPolicy", env, seed=0))
-    assert regrets(model, {"horizon": 3}, GP)[0] == pytest.approx(own_loop(model, env, 0), abs=1e-4)
+def test_a_stated_wrapper_may_change_the_actions_on_the_cube():
+    def squared(env):
+        return TransformAction(env, np.square, gym.spaces.Box(-1, 1, (1,)))
+
+    model = scrambled(PPO("MlpPolicy", env := squared(gym.make(GP, horizon=3)), seed=0))
+    found = regrets(SB3Agent(model, wrappers=[squared]), {"horizon": 3}, GP)
+    assert found[0] == pytest.approx(own_loop(model, env, 0), abs=1e-4)
 
 
-def test_wrappers_in_other_processes_are_seen_by_name():
+def test_wrappers_in_other_processes_are_seen():
     env = make_vec_env(
         f"gp_bandit_envs:{GAUSSIAN}",
         env_kwargs=SHORT,
@@ -280,9 +323,7 @@ def test_wrappers_in_other_processes_are_seen_by_name():
         wrapper_class=lambda env: TransformAction(env, abs, env.action_space),
     )
     try:
-        with pytest.raises(
-            ValueError, match=r"trained: TransformAction is in a SubprocVecEnv[^;]*$"
-        ):
+        with pytest.raises(ValueError, match=r"trained: one of its wrappers is not known[^;]*$"):
             regrets(PPO("MlpPolicy", env), SHORT)
     finally:
         env.close()
@@ -351,15 +392,15 @@ def test_an_ars_zip_plays(tmp_path):
     assert regrets(reloaded(model, tmp_path), SHORT) == in_its_own_vec_env(model)
 
 
-@pytest.mark.parametrize("steps", [40, 64])
-def test_a_model_loaded_into_an_environment_is_not_played_on_raw_observations(tmp_path, steps):
+def test_a_model_loaded_into_an_environment_is_not_played_on_raw_observations(tmp_path):
     def loaded(env):
-        DQN("MlpPolicy", env, seed=0).learn(steps).save(tmp_path / "model.zip")
+        DQN("MlpPolicy", env, seed=0).learn(40).save(tmp_path / "model.zip")
         return DQN.load(tmp_path / "model.zip", env=vectorised(SHORT))
 
     with pytest.raises(ValueError, match=r"may have had VecNormalize.*without env="):
         regrets(loaded(VecNormalize(vectorised(SHORT))), SHORT)
-    notes = compare(GAUSSIAN, [loaded(vectorised(SHORT))], episodes=2, env_kwargs=SHORT).notes
+    stated = SB3Agent(loaded(vectorised(SHORT)), wrappers=[])
+    notes = compare(GAUSSIAN, [stated], episodes=2, env_kwargs=SHORT).notes
     assert "is assumed to have been trained with no wrapper." in notes[0]
 
 

@@ -9,7 +9,7 @@ from scipy import optimize, stats
 
 import gp_bandit_agents
 from gp_bandit_agents import AGENT_NAMES, ORKG, compare, make_agent, play
-from gp_bandit_agents.core.catalog import names_that_play
+from gp_bandit_agents.catalog import names_that_play
 from support import BERNOULLI, GAUSSIAN, GP, SUBSET, assert_mean, problem_of, started
 
 pytestmark = pytest.mark.filterwarnings("ignore:ppo was not trained", "ignore:exp3pp cannot tell")
@@ -77,7 +77,7 @@ def test_bernoulli_scores():
 
 def many(name, problem, pulls=(), count=20_000):
     """One agent in many episodes that differ only in its seed."""
-    agent = make_agent(name)._start(problem, np.arange(count, dtype=np.uint64))
+    agent = make_agent(name).start(problem, np.arange(count, dtype=np.uint64))
     for arm, value in pulls:
         agent.learn(np.full(count, arm), np.full(count, value))
     return agent
@@ -238,7 +238,10 @@ def test_three_ways_to_make_an_agent():
         == repr(make_agent("orkg", delta=0.05))
         == repr(ORKG(delta=0.05))
     )
-    assert make_agent("greedy:prior_mean=[1, 2],correlated=false").prior_mean == [1, 2]
+    assert make_agent("greedy:prior_mean=[1, 2],correlated=false").parameters() == {
+        "prior_mean": [1, 2],
+        "correlated": False,
+    }
 
 
 def test_each_name_is_a_public_class_and_a_rule_of_its_own():
@@ -264,11 +267,11 @@ def test_each_name_is_a_public_class_and_a_rule_of_its_own():
         (lambda: make_agent("orkg:0.1"), "name=value"),
         (lambda: make_agent("okg:noise_sd=-1"), "noise_sd=-1"),
         (
-            lambda: started("ucb", problem_of(GP)),
-            "ucb cannot play the GP game. These can: kg,.* ei",
+            lambda: play(GP, "ucb"),
+            "ucb cannot play the GP game: it has no sample means. These can: kg,.* ei",
         ),
-        (lambda: started("orkg", problem_of(BERNOULLI)), "These can: random.*gittins"),
-        (lambda: started("ei", problem_of(GAUSSIAN)), "These can: kg"),
+        (lambda: play(BERNOULLI, "okg-star"), "has no noise_sd. These can: .*gittins"),
+        (lambda: play(GAUSSIAN, "ei"), "These can: kg"),
         (lambda: started("okg:prior_sd=1", problem_of(GP)), "Gaussian arms only"),
         (lambda: started("okg", gym.make(GAUSSIAN)), "env.unwrapped.problem"),
         (lambda: started("okg", problem_of(GAUSSIAN)).update(-1, 0.0), "action=-1"),

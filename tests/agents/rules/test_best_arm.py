@@ -30,9 +30,7 @@ STATES = {
 
 
 def chances_of_play(name, env_id, kwargs, history, count=20_000):
-    player = make_agent(name)._start(
-        problem_of(env_id, **kwargs), np.arange(count, dtype=np.uint64)
-    )
+    player = make_agent(name).start(problem_of(env_id, **kwargs), np.arange(count, dtype=np.uint64))
     for arm, value in history:
         player.learn(np.full(count, arm), np.full(count, float(value)))
     return np.bincount(player.choose(None), minlength=kwargs["n_arms"]) / count
@@ -88,10 +86,10 @@ def test_the_regrets_of_ids_and_of_top_twos_final_choice():
     choice = compare(
         GAUSSIAN, ["thompson", "top-two"], episodes=2000, env_kwargs={"goal": "choice"}
     )
-    assert choice._summary("thompson")["diff_high"]["top-two"] < 0
+    assert choice.summary_table("thompson")["diff_high"]["top-two"] < 0
 
 
 @pytest.mark.parametrize("name", ["ids", "top-two"])
 def test_correlated_arms_are_refused(name):
-    with pytest.raises(ValueError, match=r"correlated.*These can: kg"):
-        make_agent(name).reset(problem_of(SUBSET))
+    with pytest.raises(ValueError, match=r"CorrelatedGaussian, has no best_arm_law.*These can: kg"):
+        compare(SUBSET, [name], episodes=1)

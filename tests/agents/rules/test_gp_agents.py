@@ -6,7 +6,7 @@ import pytest
 from scipy import integrate, stats
 
 from gp_bandit_agents import compare, optimal_value, play
-from gp_bandit_agents.core.catalog import names_that_play
+from gp_bandit_agents.catalog import names_that_play
 from gp_bandit_envs.gp.belief import GPBelief
 from gp_bandit_envs.gp.points import even_grid, sobol
 from gp_bandit_envs.numerics.streams import Draws
@@ -268,4 +268,4 @@ def test_horizon_ei_ends_as_ei_and_beats_it_where_there_is_much_to_search():
     game = {"candidates": 201, "lengthscale": 0.03, "horizon": 15}
     results = compare(GP, ["ei", "horizon-ei"], episodes=5000, env_kwargs=game)
     assert_mean(results.regret["horizon-ei"] - results.regret["ei"], -0.020, 0.003)
-    assert results._summary("ei")["diff_high"]["horizon-ei"] < 0
+    assert results.summary_table("ei")["diff_high"]["horizon-ei"] < 0

@@ -13,7 +13,7 @@ from support import BERNOULLI, GAUSSIAN, SUBSET, assert_mean
 
 
 def true_means(env_id, episodes=20_000, **kwargs):
-    game = gym.make(env_id, **kwargs).unwrapped._game
+    game = gym.make(env_id, **kwargs).unwrapped.game
     return game.truth.start(game.draw(0, range(episodes))).means
 
 

@@ -11,7 +11,7 @@ from scipy import stats
 from gp_bandit_agents import compare, optimal_value, report
 from gp_bandit_agents.cli import main
 from gp_bandit_envs import regret_floor
-from gp_bandit_envs.bounds import floor
+from gp_bandit_envs.arms import floor
 from support import BERNOULLI, GAUSSIAN, GP, SUBSET, problem_of
 
 

@@ -105,12 +105,13 @@ def test_nothing_of_the_truth_is_in_the_problem_or_an_observation(env_id, stated
     hidden, honest = (gym.make(env_id, **stated, truth=x).unwrapped for x in (truth, None))
     assert hidden.reset(seed=1)[0].tolist() == honest.reset(seed=1)[0].tolist()
     assert pickle.dumps(hidden.problem) == pickle.dumps(honest.problem)
-    observer = honest._slots.batch.observer
+    observer, other = honest.slots.batch.observer, gym.make(env_id, **stated)
+    other.reset(seed=1)
     for action in (0, 3, 5):
         observation, *_, info = hidden.step(action)
+        assert info["value"] != other.step(action)[4]["value"]
         observer.update(np.array([action]), np.array([info["value"]]))
         assert observation.tolist() == observer.read()[0].tolist()
-    assert hidden.optimum != honest.optimum or "vary" in stated
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def textbook(kernel, a, b, lengthscale=0.1, variance=1.0, **_):
 
 
 def draws_at(points, episodes, **kwargs):
-    game = gym.make(GP, track_regret=False, **kwargs).unwrapped._game.truth
+    game = gym.make(GP, track_regret=False, **kwargs).unwrapped.game.truth
     size = max(1, min(episodes, 4_000_000 // game.floats_per_episode))
     batches = []
     for first in range(0, episodes, size):
@@ -84,7 +84,7 @@ def test_the_matern12_lattice_is_true_down_to_its_resolution(lengthscale, episod
 
 
 def test_the_rbf_series_has_the_kernels_covariance_to_rounding():
-    sampler = gym.make(GP, lengthscale=0.07).unwrapped._game.truth._sources.all[0].sampler
+    sampler = gym.make(GP, lengthscale=0.07).unwrapped.game.truth._sources.all[0].sampler
     size, points = sampler._weights.size, even_grid(50, 1)
     basis = np.diag(sampler._weights).reshape(size, 1, 1, size)
     values = on_common_points(lambda r, x: sampler.evaluate(basis, r, x), size, points)
@@ -176,7 +176,7 @@ def search_densely(env, per_axis):
 @pytest.mark.slow
 def test_a_denser_search_never_beats_an_exact_supremum(kwargs, per_axis, episodes):
     env = gym.make(GP, **kwargs).unwrapped
-    assert not env._game.truth.optimum_is_estimate
+    assert not env.game.truth.optimum_is_estimate
     gaps = []
     for episode in range(episodes):
         env.reset(seed=0, options={"episode": episode})

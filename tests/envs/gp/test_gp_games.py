@@ -161,9 +161,9 @@ def test_agents_repeat_a_point_only_where_that_can_pay(agent):
 def test_what_assumes_exact_values_refuses_noise():
     noisy = problem_of(GP, **NOISY)
     with pytest.raises(
-        ValueError, match=r"lookahead cannot play the GP game with noise.*These can: kg, .*ei"
+        ValueError, match=r"lookahead cannot play the GP game.* for noise.*These can: kg, .*ei"
     ):
-        make_agent("lookahead").reset(noisy)
+        play(gym.make(GP, **NOISY), "lookahead")
     for function in (optimal_value, gp_upper_bound):
         with pytest.raises(ValueError, match="without noise"):
             function(noisy)

@@ -1,7 +1,6 @@
 """Running a user's Python file or module, and finding the agent in it."""
 
 import contextlib
-import dataclasses
 import importlib
 import importlib.util
 import os
@@ -10,12 +9,12 @@ from collections.abc import Iterator
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import FunctionType, ModuleType
-from typing import Any
 
-from gp_bandit_agents.benchmark.run.own_code import is_users_module
+from gp_bandit_agents.benchmark.run.identity import is_users_module
+from gp_bandit_agents.catalog import CATALOG
 from gp_bandit_agents.core.agent import Agent, BatchAgent
-from gp_bandit_agents.core.catalog import built_in
 from gp_bandit_envs import checks
+from gp_bandit_envs.arrays import Record
 
 _WANTED = "It needs a class with reset, act and update, or a line such as agent = RuleAgent(rule)."
 
@@ -33,9 +32,9 @@ def imported(where: str) -> ModuleType:
     if where.endswith(".py") or (where.lower().endswith(".py") and os.path.isfile(where)):
         if not os.path.isfile(where):
             raise ValueError(f"There is no file {where}.")
-        _look_first_in(Path(where).resolve().parent)
+        look_first_in(Path(where).resolve().parent)
         return run_file(where)
-    _look_first_in(Path.cwd())
+    look_first_in(Path.cwd())
     with _blaming(f"Loading {where}"):
         return importlib.import_module(where)
 
@@ -51,12 +50,12 @@ def run_file(where: str) -> ModuleType:
     return module
 
 
-def agent_in(module: ModuleType, where: str, name: str | None, settings: dict[str, Any]) -> Any:
+def agent_in(module: ModuleType, where: str, name: str | None, settings: Record) -> object:
     """The module's agent of this name, or what its class or function of this name makes."""
     name = name or _name_of_its_agent(module, where)
     found = getattr(module, name, None)
     if isinstance(found, BatchAgent):  # such as `agent = RuleAgent(rule)`
-        return dataclasses.replace(found, **settings) if settings else found
+        return type(found)(**found.parameters() | settings) if settings else found
     if _is_instance(found) and not settings:
         return found
     if not hasattr(module, name):
@@ -69,11 +68,11 @@ def agent_in(module: ModuleType, where: str, name: str | None, settings: dict[st
         return found(**settings)
 
 
-def _is_rule(value: Any) -> bool:
+def _is_rule(value: object) -> bool:
     return isinstance(value, FunctionType) and checks.argument_names(value)[:1] == ["belief"]
 
 
-def _is_instance(value: Any) -> bool:
+def _is_instance(value: object) -> bool:
     return not isinstance(value, type | ModuleType) and isinstance(value, Agent)
 
 
@@ -82,9 +81,7 @@ def _name_of_its_agent(module: ModuleType, where: str) -> str:
     members = vars(module)
     if "agent" in members:
         return "agent"
-    own = {
-        k: v for k, v in members.items() if _is_instance(v) and type(v) not in built_in().values()
-    }
+    own = {k: v for k, v in members.items() if _is_instance(v) and type(v) not in CATALOG.values()}
     classes = {
         value: name
         for name, value in members.items()
@@ -103,7 +100,7 @@ def _name_of_its_agent(module: ModuleType, where: str) -> str:
     return names[0]
 
 
-def _look_first_in(folder: Path) -> None:
+def look_first_in(folder: Path) -> None:
     """As for a script, imports find the files beside it, and not another agent's namesakes."""
     if str(folder) in sys.path:
         sys.path.remove(str(folder))

@@ -9,7 +9,9 @@ import importlib
 import itertools
 import multiprocessing
 import os
+import secrets
 import signal
+import sys
 import threading
 import time
 import warnings
@@ -18,18 +20,19 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, 
 from multiprocessing import resource_tracker
 from typing import Any
 
-from gp_bandit_agents.benchmark.run.entrants import Entrant
-from gp_bandit_agents.benchmark.run.own_code import Helpers
-from gp_bandit_agents.benchmark.run.packing import pack, pack_entrant
+from gp_bandit_agents.benchmark.run.labelled import LabelledAgent
+from gp_bandit_agents.benchmark.run.packing import pack, users_modules
 from gp_bandit_agents.benchmark.run.planning import Task
-from gp_bandit_agents.benchmark.run.runner import Arena, Block, run_block
+from gp_bandit_agents.benchmark.run.replay import require_same_as_here
+from gp_bandit_agents.benchmark.run.runner import Block, SeededGame, run_block
 from gp_bandit_agents.common.interrupts import interrupts_deferred
 from gp_bandit_agents.release import release
 from gp_bandit_envs import caveats
 from gp_bandit_envs.core.plausibility import ModelWarning
 
-Calls = Iterator[tuple[Any, ...]]
-Futures = set[Future[Any]]
+Calls = Iterator[tuple[object, ...]]
+Outcome = tuple[int, Block, list[str]]  # an entrant's number, its block and its caveats
+Futures = set[Future[Outcome]]
 _WORKER_DIED = (
     "A worker process died, from a crash in an agent or from lack of memory. What was stored is "
     "kept. To find the cause, run each agent alone, with one worker and no scheduler."
@@ -40,46 +43,49 @@ _idle_pools: dict[int, Any] = {}
 
 
 def run_tasks(
-    arena: Arena,
-    entrants: list[Entrant],
+    seeded: SeededGame,
+    entrants: list[LabelledAgent],
     tasks: list[Task],
     workers: int,
     scheduler: str | None,
     advance: Callable[[int], None],
     warned: set[str],
-) -> Generator[tuple[int, Block, list[str]], None, None]:
-    """Entrants' numbers, blocks and their caveats, in any order. Closing it stops the work."""
+) -> Generator[Outcome, None, None]:
+    """The outcomes, in any order. Closing it stops the work."""
     if scheduler is None and workers > 1 and multiprocessing.current_process().daemon:
         warnings.warn("A daemon process cannot start workers, so it plays alone.", stacklevel=4)
         workers = 1
     if scheduler is None and (workers == 1 or len(tasks) < 2):
         for task in tasks:
             with caveats.collected([]) as heard:
-                block = run_block(arena, entrants[task.entrant], task, advance)
+                block = run_block(seeded, entrants[task.entrant], task, advance)
             yield task.entrant, block, heard
         return
-    packed_arena = pack(arena, "The environment's arguments", Helpers())
-    packed = [pack_entrant(entrant) for entrant in entrants]
-    calls = ((packed_arena, packed[task.entrant], *task) for task in tasks)
+    packed_game = pack(seeded, "The environment's arguments")
+    packed = [pack(entrant, f"Agent {entrant.label!r}") for entrant in entrants]
+    calls = ((packed_game, packed[task.entrant], *task) for task in tasks)
     outcomes = _on_processes(calls, workers) if scheduler is None else _on_dask(calls, scheduler)
+    unchecked = {task.entrant: task.batch_size for task in tasks}
     with contextlib.closing(outcomes):
         for number, block, messages in outcomes:
+            if number in unchecked:
+                require_same_as_here(seeded, entrants[number], block, unchecked.pop(number))
             for message in (x for x in messages if x not in warned):
                 warnings.warn(message, ModelWarning, stacklevel=4)
             warned |= {*messages}
-            advance(block.count * arena.game.problem.horizon)
+            advance(block.count * seeded.game.problem.horizon)
             yield number, block, messages
 
 
-def _job() -> Callable[..., Any]:
+def _job() -> Callable[..., Outcome]:
     """A nested function travels by value, so even a worker with another release can run it."""
     wanted = release()
 
-    def run_on_same_release(*call: Any) -> Any:
+    def run_on_same_release(*call: object) -> Any:
         try:
             found = importlib.import_module("gp_bandit_agents.release").release()
         except ImportError:
-            found = "0.1.0 or none"
+            found = "none"
         if found != wanted:
             raise ValueError(
                 f"A worker has release {found} of gp-bandit-envs, and this process has {wanted}. "
@@ -103,7 +109,16 @@ def _freeze_once() -> None:
     gc.freeze()
 
 
-def _run_in_loky(job: Callable[..., Any], *call: Any) -> Any:
+@functools.lru_cache(maxsize=1)
+def _import_afresh(run: str, *path: str) -> None:
+    """A worker outlives a run, and the user may have edited what it imported during that one."""
+    sys.path[:] = path
+    for name in users_modules():
+        del sys.modules[name]
+
+
+def _run_in_loky(run: tuple[str, ...], job: Callable[..., Outcome], *call: object) -> Outcome:
+    _import_afresh(*run)
     outcome = job(*call)
     # Without psutil, loky collects garbage every second, and numba's objects make that 0.1 s.
     _freeze_once()
@@ -152,13 +167,14 @@ def _own_pool(workers: int) -> Any:
     )
 
 
-def _on_processes(calls: Calls, workers: int) -> Generator[Any, None, None]:
+def _on_processes(calls: Calls, workers: int) -> Generator[Outcome, None, None]:
     pool, job, running, done = _own_pool(workers), _job(), Futures(), Futures()
+    run = (secrets.token_hex(8), *sys.path)
     try:
         while True:
             with interrupts_deferred(), _children_ignore_interrupts():
                 for call in itertools.islice(calls, 2 * workers - len(running)):
-                    running.add(pool.submit(_run_in_loky, job, *call))
+                    running.add(pool.submit(_run_in_loky, run, job, *call))
             yield from (future.result() for future in done)
             if not running:
                 break
@@ -174,7 +190,7 @@ def _on_processes(calls: Calls, workers: int) -> Generator[Any, None, None]:
     _idle_pools[workers] = pool
 
 
-def _on_dask(calls: Calls, address: str) -> Generator[Any, None, None]:
+def _on_dask(calls: Calls, address: str) -> Generator[Outcome, None, None]:
     try:
         import dask
         from distributed import Client, KilledWorker

@@ -1,15 +1,27 @@
-"""The check that an agent plays an episode alike, whichever others are played with it."""
+"""Checks that an agent plays an episode alike again: alone, after it was stored, or elsewhere."""
 
 import contextlib
-from typing import Any
+from types import ModuleType
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from gp_bandit_agents.benchmark.run.entrants import Entrant
-from gp_bandit_agents.benchmark.run.rehearsal import rehearsed
-from gp_bandit_agents.benchmark.run.runner import Arena, checked_batch_size, groups, play_batch
-from gp_bandit_envs.arrays import Actions, Floats, Ints
+from gp_bandit_agents.benchmark.run.dry_run import dry_run_copy
+from gp_bandit_agents.benchmark.run.identity import is_users_module, reached
+from gp_bandit_agents.benchmark.run.labelled import LabelledAgent
+from gp_bandit_agents.benchmark.run.planning import Task
+from gp_bandit_agents.benchmark.run.runner import (
+    Block,
+    SeededGame,
+    checked_batch_size,
+    mixed_by,
+    play_batch,
+    run_block,
+)
+from gp_bandit_agents.core.player import Player
+from gp_bandit_envs.arrays import ALL, Actions, Floats, Ints
 from gp_bandit_envs.core.game import Batch
+from gp_bandit_envs.core.goals import MEASURES
 from gp_bandit_envs.numerics.covariance import one_blas_thread
 
 _DECISIONS, _FEWEST, _MOST = 150, 3, 10  # a short game is played in more episodes
@@ -37,28 +49,31 @@ class _EnoughError(Exception):
 class _Recorder:
     """Keeps the first episodes' actions, and any scores.
 
-    Given an `earlier` recorder, it plays what that kept in this `row`, and counts the differences.
+    Given an `earlier` recorder, it plays what that kept in this `row`, and notes any difference.
     """
 
     def __init__(self, earlier: "_Recorder | None" = None, row: int = 0) -> None:
         self.rounds: list[tuple[Actions, Floats | None]] = []
-        self.differences, self._earlier, self._row = 0, earlier, row
+        self.differs, self._earlier, self._row = False, earlier, row
 
-    def decided(self, batch: Batch, player: Any, actions: Actions) -> None:
+    def decided(self, batch: Batch, player: Player, actions: Actions) -> None:
         scores = None if player.belief is None else player.scores()[:_MOST_SCORES, :_MOST].copy()
         if self._earlier is not None:
             before, scored = self._earlier.rounds[len(self.rounds)]
             if scores is None or scored is None:
                 own = actions[self._row % len(actions)]
-                self.differences += bool(np.abs(own - before[self._row]).max() > _SAME_POINT)
+                self.differs |= bool(np.abs(own - before[self._row]).max() > _SAME_POINT)
             else:
-                self.differences += not _are_alike(scores[:, 0], scored[:, self._row])
+                self.differs |= not _are_alike(scores[:, 0], scored[: len(scores), self._row])
             actions[:] = before[self._row]
         self.rounds.append((actions[:_MOST].copy(), scores))
 
     def paid(self, values: Floats, rewards: Floats) -> None:
         if len(self.rounds) == _MOST_ROUNDS:
             raise _EnoughError
+
+    def ended(self, batch: Batch, rows: slice) -> None:
+        pass
 
 
 def _are_alike(alone: Floats, together: Floats) -> bool:
@@ -67,40 +82,77 @@ def _are_alike(alone: Floats, together: Floats) -> bool:
     return np.allclose(together, alone, rtol=1e-5, atol=rounding, equal_nan=True)
 
 
-def _played(arena: Arena, entrant: Entrant, numbers: Ints, recorder: _Recorder) -> _Recorder:
-    _, drawn = next(groups(arena, entrant, numbers))
+def _played(
+    seeded: SeededGame, entrant: LabelledAgent, numbers: Ints, recorder: _Recorder
+) -> _Recorder:
+    drawn = seeded.game.draw(seeded.seed, numbers).at(ALL, mixed_by(seeded, entrant) - {"horizon"})
     with contextlib.suppress(_EnoughError):
-        play_batch(arena, entrant, drawn, np.array([drawn.problem.horizon]), recorder=recorder)
+        play_batch(seeded, entrant, drawn, np.array([drawn.problem.horizon]), recorder=recorder)
     return recorder
 
 
-def _one_batch(arena: Arena, entrant: Entrant, count: int) -> Ints:
-    count += count == arena.game.problem.n_actions  # a square one would hide swapped axes
-    largest = np.arange(0)
-    for rows, _ in groups(
-        arena, entrant, range(_SEARCHED if arena.game.problem._varies else count)
-    ):
-        if len(largest := max(largest, rows, key=len)) >= count:
-            break
-    return largest[:count]
+def _one_batch(seeded: SeededGame, entrant: LabelledAgent, count: int) -> Ints:
+    count += count == seeded.game.problem.n_actions  # a square one would hide swapped axes
+    drawn = seeded.game.draw(seeded.seed, range(_SEARCHED if seeded.game.problem.vary else count))
+    return max(drawn.groups(mixed_by(seeded, entrant) - {"horizon"}), key=len)[:count]
 
 
-def require_same_alone(arena: Arena, entrant: Entrant, together: int = _TOGETHER) -> None:
+def require_same_alone(
+    seeded: SeededGame, entrant: LabelledAgent, together: int = _TOGETHER
+) -> None:
     """Play episodes as a run would, so many `together`, and then a few alone, the last first."""
-    few = int(np.clip(_DECISIONS // arena.game.problem.horizon, _FEWEST, _MOST))
-    with rehearsed(entrant) as trial, one_blas_thread():
+    few = int(np.clip(_DECISIONS // seeded.game.problem.horizon, _FEWEST, _MOST))
+    with dry_run_copy(entrant) as trial, one_blas_thread():
         batches = list(np.arange(few)[:, None])
         if entrant.is_batched:
-            most = min(together, _TOGETHER, checked_batch_size(arena, trial))
-            batches = [_one_batch(arena, trial, max(few, most))]
-        first = [(numbers, _played(arena, trial, numbers, _Recorder())) for numbers in batches]
+            most = min(together, _TOGETHER, checked_batch_size(seeded, trial))
+            batches = [_one_batch(seeded, trial, max(few, most))]
+        first = [(numbers, _played(seeded, trial, numbers, _Recorder())) for numbers in batches]
         for numbers, earlier in reversed(first):
             for row in reversed(range(min(few, len(numbers)))):
                 # A network rounds by the size of its batch, which can settle a tie. So it gets a
                 # second try, in a batch of that size which holds nothing but this episode.
                 is_network = entrant.is_batched and earlier.rounds[0][1] is None
                 tries = (np.full(size, numbers[row]) for size in [1, *[len(numbers)] * is_network])
-                if all(
-                    _played(arena, trial, x, _Recorder(earlier, row)).differences for x in tries
-                ):
+                if all(_played(seeded, trial, x, _Recorder(earlier, row)).differs for x in tries):
                     raise ValueError(_MIXES if entrant.is_batched else _REMEMBERS)
+
+
+def are_same(again: ArrayLike, stored: ArrayLike, scale: ArrayLike | None = None) -> bool:
+    """To six digits of the largest in each row. A measure that is not tracked is NaN in both."""
+    rounding = 1e-6 * np.abs(stored if scale is None else scale).max(axis=1, keepdims=True)
+    return (
+        np.shape(again) == np.shape(stored)
+        and not (abs(np.subtract(again, stored)) > rounding).any()
+    )
+
+
+def plays_again(
+    seeded: SeededGame, entrant: LabelledAgent, block: Block, sample: int, size: int
+) -> bool:
+    """Whether it gets a block's results in the first `sample` episodes of it."""
+    span, stored = range(block.first, block.first + block.count), block.measures[: len(MEASURES)]
+    # A network rounds differently in a smaller batch, so the whole block has the last word.
+    for episodes in dict.fromkeys([span[:sample], span if entrant.is_batched else span[:sample]]):
+        again = run_block(seeded, entrant, Task(0, episodes, size)).measures[: len(MEASURES)]
+        if are_same(again, stored[:, : len(episodes)], stored):
+            return True
+    return False
+
+
+def require_same_as_here(
+    seeded: SeededGame, entrant: LabelledAgent, block: Block, size: int
+) -> None:
+    """A module that is sent by value no longer shares its variables with its own functions."""
+    parts = () if entrant.is_built_in else reached(entrant.agent)
+    if not any(isinstance(x, ModuleType) and is_users_module(x.__name__) for x in parts):
+        return
+    with dry_run_copy(entrant) as trial:
+        task = Task(0, range(block.first, block.first + min(block.count, _FEWEST)), size)
+        here = run_block(seeded, trial, task)
+        is_repeatable = plays_again(seeded, trial, here, _FEWEST, size)
+        if is_repeatable and not plays_again(seeded, trial, block, _FEWEST, size):
+            raise ValueError(
+                f"Agent {entrant.label!r} plays differently in a worker, as it will if it sets a "
+                "variable of another module: keep that in the agent itself, or use workers=1."
+            )

@@ -6,18 +6,19 @@ import contextlib
 import dataclasses
 import itertools
 from collections.abc import Callable, Iterator
-from typing import Any, Protocol, cast
+from typing import Protocol, cast
 
 import numpy as np
 
-from gp_bandit_agents.benchmark.run.entrants import Entrant
 from gp_bandit_agents.benchmark.run.forecast import Forecast
-from gp_bandit_agents.benchmark.run.planning import Task, batch_size
+from gp_bandit_agents.benchmark.run.labelled import LabelledAgent
+from gp_bandit_agents.benchmark.run.planning import Task, batch_size, by_size
+from gp_bandit_agents.core.agent import Agent
 from gp_bandit_agents.core.player import Player
-from gp_bandit_envs.arrays import Actions, Floats, Ints, Keys, Observations
+from gp_bandit_envs.arrays import ALL, Actions, Floats, Ints, Keys, Observations
 from gp_bandit_envs.core.game import Batch, Game
 from gp_bandit_envs.core.goals import ALL_MEASURES
-from gp_bandit_envs.core.problem import Problem
+from gp_bandit_envs.core.problem import SIZES, Problem
 from gp_bandit_envs.core.tasks import Drawn
 from gp_bandit_envs.numerics.covariance import one_blas_thread
 from gp_bandit_envs.numerics.streams import agent_seeds
@@ -31,7 +32,7 @@ class AgentError(RuntimeError):
 
 
 @dataclasses.dataclass(frozen=True)
-class Arena:
+class SeededGame:
     """What all agents of a comparison share. `env_call` is the code that makes the environment."""
 
     game: Game
@@ -83,16 +84,17 @@ class _OneAtATime(Player):
     """Any three-method agent, as a batch of one."""
 
     reads_observations = True
-    _action: Any = None
+    _action: object = None
 
-    def __init__(self, agent: Any, problem: Problem, seeds: Keys) -> None:
-        super().__init__(agent, problem, seeds)
+    def __init__(self, agent: Agent, problem: Problem, seeds: Keys) -> None:
+        super().__init__(problem, seeds)
+        self.agent = agent
         agent.reset(problem, seed=int(seeds[0]))
 
     def choose(self, observations: Observations | None) -> Actions:
         assert observations is not None
         self._action = self.agent.act(observations[0])
-        return np.asarray(self.problem.checked_action(self._action))
+        return self.problem.actions.checked(self._action)
 
     def learn(self, actions: Actions, values: Floats, *, uses_round: bool = True) -> None:
         if self._action is None:  # the environment played this round itself
@@ -101,29 +103,49 @@ class _OneAtATime(Player):
         self._action = None
 
 
-def groups(arena: Arena, entrant: Entrant, episodes: range | Ints) -> Iterator[tuple[Ints, Drawn]]:
-    """The episodes, split into those that one player can take together."""
-    mixed = entrant.agent._mixes(arena.game.problem) if entrant.is_batched else ()
-    return arena.game.draw(arena.seed, episodes).groups(mixed)
+def mixed_by(seeded: SeededGame, entrant: LabelledAgent) -> set[str]:
+    """The drawn arguments in which the episodes of one of its players may differ."""
+    problem = seeded.game.problem
+    return problem.vary.keys() & (entrant.agent.mixes(problem) if entrant.is_batched else ())
 
 
-def start(entrant: Entrant, drawn: Drawn) -> Player:
+def _sorted_by(seeded: SeededGame, entrant: LabelledAgent) -> list[str]:
+    """A user's policy sees the largest game's observations, and so gains nothing from sorting."""
+    return [x for x in SIZES if x in mixed_by(seeded, entrant) and not entrant.may_mix_episodes]
+
+
+def groups(
+    seeded: SeededGame, entrant: LabelledAgent, episodes: range | Ints
+) -> Iterator[tuple[Ints, Drawn]]:
+    """The episodes, split into those that one player takes together."""
+    drawn, mixed = seeded.game.draw(seeded.seed, episodes), mixed_by(seeded, entrant)
+    sizes = [drawn.told[name] for name in _sorted_by(seeded, entrant)]
+    for alike in drawn.groups(mixed):
+        for rows in by_size(alike, sizes, seeded.game.truth.batch_size):
+            if "horizon" in mixed:  # so that those which end together lie together
+                rows = rows[np.argsort(drawn.told["horizon"][rows], kind="stable")]
+            yield rows, drawn.at(rows, mixed)
+
+
+def start(entrant: LabelledAgent, drawn: Drawn) -> Player:
     seeds = agent_seeds(drawn.seed, drawn.numbers)
     if entrant.is_batched:
-        return cast(Player, entrant.agent._start(drawn.problem, seeds))
+        return cast(Player, entrant.agent.start(drawn.problem, seeds))
     return _OneAtATime(entrant.agent, drawn.problem, seeds)
 
 
-def checked_batch_size(arena: Arena, entrant: Entrant) -> int:
+def checked_batch_size(seeded: SeededGame, entrant: LabelledAgent) -> int:
     """The usual batch size. A batched agent can refuse the game here, before any work starts."""
-    truth = arena.game.truth
+    truth = seeded.game.truth
     if not entrant.is_batched:
         return batch_size(min(50, 20_000 // truth.problem.horizon), truth.floats_per_episode)
     with entrant.playing():
-        for problem in truth.problem._variants():
-            player = entrant.agent._start(problem, np.zeros(1, np.uint64))
-    player.check_environment(arena.observation)
-    return batch_size(truth.batch_size, truth.floats_per_episode + player.floats_per_episode())
+        for problem in truth.problem.variants():
+            player = entrant.agent.start(problem, np.zeros(1, np.uint64))
+    player.check_environment(seeded.observation)
+    # Episodes of many sizes are sorted into several groups, each of which should be a full one.
+    wanted = truth.batch_size * (4 if _sorted_by(seeded, entrant) else 1)
+    return batch_size(wanted, truth.floats_per_episode + player.floats_per_episode())
 
 
 class Recorder(Protocol):
@@ -132,6 +154,8 @@ class Recorder(Protocol):
     def decided(self, batch: Batch, player: Player, actions: Actions) -> None: ...
 
     def paid(self, values: Floats, rewards: Floats) -> None: ...
+
+    def ended(self, batch: Batch, rows: slice) -> None: ...
 
 
 def keep_freed_memory() -> None:
@@ -144,7 +168,7 @@ def keep_freed_memory() -> None:
 
 
 @contextlib.contextmanager
-def in_batches(entrant: Entrant, task: Task) -> Iterator[list[range]]:
+def in_batches(entrant: LabelledAgent, task: Task) -> Iterator[list[range]]:
     """A task's batches, and the conditions to play them in."""
     keep_freed_memory()
     episodes, size = task.episodes, task.batch_size if entrant.is_batched else 1
@@ -152,56 +176,70 @@ def in_batches(entrant: Entrant, task: Task) -> Iterator[list[range]]:
         yield [episodes[at : at + size] for at in range(0, len(episodes), size)]
 
 
-def run_block(arena: Arena, entrant: Entrant, task: Task, advance: Advance = None) -> Block:
+def run_block(
+    seeded: SeededGame, entrant: LabelledAgent, task: Task, advance: Advance = None
+) -> Block:
     with in_batches(entrant, task) as batches:
-        first = _run_batch(arena, entrant, batches[0], advance, task.foresees)
-        return Block.join([first, *(_run_batch(arena, entrant, b, advance) for b in batches[1:])])
+        first = _run_batch(seeded, entrant, batches[0], advance, task.foresees)
+        return Block.join([first, *(_run_batch(seeded, entrant, b, advance) for b in batches[1:])])
 
 
 def _run_batch(
-    arena: Arena, entrant: Entrant, episodes: range, advance: Advance, foresees: int = 0
+    seeded: SeededGame, entrant: LabelledAgent, episodes: range, advance: Advance, foresees: int = 0
 ) -> Block:
-    marks, count = checkpoints(arena.game.problem.horizon), len(episodes)
-    measures, curve = np.empty((len(ALL_MEASURES), count)), np.empty((len(marks), count))
-    for rows, drawn in groups(arena, entrant, episodes):
-        batch, own = play_batch(arena, entrant, drawn, marks, advance, foresees=foresees)
-        foresees = 0
-        found = batch.score.measures()
-        measures = measures[: len(found)]
+    marks, count = checkpoints(seeded.game.problem.horizon), len(episodes)
+    measures, parts = np.empty((len(ALL_MEASURES), count)), []
+    for rows, drawn in groups(seeded, entrant, episodes):
+        found, curve = play_batch(seeded, entrant, drawn, marks, advance, foresees=foresees)
+        measures, mean, foresees = measures[: len(found)], curve.mean(axis=1), 0
         measures[:, rows] = found
-        if len(rows) == count:
-            curve = own
-        else:
-            curve[:, rows] = own
-    mean = curve.mean(axis=1)
-    curve -= mean[:, None]
-    return Block(episodes.start, measures, mean, np.einsum("ij,ij->i", curve, curve))
+        curve -= mean[:, None]
+        parts.append(Block(episodes.start, found, mean, np.einsum("ij,ij->i", curve, curve)))
+    return dataclasses.replace(Block.join(parts) if parts[1:] else parts[0], measures=measures)
+
+
+def _endings(problem: Problem) -> dict[int, slice]:
+    """For each round after which some episodes end, their rows. They are sorted by horizon."""
+    if problem.horizons is None:
+        return {problem.horizon: ALL}
+    ends, firsts = (x.tolist() for x in np.unique(problem.horizons, return_index=True))
+    return dict(zip(ends, map(slice, firsts, [*firsts[1:], None]), strict=True))
 
 
 def play_batch(
-    arena: Arena,
-    entrant: Entrant,
+    seeded: SeededGame,
+    entrant: LabelledAgent,
     drawn: Drawn,
     marks: Ints,
     advance: Advance = None,
     recorder: Recorder | None = None,
     foresees: int = 0,
-) -> tuple[Batch, Floats]:
-    """The finished batch, and its curve at these rounds. Past its end a curve stays level."""
-    count, horizon = len(drawn.numbers), drawn.problem.horizon
-    curve = np.empty((len(marks), count))
+) -> tuple[Floats, Floats]:
+    """Each episode's measures, and its curve at these rounds. Past its end a curve stays level.
+
+    An episode that ends before the others is stepped with them, and nothing comes of it.
+    """
+    count, horizon, longest = len(drawn.numbers), drawn.problem.horizon, seeded.game.problem.horizon
+    curve, endings, measures, levels = (
+        np.empty((len(marks), count)),
+        _endings(drawn.problem),
+        [],
+        [],
+    )
     in_agent, step = True, 0
     try:
         player = start(entrant, drawn)
         in_agent, is_observed = False, player.reads_observations or recorder is not None
-        batch = Batch(arena.game, drawn, arena.observation if is_observed else None)
-        observer, marked = batch.observer, {mark: row for row, mark in enumerate(marks.tolist())}
+        batch = Batch(seeded.game, drawn, seeded.observation if is_observed else None)
+        score, marked = batch.score, {mark: row for row, mark in enumerate(marks.tolist())}
         rounds = itertools.chain(batch.initial_rounds(), itertools.repeat(None))
-        reported, forecast = 0, Forecast(entrant.label, arena.game.problem.horizon, count, foresees)
+        reported, forecast = 0, Forecast(entrant.label, longest, count, foresees)
         for step, initial in zip(range(1, horizon + 1), rounds):  # noqa: B905
             if initial is None:
-                observations = observer.read() if observer and player.reads_observations else None
+                observations = batch.observations() if player.reads_observations else None
                 in_agent = True
+                if score.episodes.context is not None:
+                    player.see_context(score.episodes.context.copy())
                 actions = player.choose(observations)
                 if recorder is not None:
                     recorder.decided(batch, player, actions)
@@ -214,8 +252,15 @@ def play_batch(
             in_agent = True
             player.learn(actions, values)
             in_agent = False
+            if step in marked or step in endings:
+                now = score.curve()
+            if step in endings:
+                measures.append(score.measures(endings[step]))
+                levels.append(now[endings[step]].copy())
+                if recorder is not None:
+                    recorder.ended(batch, endings[step])
             if step in marked:
-                curve[marked[step]] = batch.score.curve()
+                curve[marked[step]] = now
                 if foresees:
                     forecast.reached(step)
                 if advance is not None:
@@ -224,24 +269,24 @@ def play_batch(
     except (Exception, SystemExit) as error:
         if not in_agent:
             raise
-        for number in drawn.numbers.tolist() if count > 1 else ():
+        for number in sorted(drawn.numbers.tolist()) if count > 1 else ():
             # One at a time, the episode at fault names itself.
-            _run_batch(arena, entrant, range(number, number + 1), None)
+            _run_batch(seeded, entrant, range(number, number + 1), None)
         when = f"at step {step}" if step else "in reset"
-        raise _agent_error(arena, entrant, int(drawn.numbers[0]), when, error) from error
-    if horizon < arena.game.problem.horizon:
-        curve[marks > horizon] = batch.score.curve()
-        if advance is not None:
-            advance((arena.game.problem.horizon - reported) * count)
-    return batch, curve
+        raise _agent_error(seeded, entrant, int(drawn.numbers[0]), when, error) from error
+    for (end, rows), level in zip(endings.items(), levels, strict=True):
+        curve[np.searchsorted(marks, end) :, rows] = level
+    if advance is not None and reported < longest:
+        advance((longest - reported) * count)
+    return np.hstack(measures), curve
 
 
 def _agent_error(
-    arena: Arena, entrant: Entrant, episode: int, when: str, error: BaseException
+    seeded: SeededGame, entrant: LabelledAgent, episode: int, when: str, error: BaseException
 ) -> AgentError:
     agent = "agent" if entrant.spec is None else repr(entrant.spec)
     return AgentError(
         f"Agent {entrant.label!r} failed in episode {episode} {when}: {type(error).__name__}: "
         f"{str(error).rstrip('.')}. Replay it with "
-        f"play({arena.env_call}, {agent}, seed={arena.seed}, episode={episode})"
+        f"play({seeded.env_call}, {agent}, seed={seeded.seed}, episode={episode})"
     )

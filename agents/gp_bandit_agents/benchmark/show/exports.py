@@ -35,5 +35,6 @@ def export(results: Statistics, path: Path, baseline: str | None) -> None:
         files.write_atomically(path, TABLE_FORMATS[extension](results, baseline).encode())
     else:
         save_figure(
-            plots.figure(results, "paired" if results._shown else "curves", {}, baseline), path
+            plots.figure(results, "paired" if results.shown_measure else "curves", {}, baseline),
+            path,
         )

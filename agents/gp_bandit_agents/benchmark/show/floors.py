@@ -1,17 +1,17 @@
 """How far from optimal, at most, the agents of a comparison are."""
 
 import warnings
-from typing import Any
 
 from scipy.special import gammaincinv
 
 from gp_bandit_agents.common.describe import is_plain, restored
 from gp_bandit_agents.common.environments import known_ids, make_env
 from gp_bandit_envs import Floor
-from gp_bandit_envs.bounds.floor import floor_of_game
+from gp_bandit_envs.arms.floor import floor_of_game
+from gp_bandit_envs.arrays import Record
 
 
-def floor_for(record: dict[str, Any], *, tight: bool) -> Floor | str:
+def floor_for(record: Record, *, tight: bool) -> Floor | str:
     """The floor of a record's game, or a sentence that says why there is none."""
     # Without its module's name: a folder that a user was sent must not make us import anything.
     env_id, arguments = record["env_id"].rpartition(":")[2], restored(record["env_arguments"])
@@ -19,7 +19,7 @@ def floor_for(record: dict[str, Any], *, tight: bool) -> Floor | str:
         return "No floor is known for a game that its record alone cannot make again."
     try:
         with warnings.catch_warnings(action="ignore"):  # the run has given them already
-            return floor_of_game(make_env(env_id, arguments)._game, tight)
+            return floor_of_game(make_env(env_id, arguments).game, tight)
     except (ValueError, TypeError) as error:
         return str(error)
 

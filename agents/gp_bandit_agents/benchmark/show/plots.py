@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from gp_bandit_agents.benchmark.show.statistics import Statistics
 from gp_bandit_envs import checks
+from gp_bandit_envs.arrays import Record
 from gp_bandit_envs.rendering import style
 
 KINDS = ("curves", "paired", "distribution", "tail")
@@ -20,9 +21,9 @@ def figure(
     results: Statistics, kind: str, bounds: Mapping[str, Any], baseline: str | None
 ) -> Figure:
     by_agent = checks.one_of("kind", kind, KINDS) in ("paired", "distribution")
-    if kind == "curves" and results._shown:
-        raise ValueError(f"measure={results._shown!r} has no curves: choose kind='paired'.")
-    if kind != "paired" and results._shown == "expected_regret":
+    if kind == "curves" and results.shown_measure:
+        raise ValueError(f"measure={results.shown_measure!r} has no curves: choose kind='paired'.")
+    if kind != "paired" and results.shown_measure == "expected_regret":
         raise ValueError(
             "expected_regret has the regret's mean but not its spread: use kind='paired'."
         )
@@ -34,12 +35,12 @@ def figure(
     if kind == "curves":
         draw_curves(axes, results, bounds)
     elif kind == "paired":
-        _draw_paired(axes, results, results._baseline(baseline))
+        _draw_paired(axes, results, results.checked_baseline(baseline))
     elif kind == "distribution":
         _draw_distribution(axes, results)
     else:
         _draw_tail(axes, results)
-    style.footnote(made, results._caveats())
+    style.footnote(made, results.caveats())
     return made
 
 
@@ -51,7 +52,7 @@ def side_by_side(several: Sequence[Statistics]) -> Figure:
         made.subplots(1, len(several), squeeze=False)[0], several, strict=True
     ):
         draw_curves(axes, results, {}, labels=labels)
-    style.footnote(made, [note for results in several for note in results._caveats()])
+    style.footnote(made, [note for results in several for note in results.caveats()])
     return made
 
 
@@ -60,12 +61,12 @@ def _title(results: Statistics) -> str:
 
 
 def _measure(results: Statistics) -> str:
-    return results._measure_name + " (estimated supremum)" * results.optimum_is_estimate
+    return results.measure_name + " (estimated supremum)" * results.optimum_is_estimate
 
 
-def _ranked(results: Statistics) -> list[tuple[str, dict[str, Any]]]:
+def _ranked(results: Statistics) -> list[tuple[str, Record]]:
     """Labels with their line styles, highest mean first, as the curves end."""
-    values = results._values()
+    values = results.all_values()
     styled = [(label, style.line_style(number)) for number, label in enumerate(values)]
     return sorted(styled, key=lambda item: -values[item[0]].mean())
 
@@ -91,7 +92,7 @@ def draw_curves(
         heights = np.broadcast_to(bound(steps) if callable(bound) else bound, steps.shape)
         handles += axes.plot(steps, heights, color="0.4", dashes=(1 + 3 * number, 2))
         names.append(label)
-    simple_regret = results.record["goal"] != "total" and results._main_measure == "regret"
+    simple_regret = results.record["goal"] != "total" and results.main_measure == "regret"
     if simple_regret and curves["mean"].min() > 1e-9 * abs(curves["mean"].max()):
         axes.set_yscale("log")
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
@@ -108,7 +109,7 @@ def _name_rows(axes: Axes, labels: list[str]) -> None:
 
 
 def _draw_paired(axes: Axes, results: Statistics, baseline: str) -> None:
-    table, ranked = results._summary(baseline), _ranked(results)
+    table, ranked = results.summary_table(baseline), _ranked(results)
     for height, (label, line) in enumerate(ranked):
         difference, high = table["diff"][label], table["diff_high"][label]
         axes.errorbar(
@@ -121,7 +122,7 @@ def _draw_paired(axes: Axes, results: Statistics, baseline: str) -> None:
 
 
 def _draw_distribution(axes: Axes, results: Statistics) -> None:
-    values, ranked = results._values(), _ranked(results)
+    values, ranked = results.all_values(), _ranked(results)
     for height, (label, line) in enumerate(ranked):
         low, first, median, third, high = np.quantile(values[label], [0.01, 0.25, 0.5, 0.75, 0.99])
         axes.plot([low, high], [height] * 2, color=line["color"], lw=1.2)
@@ -134,7 +135,7 @@ def _draw_distribution(axes: Axes, results: Statistics) -> None:
 
 
 def _draw_tail(axes: Axes, results: Statistics) -> None:
-    values, ranked, handles = results._values(), _ranked(results), []
+    values, ranked, handles = results.all_values(), _ranked(results), []
     for label, line in ranked:
         ordered = np.sort(values[label])[::-1]
         ranks = np.unique(np.geomspace(1, len(ordered), 400).round().astype(int))

@@ -4,9 +4,10 @@ import re
 from typing import Any
 
 from gp_bandit_agents.benchmark.play import FIRST_DRAWN_SEED
-from gp_bandit_agents.benchmark.run.entrants import shown_label
+from gp_bandit_agents.benchmark.run.labelled import shown_label
 from gp_bandit_agents.common.describe import OPAQUE, restored
 from gp_bandit_agents.common.specs import format_settings, spelt_out
+from gp_bandit_envs.arrays import Record
 
 
 def _named(described: Any) -> Any:
@@ -17,7 +18,7 @@ def _named(described: Any) -> Any:
 
 
 class Recorded:
-    record: dict[str, Any]
+    record: Record
 
     @property
     def title(self) -> str:
@@ -41,17 +42,17 @@ class Recorded:
         return {x: self._discreetly(str(why)) for x, why in self.record.get("failed", {}).items()}
 
     @property
-    def _has_secret_seed(self) -> bool:
+    def has_secret_seed(self) -> bool:
         rules = self.record.get("tournament")
         return bool(rules and (rules["submitted"] or self.record["seed"] >= FIRST_DRAWN_SEED))
 
     def _discreetly(self, text: str) -> str:
         """Without a tournament's seed."""
-        if not self._has_secret_seed:
+        if not self.has_secret_seed:
             return text
         seed = str(self.record["seed"])
         return re.sub(rf"(?<=seed[= ]){seed}\b" if len(seed) < 7 else seed, "SEED", text)
 
-    def _stored_notes(self, label: str) -> list[str]:
+    def stored_notes(self, label: str) -> list[str]:
         seeds = (agent for agent in self.record["agents"] if shown_label(agent) == label)
         return list(dict.fromkeys(note for seed in seeds for note in seed.get("notes", ())))

@@ -6,17 +6,17 @@ import copy
 import functools
 import math
 import warnings
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from gp_bandit_agents.benchmark.run.entrants import by_shown_label, names_a_built_in, shown_label
+from gp_bandit_agents.benchmark.run.labelled import by_shown_label, names_a_built_in, shown_label
 from gp_bandit_agents.benchmark.run.runner import Block
 from gp_bandit_agents.benchmark.show.floors import floor_for, is_below
 from gp_bandit_agents.benchmark.show.intervals import combined, half_width, never_varies
 from gp_bandit_agents.benchmark.show.recorded import Recorded
 from gp_bandit_envs import Floor, checks
-from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.arrays import Floats, Record
 from gp_bandit_envs.core.goals import ALL_MEASURES
 
 if TYPE_CHECKING:
@@ -50,15 +50,15 @@ def _interval(own: Floats, less: Floats | None = None) -> tuple[float, float, fl
 class Statistics(Recorded):
     """`Results` without its tables and figures, which are built on this."""
 
-    _shown: str | None = None
+    shown_measure: str | None = None
 
-    def __init__(self, record: dict[str, Any], blocks: dict[str, Block]) -> None:
+    def __init__(self, record: Record, blocks: dict[str, Block]) -> None:
         self.record = record
-        self._blocks = blocks
+        self.blocks = blocks
         names = {agent["label"]: shown_label(agent) for agent in record["agents"]}
-        self._seeds: dict[str, list[Block]] = {}
+        self.seed_blocks: dict[str, list[Block]] = {}
         for label, block in blocks.items():
-            self._seeds.setdefault(names.get(label, label), []).append(block)
+            self.seed_blocks.setdefault(names.get(label, label), []).append(block)
         self.regret: dict[str, Floats] = {
             label: table[0] if len(table) == 1 else table.mean(axis=0)
             for label, table in self._tables(0).items()
@@ -67,7 +67,7 @@ class Statistics(Recorded):
     def _tables(self, row: int) -> dict[str, Floats]:
         """(seeds, episodes) for each label, as far as all its seeds have come."""
         tables = {}
-        for label, blocks in self._seeds.items():
+        for label, blocks in self.seed_blocks.items():
             rows = [block.measures[row, : min(b.count for b in blocks)] for block in blocks]
             tables[label] = rows[0][None] if len(rows) == 1 else np.array(rows)
         return tables
@@ -98,19 +98,19 @@ class Statistics(Recorded):
             dict.fromkeys(those_below(floor.value), floor.value) if isinstance(floor, Floor) else {}
         )
 
-    def _caveats(self, label: str | None = None) -> list[str]:
+    def caveats(self, label: str | None = None) -> list[str]:
         """What qualifies the results: all of it, or what holds for one agent."""
-        found = [f"This run is unfinished: {gaps}."] if (gaps := self._unfinished()) else []
+        found = [f"This run is unfinished: {gaps}."] if (gaps := self.unfinished()) else []
         found += self.record.get("notes", ())
         for own in self.regret if label is None else [label]:
-            notes = self._stored_notes(own) + [BELOW_FLOOR] * (own in self.below_floor)
+            notes = self.stored_notes(own) + [BELOW_FLOOR] * (own in self.below_floor)
             found += [f"Agent {own!r}: {note}" for note in notes]
         return [self._discreetly(note) for note in found]
 
     @property
-    def _places(self) -> dict[str, str]:
+    def places(self) -> dict[str, str]:
         """Best first. Those within the noise of a group's leader share its place, as in "2="."""
-        tables, sign = self.by_seed(), -1 if self._main_measure == "total_reward" else 1
+        tables, sign = self.by_seed(), -1 if self.main_measure == "total_reward" else 1
         ranked = sorted(tables, key=lambda label: sign * tables[label].mean())
         groups: list[list[str]] = []
         for label in (label for label in ranked if label not in self.below_floor):
@@ -123,49 +123,49 @@ class Statistics(Recorded):
             places |= dict.fromkeys(group, f"{len(places) + 1}{'=' * (len(group) > 1)}")
         return places
 
-    def _best(self, top: int | None, baseline: str | None, measure: str | None = None) -> Self:
+    def only_best(self, top: int | None, baseline: str | None, measure: str | None = None) -> Self:
         """These results with only the baseline and the `top` best agents by a measure."""
         if top is None or checks.integer("top", top, 1) >= len(self.regret):
             return self
-        sign = -1 if (measure or self._main_measure) == "total_reward" else 1
-        values = self._values(measure)
+        sign = -1 if (measure or self.main_measure) == "total_reward" else 1
+        values = self.all_values(measure)
         ranked = sorted(values, key=lambda label: sign * values[label].mean())
-        kept = {*ranked[:top], self._baseline(baseline)}
+        kept = {*ranked[:top], self.checked_baseline(baseline)}
         fewer = copy.copy(self)
         vars(fewer).pop("episodes", None)
         vars(fewer)["below_floor"] = {x: y for x, y in self.below_floor.items() if x in kept}
-        fewer._seeds = {label: own for label, own in self._seeds.items() if label in kept}
-        fewer.regret = {label: self.regret[label] for label in fewer._seeds}
+        fewer.seed_blocks = {label: own for label, own in self.seed_blocks.items() if label in kept}
+        fewer.regret = {label: self.regret[label] for label in fewer.seed_blocks}
         return fewer
 
     @property
-    def _main_measure(self) -> str:
-        return self._shown or ("regret" if self.record["tracks_regret"] else "total_reward")
+    def main_measure(self) -> str:
+        return self.shown_measure or ("regret" if self.record["tracks_regret"] else "total_reward")
 
-    def _showing(self, measure: str | None) -> Self:
+    def showing(self, measure: str | None) -> Self:
         """These results, with tables and figures of another measure."""
-        if measure is None or measure == self._main_measure:
+        if measure is None or measure == self.main_measure:
             return self
         self.by_seed(measure)
         shown = copy.copy(self)
-        shown._shown = measure
+        shown.shown_measure = measure
         return shown
 
     @property
-    def _measure_name(self) -> str:
-        if self._shown:
-            return self._shown.replace("_", " ")
+    def measure_name(self) -> str:
+        if self.shown_measure:
+            return self.shown_measure.replace("_", " ")
         return measure_name(self.record["goal"], self.record["tracks_regret"])
 
-    def _values(self, measure: str | None = None) -> dict[str, Floats]:
+    def all_values(self, measure: str | None = None) -> dict[str, Floats]:
         """Every episode of every seed."""
         return {label: table.ravel() for label, table in self.by_seed(measure).items()}
 
     def by_seed(self, measure: str | None = None) -> dict[str, Floats]:
         """For each label, an array of (training seeds, episodes). A single agent is one seed."""
-        name = checks.one_of("measure", measure or self._main_measure, ALL_MEASURES)
+        name = checks.one_of("measure", measure or self.main_measure, ALL_MEASURES)
         row = ALL_MEASURES.index(name)
-        for label in [label for label, block in self._blocks.items() if len(block.measures) <= row]:
+        for label in [label for label, block in self.blocks.items() if len(block.measures) <= row]:
             raise ValueError(
                 f"{name} was not measured for {label!r}, or not in all of its episodes: "
                 f"compare them all with {name}=True."
@@ -174,23 +174,23 @@ class Statistics(Recorded):
             raise ValueError(f"measure={measure!r} was not measured, because track_regret=False.")
         return self._tables(row)
 
-    def _unfinished(self) -> str:
+    def unfinished(self) -> str:
         """Which agents lack some of their episodes, or are still to be replaced, if any are."""
         gaps = []
         for agent in self.record["agents"]:
             label, wanted = agent["label"], agent["episodes"]
             if agent.get("outdated"):
                 gaps.append(f"{label!r} is shown as it was before a change")
-            elif (done := getattr(self._blocks.get(label), "count", 0)) < wanted:
+            elif (done := getattr(self.blocks.get(label), "count", 0)) < wanted:
                 gaps.append(f"{label!r} has {done:,} of {wanted:,} episodes")
         return ", ".join(gaps)
 
-    def _marks_optimum(self) -> bool:
+    def marks_optimum(self) -> bool:
         return self.optimum_is_estimate or any((r < 0).any() for r in self._tables(0).values())
 
     @property
-    def _has_seeds(self) -> bool:
-        return len(self._seeds) < len(self._blocks)
+    def has_seeds(self) -> bool:
+        return len(self.seed_blocks) < len(self.blocks)
 
     @functools.cached_property
     def episodes(self) -> pd.DataFrame:
@@ -202,17 +202,17 @@ class Statistics(Recorded):
         import pandas as pd
 
         labels, runs, blocks = zip(
-            *((label, *each) for label, own in self._seeds.items() for each in enumerate(own)),
+            *((label, *each) for label, own in self.seed_blocks.items() for each in enumerate(own)),
             strict=True,
         )
         counts, measures = [block.count for block in blocks], Block.join(list(blocks)).measures
-        columns: dict[str, Any] = {
+        columns: Record = {
             "agent": np.repeat(np.array(labels, object), counts),
-            **({"run": np.repeat(runs, counts)} if self._has_seeds else {}),
+            **({"run": np.repeat(runs, counts)} if self.has_seeds else {}),
             "episode": np.concatenate([np.arange(count) for count in counts]),
             **dict(zip(ALL_MEASURES, measures, strict=False)),
         }
-        if self._marks_optimum():
+        if self.marks_optimum():
             columns["optimum_is_estimate"] = self.optimum_is_estimate
             columns["optimum_beaten"] = measures[0] < 0
         return pd.DataFrame(columns, copy=False)
@@ -223,22 +223,22 @@ class Statistics(Recorded):
         import pandas as pd
 
         frames = []
-        for label, blocks in self._seeds.items():
+        for label, blocks in self.seed_blocks.items():
             # Only each seed's spread is kept, which bounds what the episodes give to all alike.
             means, count = np.array([b.curve_mean for b in blocks]), min(b.count for b in blocks)
             spread = np.mean([b.curve_squares / max(b.count - 1, 1) for b in blocks], axis=0)
             seeds = len(blocks)
             of_seeds = [(means.var(axis=0, ddof=1) / seeds, seeds)] if seeds > 1 else []
             mean, half = means.mean(axis=0), combined(spread / count, count, of_seeds)
-            half = half * (math.nan if never_varies(self._values()[label]) else 1)
+            half = half * (math.nan if never_varies(self.all_values()[label]) else 1)
             columns = {"mean": mean, "ci_low": mean - half, "ci_high": mean + half}
             frames.append(
                 pd.DataFrame({"agent": label, "step": self.record["checkpoints"], **columns})
             )
         return pd.concat(frames, ignore_index=True)
 
-    def _baseline(self, baseline: str | None) -> str:
-        labels = list(self._seeds)
+    def checked_baseline(self, baseline: str | None) -> str:
+        labels = list(self.seed_blocks)
         return labels[0] if baseline is None else checks.one_of("baseline", baseline, labels)
 
     def summary(self, baseline: str | None = None, measure: str | None = None) -> pd.DataFrame:
@@ -250,34 +250,36 @@ class Statistics(Recorded):
         agent's mean, and when all have the same result, which makes the interval NaN. For a
         list of training seeds, intervals cover the seeds too, and quantiles are of all episodes.
         """
-        table = self._summary(baseline, measure)
-        for note in self._interval_notes(measure):
+        table = self.summary_table(baseline, measure)
+        for note in self.interval_notes(measure):
             warnings.warn(note, stacklevel=2)
         return table
 
-    def _summary(self, baseline: str | None = None, measure: str | None = None) -> pd.DataFrame:
+    def summary_table(
+        self, baseline: str | None = None, measure: str | None = None
+    ) -> pd.DataFrame:
         import pandas as pd
 
         values = self.by_seed(measure)
-        reference = values[self._baseline(baseline)]
+        reference = values[self.checked_baseline(baseline)]
         rows = {}
         for label, own in values.items():
             quantiles, paired = np.quantile(own, [0.5, 0.99]), _interval(own, reference)
             rows[label] = (*_interval(own), *quantiles, *paired, own.shape[1])
         names = ["mean", "ci_low", "ci_high", "median", "p99", "diff", "diff_low", "diff_high"]
         table = pd.DataFrame.from_dict(rows, orient="index", columns=[*names, "episodes"])
-        if self._has_seeds:
+        if self.has_seeds:
             table["seeds"] = [len(own) for own in values.values()]
-        if self._marks_optimum():
+        if self.marks_optimum():
             table["optimum"] = "estimate" if self.optimum_is_estimate else "given"
             table["beaten"] = [int((regret < 0).sum()) for regret in self._tables(0).values()]
         if self.below_floor:
             table["below_floor"] = table.index.isin([*self.below_floor])
-        if (measure or self._main_measure) == "expected_regret":
+        if (measure or self.main_measure) == "expected_regret":
             table[["median", "p99"]] = math.nan  # it has the regret's mean, but not its quantiles
         return table.rename_axis("agent")
 
-    def _seed_notes(self) -> list[str]:
+    def seed_notes(self) -> list[str]:
         notes = []
         for label, table in self.by_seed().items():
             if len(table) == 2:
@@ -289,14 +291,14 @@ class Statistics(Recorded):
                 )
         return notes
 
-    def _interval_notes(self, measure: str | None = None) -> list[str]:
-        notes, measured = [], self._values(measure)
+    def interval_notes(self, measure: str | None = None) -> list[str]:
+        notes, measured = [], self.all_values(measure)
         if alike := [repr(name) for name, x in measured.items() if len(x) > 1 and never_varies(x)]:
             notes.append(
                 f"Every episode has the same result for {', '.join(alike)}, so no interval is "
                 "given. In a fixed game, more episodes of an agent without randomness add nothing."
             )
-        notes += self._seed_notes()
+        notes += self.seed_notes()
         for label, values in measured.items():
             few = max(math.ceil(len(values) / 100), min(5, len(values) // 20))
             if len(values) >= 20 and values.min() >= 0 and values.sum() > 0:

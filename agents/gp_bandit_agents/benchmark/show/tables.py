@@ -51,13 +51,13 @@ def ranking(
     places: bool = False,
 ) -> Rows:
     """A header, then one row per agent, best first. A tournament always has `places`."""
-    baseline = results._baseline(baseline)
-    regret = results._main_measure != "total_reward"
-    table = results._summary(baseline).sort_values("mean", ascending=regret, kind="stable")
+    baseline = results.checked_baseline(baseline)
+    regret = results.main_measure != "total_reward"
+    table = results.summary_table(baseline).sort_values("mean", ascending=regret, kind="stable")
     ragged, marked = table["episodes"].nunique() > 1, "beaten" in table
-    measure = f"mean {results._measure_name}"
+    measure = f"mean {results.measure_name}"
     header = ["agent", measure + " (estimate)" * results.optimum_is_estimate, "median", "99th pct"]
-    counts = ["episodes"] * ragged + ["seeds"] * results._has_seeds + ["beaten"] * marked
+    counts = ["episodes"] * ragged + ["seeds"] * results.has_seeds + ["beaten"] * marked
     rows = [[*header, f"minus {printable(baseline)}", *counts]]
     for label, row in table.iterrows():
         half, paired = row["ci_high"] - row["mean"], row["diff_high"] - row["diff"]
@@ -74,8 +74,8 @@ def ranking(
             cells.append(shown(distance) if distance >= 0 else "")
         rows.append(cells)
     rows[0] += ["from optimal, at most"] * isinstance(floor, Floor)
-    if places or results._has_secret_seed:
-        found = results._places
+    if places or results.has_secret_seed:
+        found = results.places
         rows[0].insert(1, "place")
         for cells, name in zip(rows[1:], table.index, strict=True):
             cells[4] = cells[4] if name != baseline else "baseline"
@@ -84,11 +84,11 @@ def ranking(
 
 
 def notes(results: Statistics, floor: Floor | str | None = None) -> list[str]:
-    found = results._caveats()
+    found = results.caveats()
     found += [f"{label!r} is not ranked. {why}" for label, why in results.failed.items()]
     if results.optimum_is_estimate:
         found.append("The supremum is an estimate, so the true regret may be higher.")
-    if results._marks_optimum():
+    if results.marks_optimum():
         found.append("'beaten' counts episodes in which a player passed the optimum: regret < 0.")
     if isinstance(floor, Floor):
         found.append(
@@ -98,14 +98,14 @@ def notes(results: Statistics, floor: Floor | str | None = None) -> list[str]:
         )
     elif floor is not None:
         found.append(floor)
-    return [printable(note) for note in found + results._interval_notes()]
+    return [printable(note) for note in found + results.interval_notes()]
 
 
 def caption(results: Statistics) -> str:
     episodes = max(len(regret) for regret in results.regret.values())
     counted = f"{episodes:,} episodes" if episodes > 1 else "1 episode"
-    counted += ", ± is a 95% interval" * (not all(map(never_varies, results._values().values())))
-    counted += " over training seeds and episodes" * (results._has_seeds and episodes > 1)
+    counted += ", ± is a 95% interval" * (not all(map(never_varies, results.all_values().values())))
+    counted += " over training seeds and episodes" * (results.has_seeds and episodes > 1)
     return f"{printable(results.title)}: {counted}"
 
 
@@ -180,9 +180,9 @@ def latex_table(
 
 
 def as_csv(results: Statistics, baseline: str | None = None) -> str:
-    table = results._summary(baseline)
-    shared = [note for note in notes(results) if note not in map(printable, results._caveats())]
-    return csv_table(table, [[*results._caveats(label), *shared] for label in table.index])
+    table = results.summary_table(baseline)
+    shared = [note for note in notes(results) if note not in map(printable, results.caveats())]
+    return csv_table(table, [[*results.caveats(label), *shared] for label in table.index])
 
 
 def as_text_cell(text: str) -> str:

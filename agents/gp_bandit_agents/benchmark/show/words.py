@@ -1,10 +1,10 @@
 """What was played, what its measure means and who won, in sentences for a newcomer."""
 
 import math
-from typing import Any
 
 from gp_bandit_agents.benchmark.show.statistics import Statistics
 from gp_bandit_agents.benchmark.show.tables import with_interval
+from gp_bandit_envs.arrays import Record
 
 _MEASURES = {
     "total": "Regret is how much less an agent earns than one that always makes the best play.",
@@ -13,13 +13,13 @@ _MEASURES = {
 }
 
 
-def _count(arguments: dict[str, Any], name: str, stated: object) -> str:
+def _count(arguments: Record, name: str, stated: object) -> str:
     if name in (arguments.get("vary") or ()):
         return "a varying number of"
     return f"{stated:,}" if isinstance(stated, int) else "the"
 
 
-def _moves(env_id: str, arguments: dict[str, Any]) -> str:
+def _moves(env_id: str, arguments: Record) -> str:
     """By the arguments and not the id, which may be one that a user registered."""
     means = arguments.get("means")
     stated = len(means) if isinstance(means, list) else None if means else arguments.get("n_arms")
@@ -59,8 +59,8 @@ def game(results: Statistics) -> str:
 
 def measure(results: Statistics) -> str:
     if not results.record["tracks_regret"]:
-        return f"Agents are ranked by the mean {results._measure_name}, so higher is better."
-    quieter = " Expected regret has the same mean, with less noise." * bool(results._shown)
+        return f"Agents are ranked by the mean {results.measure_name}, so higher is better."
+    quieter = " Expected regret has the same mean, with less noise." * bool(results.shown_measure)
     return f"{_MEASURES.get(results.record['goal'], '')} Lower is better.{quieter}"
 
 
@@ -72,14 +72,14 @@ def lead(second: str, by: str, is_clear: bool | None) -> str:
 
 
 def winner(results: Statistics) -> str:
-    ranked, left_out = list(results._places), ", ".join(map(repr, results.below_floor))
+    ranked, left_out = list(results.places), ", ".join(map(repr, results.below_floor))
     start = f"Not counted, for a mean below a proved floor: {left_out}. " * bool(left_out)
     if not ranked:
         return start.strip()
     first, *rest = ranked
-    table = results._summary(first)
+    table = results.summary_table(first)
     best = with_interval(table["mean"][first], table["ci_high"][first] - table["mean"][first])
-    figure = f"a mean {results._measure_name} of {best}"
+    figure = f"a mean {results.measure_name} of {best}"
     if not rest:
         return f"{start}{first!r} is the only agent ranked, with {figure}."
     gap, half = table["diff"][rest[0]], table["diff_high"][rest[0]] - table["diff"][rest[0]]

@@ -18,11 +18,12 @@ from gp_bandit_agents.common import files
 from gp_bandit_agents.common.describe import describe
 from gp_bandit_agents.common.environments import default_arguments
 from gp_bandit_envs import checks
+from gp_bandit_envs.arrays import Record
 from gp_bandit_envs.core.goals import ALL_MEASURES, MEASURES
 
 FORMAT, VERSION = "gp-bandit results", 1
 MANIFEST, STUDY_INDEX, _LOCK = "study.json", "settings.json", ".lock"
-RECORD = {
+_RECORD = {
     "env_id": str, "env_kwargs": dict, "env_arguments": dict, "seed": int, "checkpoints": list,
     "tracks_regret": bool, "optimum_is_estimate": bool, "agents": list, "libraries": dict,
 }  # fmt: skip
@@ -67,28 +68,27 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder.expanduser()
-        self.before: dict[str, Any] = {}
+        self.before: Record = {}
 
-    def manifest(self, name: str = MANIFEST) -> dict[str, Any]:
+    def manifest(self, name: str = MANIFEST) -> Record:
         path = self.folder / name
         manifest = files.read_json(path, FORMAT, VERSION)
-        faults = _wrong_entries(manifest, RECORD)
+        faults = _wrong_entries(manifest, _RECORD)
         faults += _wrong_entries({"failed": {}} | manifest, {"failed": dict})
         if _wrong_entries(rules := manifest.get("tournament"), _TOURNAMENT) and rules is not None:
             faults += ["tournament"]
         if not faults and not all(map(is_sound_agent, manifest["agents"])):
             faults = ["agents"]
-        faults += ["notes"] * (not _are_texts(manifest.get("notes", [])))
+        faults += ["notes"] * (not _are_texts(manifest["notes"]))
         if faults or not all(type(step) is int for step in manifest["checkpoints"]):
             fault = [*faults, "checkpoints"][0]
             raise ValueError(f"{path} is damaged: {fault} is missing or wrong.")
-        # Release 0.1.0 recorded no goal.
-        return {"goal": "best" if manifest["env_id"] == "GPMaxBandit-v0" else "total"} | manifest
+        return manifest
 
-    def write_manifest(self, record: dict[str, Any], name: str = MANIFEST) -> None:
+    def write_manifest(self, record: Record, name: str = MANIFEST) -> None:
         files.write_json(self.folder / name, {"format": FORMAT, "version": VERSION} | record)
 
-    def require_same_study(self, setting: dict[str, Any]) -> None:
+    def require_same_study(self, setting: Record) -> None:
         require_free_or(self.folder, MANIFEST)
         if not (self.folder / MANIFEST).exists():
             return
@@ -107,7 +107,7 @@ class Store:
                 )
 
     @contextlib.contextmanager
-    def opened(self, setting: dict[str, Any]) -> Iterator[None]:
+    def opened(self, setting: Record) -> Iterator[None]:
         self.require_same_study(setting)  # a refused folder gets not even a lock file
         with locked(self.folder):
             self.require_same_study(setting)
@@ -121,18 +121,18 @@ class Store:
         matches = (_BLOCK_NAME.fullmatch(path.name) for path in paths)
         return [span for m in matches if m and (span := range(int(m[1]), int(m[2])))]
 
-    def finished(self, agent: dict[str, Any]) -> list[range]:
+    def finished(self, agent: Record) -> list[range]:
         """An agent's stored blocks, up to the first gap."""
         stored = self.spans(agent["fingerprint"])
         wanted = cover(stored, agent["episodes"], agent["episodes"])
         return list(itertools.takewhile(set(stored).__contains__, wanted))
 
-    def count(self, agent: dict[str, Any]) -> int:
+    def count(self, agent: Record) -> int:
         return sum(map(len, self.finished(agent)))
 
     def write(self, fingerprint: str, block: Block) -> None:
         span = range(block.first, block.first + block.count)
-        arrays: dict[str, Any] = dict(zip(ALL_MEASURES, block.measures, strict=False))
+        arrays: Record = dict(zip(ALL_MEASURES, block.measures, strict=False))
         arrays |= {"curve_mean": block.curve_mean, "curve_squares": block.curve_squares}
         arrays |= {"first_episode": np.array(span.start), "fingerprint": np.array(fingerprint)}
         files.write_atomically(self._path(fingerprint, span), files.pack_arrays(arrays))
@@ -162,6 +162,6 @@ def _are_texts(notes: Any) -> bool:
     return isinstance(notes, list) and all(isinstance(note, str) for note in notes)
 
 
-def _wrong_entries(found: Any, kinds: dict[str, Any]) -> list[str]:
+def _wrong_entries(found: Any, kinds: Record) -> list[str]:
     entries = found if isinstance(found, dict) else {}
     return [name for name, kind in kinds.items() if not isinstance(entries.get(name, ...), kind)]

@@ -5,17 +5,16 @@ import copy
 import hashlib
 import warnings
 from collections.abc import Callable, Iterator
-from typing import Any
 
-from gp_bandit_agents.benchmark.run.entrants import by_shown_label, shown_label
+from gp_bandit_agents.benchmark.run.labelled import by_shown_label, shown_label
 from gp_bandit_agents.benchmark.store.folder import Store
+from gp_bandit_envs.arrays import Record
 
-Entry = dict[str, Any]
 _CALLER_OF_COMPARE = 6
 
 
 @contextlib.contextmanager
-def listed(store: Store, record: Entry, *, same_game: bool) -> Iterator[Callable[[], None]]:
+def listed(store: Store, record: Record, *, same_game: bool) -> Iterator[Callable[[], None]]:
     """Keep the manifest true from before the first block of a run until after its last.
 
     What it yields writes the manifest again, if `record` has changed.
@@ -43,7 +42,7 @@ def listed(store: Store, record: Entry, *, same_game: bool) -> Iterator[Callable
         causes = [f"Agent {label!r} {_AGENT_CHANGED}" for label in changed]
         for cause in causes if same_game else [_GAME_CHANGED]:
             warnings.warn(f"{cause} {kept}", stacklevel=_CALLER_OF_COMPARE)
-    written: Entry = {}
+    written: Record = {}
 
     def relist() -> None:
         nonlocal written
@@ -57,7 +56,7 @@ def listed(store: Store, record: Entry, *, same_game: bool) -> Iterator[Callable
         relist()
 
 
-def list_only(store: Store, record: Entry) -> None:
+def list_only(store: Store, record: Record) -> None:
     """List a tournament's agents alone: an entry that now fails must not keep its old rank."""
     earlier, now = _earlier(store), {agent["fingerprint"] for agent in record["agents"]}
     if any(agent["fingerprint"] not in now for agent in earlier.values()):
@@ -66,7 +65,7 @@ def list_only(store: Store, record: Entry) -> None:
     store.write_manifest(record)
 
 
-def _earlier(store: Store) -> dict[str, Entry]:
+def _earlier(store: Store) -> dict[str, Record]:
     counted = (a | {"episodes": store.count(a)} for a in store.before.get("agents", []))
     return {agent["label"]: agent for agent in counted if agent["episodes"]}
 
@@ -78,7 +77,7 @@ _GAME_CHANGED = (
 )
 
 
-def _keep(store: Store, earlier: dict[str, Entry]) -> str:
+def _keep(store: Store, earlier: dict[str, Record]) -> str:
     agents = [{k: v for k, v in agent.items() if k != "outdated"} for agent in earlier.values()]
     contents = sorted((agent["label"], agent["fingerprint"], agent["episodes"]) for agent in agents)
     name = f"earlier-{hashlib.sha256(ascii(contents).encode()).hexdigest()[:8]}.json"
@@ -87,10 +86,10 @@ def _keep(store: Store, earlier: dict[str, Entry]) -> str:
     return str(store.folder / name)
 
 
-def _manifest(store: Store, record: Entry, earlier: dict[str, Entry], same_game: bool) -> Entry:
+def _manifest(store: Store, record: Record, earlier: dict[str, Record], same_game: bool) -> Record:
     """This run's agents, then the earlier ones, which count for what they finished."""
 
-    def is_complete(agent: Entry) -> bool:
+    def is_complete(agent: Record) -> bool:
         return bool(store.count(agent) == agent["episodes"])
 
     if earlier and not same_game:

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from gp_bandit_agents.benchmark.run.entrants import by_shown_label
+from gp_bandit_agents.benchmark.run.labelled import by_shown_label
 from gp_bandit_agents.benchmark.store.folder import MANIFEST, Store, is_sound_agent
 from gp_bandit_agents.benchmark.suites.standings import UNFINISHED
 from gp_bandit_agents.benchmark.suites.tasks import SUITE_NAMES, suite_tasks
 from gp_bandit_agents.common import files
+from gp_bandit_envs.arrays import Record
 
 FORMAT, VERSION, SUITE_INDEX = "gp-bandit suite", 1, "suite.json"
 Reasons = dict[str, dict[str, str]]
@@ -25,13 +26,13 @@ class Index:
 
     name: str
     unplayed: Reasons = field(default_factory=dict)
-    kept: dict[str, dict[str, Any]] = field(default_factory=dict)
+    kept: dict[str, Record] = field(default_factory=dict)
 
     @classmethod
     def read(cls, folder: Path) -> "Index":
         try:
             found = files.read_json(folder / SUITE_INDEX, FORMAT, VERSION)
-            index = cls(found.get("suite", ""), found.get("unplayed", ""), found.get("kept", {}))
+            index = cls(found.get("suite", ""), found.get("unplayed", ""), found["kept"])
             if not (isinstance(index.name, str) and index.name and index._is_sound()):
                 raise files.DamagedError(f"{folder / SUITE_INDEX} is damaged: an entry is wrong.")
         except files.DamagedError as error:
@@ -76,7 +77,7 @@ class Index:
         files.write_json(folder / SUITE_INDEX, content | ({"kept": self.kept} if self.kept else {}))
 
 
-def _finished(store: Store) -> dict[str, list[dict[str, Any]]]:
+def _finished(store: Store) -> dict[str, list[Record]]:
     listed = store.manifest()["agents"] if (store.folder / MANIFEST).exists() else []
     return {
         label: seeds

@@ -17,9 +17,9 @@ _MARKERS = "osD^vPX<>*h"
 
 def profile(suite: Standings) -> Figure:
     labels = [label for label in suite.scores().index if label != REFERENCE]
-    figure = style.new_figure(5.6, 1.4 + (len(suite._tags) + 1) * (0.2 + 0.06 * len(labels)))
+    figure = style.new_figure(5.6, 1.4 + (len(suite.tags) + 1) * (0.2 + 0.06 * len(labels)))
     draw_profile(figure.subplots(), suite, labels, labels)
-    style.footnote(figure, suite._cut_down() + notes(suite))
+    style.footnote(figure, suite.cut_down() + notes(suite))
     return figure
 
 
@@ -27,9 +27,9 @@ def draw_profile(
     axes: Axes, suite: Standings, labels: Sequence[str], styles: Sequence[str]
 ) -> None:
     """An agent's place in `styles` sets its colour and marker."""
-    tags, handles = [None, *suite._tags], []
+    tags, handles = [None, *suite.tags], []
     for number, label in enumerate(labels):
-        score, low, high = np.array([suite._score(label, tag) for tag in tags]).T
+        score, low, high = np.array([suite.score_of(label, tag) for tag in tags]).T
         heights = np.arange(len(tags)) + 0.8 * ((number + 0.5) / len(labels) - 0.5)
         own = styles.index(label)
         colour = style.line_style(own)["color"]

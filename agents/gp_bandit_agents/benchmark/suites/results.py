@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gp_bandit_agents.benchmark.results import stored_results
-from gp_bandit_agents.benchmark.run.entrants import shown_label
+from gp_bandit_agents.benchmark.run.labelled import shown_label
 from gp_bandit_agents.benchmark.store.folder import MANIFEST, Store
 from gp_bandit_agents.benchmark.suites.index import Index
 from gp_bandit_agents.benchmark.suites.standings import UNFINISHED, Standings
@@ -50,7 +50,7 @@ class SuiteResults(Standings):
         """All that qualifies these results, as the printed table has it."""
         from gp_bandit_agents.benchmark.suites.tables import notes
 
-        return self._cut_down() + notes(self)
+        return self.cut_down() + notes(self)
 
     def __repr__(self) -> str:
         from gp_bandit_agents.benchmark.suites.tables import as_text

@@ -8,17 +8,17 @@ from typing import Any
 from gp_bandit_agents.benchmark.compare import Comparison, checked_workers
 from gp_bandit_agents.benchmark.play import EVALUATION_SEED
 from gp_bandit_agents.benchmark.results import Results
-from gp_bandit_agents.benchmark.run.entrants import (
-    Entrant,
+from gp_bandit_agents.benchmark.run.dry_run import dry_run_copy
+from gp_bandit_agents.benchmark.run.labelled import (
+    LabelledAgent,
     distinct,
-    entrant_from,
-    labelled,
+    labelled_agent,
     seeds_from,
     source_exists,
+    with_their_labels,
 )
 from gp_bandit_agents.benchmark.run.planning import Task, batch_size
-from gp_bandit_agents.benchmark.run.rehearsal import rehearsed
-from gp_bandit_agents.benchmark.run.runner import AgentError, run_block
+from gp_bandit_agents.benchmark.run.runner import AgentError, SeededGame, run_block
 from gp_bandit_agents.benchmark.study import run_comparisons
 from gp_bandit_agents.benchmark.suites.index import Index, Reasons
 from gp_bandit_agents.benchmark.suites.results import SuiteResults
@@ -26,14 +26,14 @@ from gp_bandit_agents.benchmark.suites.standings import UNFINISHED
 from gp_bandit_agents.benchmark.suites.tasks import REFERENCE, SuiteTask, suite_tasks
 from gp_bandit_envs import checks
 
-ByTask = dict[str, list[Entrant]]
+ByTask = dict[str, list[LabelledAgent]]
 _PLACEHOLDER = "{task}"
 _FEWEST_BLOCKS = 4
 
 
 def run_suite(
     name: str,
-    agents: Mapping[str, Any] | Iterable[Any],
+    agents: Mapping[str, object] | Iterable[object],
     *,
     episodes: int | None = None,
     out: str | Path | None = None,
@@ -53,7 +53,7 @@ def run_suite(
         trust: Allow SB3 zip files as agents.
     """
     return run_labelled(
-        name, labelled(agents), episodes, out, workers, seed, progress, scheduler, trust
+        name, with_their_labels(agents), episodes, out, workers, seed, progress, scheduler, trust
     )
 
 
@@ -134,7 +134,7 @@ def _comparison(
 ) -> Comparison:
     """Of those that can play the task. The others' reasons go into `unplayed`."""
     reference, count = (
-        entrant_from(task.reference, REFERENCE),
+        labelled_agent(task.reference, REFERENCE),
         task.episodes if episodes is None else episodes,
     )
     comparison = Comparison(task.env_id, [reference], count, seed, task.env_kwargs)
@@ -152,7 +152,7 @@ def _comparison(
     return comparison
 
 
-def _refusal(comparison: Comparison, seeds: list[Entrant]) -> str | None:
+def _refusal(comparison: Comparison, seeds: list[LabelledAgent]) -> str | None:
     """Admit them, or say why they cannot play. An accident is no such reason."""
     try:
         try:
@@ -162,12 +162,12 @@ def _refusal(comparison: Comparison, seeds: list[Entrant]) -> str | None:
     except (ValueError, AgentError) as error:
         if isinstance(error.__cause__, OSError | MemoryError):  # such as a time-out
             raise
-        return str(error).partition(" These can: ")[0]
+        return str(error)
     return None
 
 
-def _play_once(arena: Any, entrant: Entrant) -> None:
+def _play_once(seeded: SeededGame, entrant: LabelledAgent) -> None:
     """A user's agent may show only by failing that it was not made for a task."""
     if not entrant.is_built_in:
-        with rehearsed(entrant) as trial:
-            run_block(arena, trial, Task(0, range(1), 1))
+        with dry_run_copy(entrant) as trial:
+            run_block(seeded, trial, Task(0, range(1), 1))

@@ -34,37 +34,37 @@ class Standings:
         rerunning: Sequence[str] = (),
     ) -> None:
         self.name, self.tasks = name, suite_tasks(name)
-        self.results, self.unplayed, self._rerunning = results, unplayed, rerunning
+        self.results, self.unplayed, self.rerunning = results, unplayed, rerunning
         tags = dict.fromkeys(tag for task in self.tasks for tag in task.tags)
-        self._tags = sorted(tags, key=lambda tag: not tag[0].isdigit())  # dimensions first
-        self._pairs: dict[str, dict[str, Pair]] = {}
+        self.tags = sorted(tags, key=lambda tag: not tag[0].isdigit())  # dimensions first
+        self.pairs: dict[str, dict[str, Pair]] = {}
         for task, found in results.items():
             regrets = found.by_seed()
             for label, own in regrets.items():
-                self._pairs.setdefault(label, {})[task] = Pair.of(own, regrets[REFERENCE])
-        self._pairs |= {label: {} for label in unplayed if label not in self._pairs}
+                self.pairs.setdefault(label, {})[task] = Pair.of(own, regrets[REFERENCE])
+        self.pairs |= {label: {} for label in unplayed if label not in self.pairs}
 
-    def _is_scored(self, label: str, task: str) -> bool:
-        return task in self._pairs[label] and label not in self.results[task].below_floor
+    def is_scored(self, label: str, task: str) -> bool:
+        return task in self.pairs[label] and label not in self.results[task].below_floor
 
-    def _score(self, label: str, tag: str | None, baseline: str = REFERENCE) -> Score:
+    def score_of(self, label: str, tag: str | None, baseline: str = REFERENCE) -> Score:
         names = [task.name for task in self.tasks if tag is None or tag in task.tags]
-        if not all(self._is_scored(x, name) for name in names for x in (label, baseline)):
+        if not all(self.is_scored(x, name) for name in names for x in (label, baseline)):
             return Score()
-        own, other = self._pairs[label], self._pairs[baseline]
+        own, other = self.pairs[label], self.pairs[baseline]
         regrets = ((own[x].own, other[x].own) for x in names)
         return score([Pair.of(*each) for each in regrets])
 
-    def _ratio(self, label: str, tag: str | None, baseline: str) -> Score:
-        checks.one_of("baseline", baseline, self._pairs)
-        return Score(*(x / 100 for x in self._score(label, tag, baseline)))
+    def ratio_of(self, label: str, tag: str | None, baseline: str) -> Score:
+        checks.one_of("baseline", baseline, self.pairs)
+        return Score(*(x / 100 for x in self.score_of(label, tag, baseline)))
 
-    def _cut_down(self) -> list[str]:
+    def cut_down(self) -> list[str]:
         """A sentence on who played other numbers of episodes than the suite's, if any did."""
         by_count: dict[str, list[str]] = {}
-        for label in self._pairs:
-            played = [task for task in self.tasks if task.name in self._pairs[label]]
-            counts = [self._pairs[label][task.name].own.shape[1] for task in played]
+        for label in self.pairs:
+            played = [task for task in self.tasks if task.name in self.pairs[label]]
+            counts = [self.pairs[label][task.name].own.shape[1] for task in played]
             if label != REFERENCE and counts != [task.episodes for task in played]:
                 span = " to ".join(f"{x:,}" for x in sorted({min(counts), max(counts)}))
                 by_count.setdefault(span, []).append(repr(label))
@@ -86,22 +86,22 @@ class Standings:
         import pandas as pd
 
         if tag is not None:
-            checks.one_of("tag", tag, self._tags)
+            checks.one_of("tag", tag, self.tags)
         rows = {
-            label: [*self._score(label, tag), *(self._score(label, t).score for t in self._tags)]
-            for label in self._pairs
+            label: [*self.score_of(label, tag), *(self.score_of(label, t).score for t in self.tags)]
+            for label in self.pairs
         }
-        table = pd.DataFrame.from_dict(rows, orient="index", columns=[*Score._fields, *self._tags])
+        table = pd.DataFrame.from_dict(rows, orient="index", columns=[*Score._fields, *self.tags])
         if baseline is not None:
-            ratios = [self._ratio(label, tag, baseline) for label in self._pairs]
+            ratios = [self.ratio_of(label, tag, baseline) for label in self.pairs]
             table[["ratio", "ratio_low", "ratio_high"]] = np.array(ratios)
-        if self._cut_down():
-            counts = ([x.own.shape[1] for x in own.values()] for own in self._pairs.values())
+        if self.cut_down():
+            counts = ([x.own.shape[1] for x in own.values()] for own in self.pairs.values())
             table["episodes"] = [min(own, default=0) for own in counts]
         return table.sort_values("score", ascending=False, kind="stable").rename_axis("agent")
 
     @functools.cached_property
-    def _floors(self) -> dict[str, float]:
+    def floors(self) -> dict[str, float]:
         found = {task: floor_for(own.record, tight=False) for task, own in self.results.items()}
         return {task: floor.value for task, floor in found.items() if isinstance(floor, Floor)}
 
@@ -115,14 +115,14 @@ class Standings:
 
         rows, names = [], ["mean", "ci_low", "ci_high"]
         for task in (task.name for task in self.tasks):
-            summary = self.results[task]._summary() if task in self.results else pd.DataFrame()
-            for label, pairs in self._pairs.items():
-                row = {"task": task, "agent": label, "floor": self._floors.get(task, math.nan)}
+            summary = self.results[task].summary_table() if task in self.results else pd.DataFrame()
+            for label, pairs in self.pairs.items():
+                row = {"task": task, "agent": label, "floor": self.floors.get(task, math.nan)}
                 if task in pairs:
                     row |= {name: summary[name][label] for name in [*names, "episodes"]}
-                    is_scored = self._is_scored(label, task)
+                    is_scored = self.is_scored(label, task)
                     row["score"] = score([pairs[task]]).score if is_scored else math.nan
-                    row["note"] = " ".join(self.results[task]._caveats(label))
+                    row["note"] = " ".join(self.results[task].caveats(label))
                 else:
                     row["note"] = self.unplayed.get(label, {}).get(task, UNFINISHED)
                 rows.append(row)
@@ -137,8 +137,8 @@ class Standings:
         none it is a fifth of the episodes, so that rliable's intervals cover their noise.
         """
         found = {}
-        for label, pairs in self._pairs.items():
-            if math.isnan(self._score(label, None).score):
+        for label, pairs in self.pairs.items():
+            if math.isnan(self.score_of(label, None).score):
                 continue
             own = [pairs[task.name] for task in self.tasks]
             seeds = {len(pair.own) for pair in own} - {1}

@@ -19,11 +19,11 @@ def caption(suite: Standings) -> str:
         "Tasks show the mean regret, where less is better. Scores are 100 times the geometric mean "
         "of the reference's regret over the agent's, where more is better. Intervals are at 95%, "
         "over episodes and any training seeds."
-    ) + " In the long run, no agent's mean regret is below a floor." * bool(suite._floors)
+    ) + " In the long run, no agent's mean regret is below a floor." * bool(suite.floors)
 
 
 def _score_text(suite: Standings, label: str, tag: str | None, baseline: str | None = None) -> str:
-    found = suite._score(label, tag) if baseline is None else suite._ratio(label, tag, baseline)
+    found = suite.score_of(label, tag) if baseline is None else suite.ratio_of(label, tag, baseline)
     if math.isnan(found.score):
         return "none"
     digits = 2 if baseline is not None else 1 if tag is None or found.score < 10 else 0
@@ -40,7 +40,7 @@ def winner(suite: Standings) -> str:
     if second == REFERENCE and scores[first] < 100:
         opening = f"{first!r} scores {_score_text(suite, first, None)}, so the reference did best."
         first, second = second, first
-    ratio = suite._ratio(first, None, second)
+    ratio = suite.ratio_of(first, None, second)
     is_clear = None if math.isnan(ratio.ci_low) else ratio.ci_low > 1
     by = f"a factor of {_score_text(suite, first, None, second)}"
     return f"{opening} {words.lead(second, by, is_clear)}"
@@ -52,11 +52,11 @@ def _labels(suite: Standings) -> list[str]:
 
 def regret_rows(suite: Standings) -> Rows:
     labels, table = _labels(suite), suite.table().set_index(["task", "agent"]).to_dict("index")
-    rows = [["task", "rule", *["floor"] * bool(suite._floors), *map(printable, labels)]]
+    rows = [["task", "rule", *["floor"] * bool(suite.floors), *map(printable, labels)]]
     for task in suite.tasks:
         cells = [task.name, task.reference]
-        if suite._floors:
-            floor = suite._floors.get(task.name)
+        if suite.floors:
+            floor = suite.floors.get(task.name)
             cells.append("" if floor is None else tables.rounded_down(floor, 3))
         for label in labels:
             row = table[task.name, label]
@@ -68,10 +68,10 @@ def regret_rows(suite: Standings) -> Rows:
 
 def score_rows(suite: Standings, baseline: str | None = None) -> Rows:
     """A row for each agent, best first: its scores, or its ratios to a baseline."""
-    return [["agent", "score", *suite._tags]] + [
+    return [["agent", "score", *suite.tags]] + [
         [
             printable(label),
-            *(_score_text(suite, label, tag, baseline) for tag in [None, *suite._tags]),
+            *(_score_text(suite, label, tag, baseline) for tag in [None, *suite.tags]),
         ]
         for label in suite.scores().index
     ]
@@ -82,7 +82,7 @@ def main_rows(suite: Standings, baseline: str | None = None) -> Rows:
     kinds: dict[str | None, str] = {None: "score"}
     kinds |= {} if baseline is None else {baseline: f"ratio to {printable(baseline)}"}
     for against, kind in kinds.items():
-        for tag in [None, *suite._tags]:
+        for tag in [None, *suite.tags]:
             scores = [_score_text(suite, label, tag, against) for label in labels]
             name = kind if tag is None else f"{kind}, {tag}"
             rows.append([name, *[""] * (len(rows[0]) - len(labels) - 1), *scores])
@@ -91,20 +91,20 @@ def main_rows(suite: Standings, baseline: str | None = None) -> Rows:
 
 def _caveats(suite: Standings, label: str) -> list[str]:
     """Why an agent lacks a score, and what qualifies its results, each with the tasks."""
-    pairs = suite._pairs[label]
+    pairs = suite.pairs[label]
     lacking: dict[str, list[str]] = {}
     noted: dict[str, list[str]] = {}
     for task in (task.name for task in suite.tasks):
         if task not in pairs:
             why = suite.unplayed.get(label, {}).get(task, UNFINISHED)
-        elif not suite._is_scored(label, task):
+        elif not suite.is_scored(label, task):
             why = BELOW_FLOOR
         elif math.isnan(score([pairs[task]]).score):
             why = "A mean regret is not above 0, so there is no ratio: run more episodes."
         else:
             why = ""
         lacking.setdefault(why, []).append(task)
-        for note in suite.results[task]._stored_notes(label) if task in pairs else ():
+        for note in suite.results[task].stored_notes(label) if task in pairs else ():
             noted.setdefault(note, []).append(task)
 
     def where(tasks: list[str]) -> str:
@@ -115,19 +115,19 @@ def _caveats(suite: Standings, label: str) -> list[str]:
     ]
     found += [f"Agent {label!r} in {where(tasks)}: {note}" for note, tasks in noted.items()]
     rerun = f"A later run of {label!r} is unfinished, so its results are from the one before."
-    return found + [rerun] * (label in suite._rerunning)
+    return found + [rerun] * (label in suite.rerunning)
 
 
 def notes(suite: Standings) -> list[str]:
-    found = [note for label in suite._pairs for note in _caveats(suite, label)]
+    found = [note for label in suite.pairs for note in _caveats(suite, label)]
     for name, results in suite.results.items():
-        if gaps := results._unfinished():
+        if gaps := results.unfinished():
             found.append(f"{name} is unfinished: {gaps}.")
-    for label, pairs in suite._pairs.items():
+    for label, pairs in suite.pairs.items():
         if max(counts := {len(pair.own) for pair in pairs.values()}, default=1) > 1:
             some = f"{max(counts)}" if len(counts) == 1 else f"from {min(counts)} to {max(counts)}"
             found.append(f"{label!r} has {some} training seeds in each task.")
-    doubts = (note for results in suite.results.values() for note in results._seed_notes())
+    doubts = (note for results in suite.results.values() for note in results.seed_notes())
     found += dict.fromkeys(doubts)
     if estimated := [task for task, own in suite.results.items() if own.optimum_is_estimate]:
         found.append(f"The supremum is an estimate in {', '.join(estimated)}.")
@@ -151,20 +151,20 @@ def as_text(suite: Standings, baseline: str | None = None) -> str:
         blocks[-1].append(column)
     shown = "\n\n".join(tables.aligned(list(zip(*block, strict=True))) for block in blocks)
     ratios = " A ratio is the baseline's regret over the agent's." * (baseline is not None)
-    top = [*map(printable, suite._cut_down()), f"{suite.name}. {caption(suite)}{ratios}"]
+    top = [*map(printable, suite.cut_down()), f"{suite.name}. {caption(suite)}{ratios}"]
     opening = [textwrap.fill(text, 100) for text in top]
     return tables.for_stdout("\n".join([*opening, shown, *map(tables.as_note, notes(suite))]))
 
 
 def as_markdown(suite: Standings, baseline: str | None = None) -> str:
-    return tables.markdown_table(main_rows(suite, baseline), suite._cut_down(), notes(suite))
+    return tables.markdown_table(main_rows(suite, baseline), suite.cut_down(), notes(suite))
 
 
 def as_latex(suite: Standings, baseline: str | None = None) -> str:
     rows = main_rows(suite, baseline)
-    return tables.latex_table(rows, len(suite.tasks), suite._cut_down(), notes(suite))
+    return tables.latex_table(rows, len(suite.tasks), suite.cut_down(), notes(suite))
 
 
 def as_csv(suite: Standings, baseline: str | None = None) -> str:
     table = suite.scores(baseline=baseline)
-    return tables.csv_table(table, [suite._cut_down() + _caveats(suite, x) for x in table.index])
+    return tables.csv_table(table, [suite.cut_down() + _caveats(suite, x) for x in table.index])

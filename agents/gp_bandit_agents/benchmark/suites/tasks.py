@@ -3,9 +3,9 @@
 import tomllib
 from dataclasses import dataclass
 from importlib import resources
-from typing import Any
 
 from gp_bandit_envs import checks
+from gp_bandit_envs.arrays import Record
 
 SUITE_NAMES = ("arms-v1", "gp-v1")
 REFERENCE = "reference"
@@ -22,7 +22,7 @@ class SuiteTask:
     about: str
     tags: tuple[str, ...]
     env_id: str
-    env_kwargs: dict[str, Any]
+    env_kwargs: Record
     reference: str
     episodes: int
 

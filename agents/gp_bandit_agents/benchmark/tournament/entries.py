@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gp_bandit_agents.benchmark.run.agent_files import agent_in, imported, run_file
-from gp_bandit_agents.benchmark.run.entrants import Entrant, entrant_from, seeds_from
+from gp_bandit_agents.benchmark.run.labelled import LabelledAgent, labelled_agent, seeds_from
 from gp_bandit_envs import checks
 
 MAX_ENTRIES = 2000
@@ -23,7 +23,7 @@ class Entry:
     spec: str
     folder: Path | None = None  # of submissions, if it came from one
 
-    def load(self, trust: bool) -> list[Entrant]:
+    def load(self, trust: bool) -> list[LabelledAgent]:
         if not (self.folder and _is_python(Path(self.spec))):
             return seeds_from(self.spec, self.label, trust=trust)
         # Last on the path, so that a classmate's statistics.py does not stand in for the real one.
@@ -31,7 +31,7 @@ class Entry:
         sys.argv = [self.spec]
         run = run_file if Path(self.spec).parent == self.folder else imported
         agent = agent_in(run(self.spec), self.spec, None, {})
-        return [replace(entrant_from(agent, self.label), spec=self.spec)]
+        return [replace(labelled_agent(agent, self.label), spec=self.spec)]
 
 
 def entries_in(folder: Path, taken: Collection[str]) -> tuple[list[Entry], dict[str, str]]:

@@ -9,13 +9,12 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from gp_bandit_agents.benchmark.compare import Comparison, checked_workers
 from gp_bandit_agents.benchmark.play import FIRST_DRAWN_SEED
 from gp_bandit_agents.benchmark.results import Results
-from gp_bandit_agents.benchmark.run.entrants import (
-    entrant_from,
+from gp_bandit_agents.benchmark.run.labelled import (
+    labelled_agent,
     names_a_built_in,
     require_distinct,
 )
@@ -25,8 +24,10 @@ from gp_bandit_agents.benchmark.store.listing import list_only
 from gp_bandit_agents.benchmark.tournament.entries import Entry, entries_in
 from gp_bandit_agents.benchmark.tournament.isolation import Failure, run_apart
 from gp_bandit_agents.common.progress import progress_bar
+from gp_bandit_agents.core.player import Round
 from gp_bandit_agents.core.rule_agent import RuleAgent
-from gp_bandit_envs import checks
+from gp_bandit_envs import Belief, checks
+from gp_bandit_envs.arrays import Floats, Record
 from gp_bandit_envs.core.game import Batch
 
 Blank = Callable[[], Comparison]  # makes the comparison, with no agent in it
@@ -35,7 +36,7 @@ _UNPLAYED = Failure("The run was stopped before this entry had finished.")
 
 @dataclass(frozen=True)
 class _Played:
-    agents: list[dict[str, Any]]
+    agents: list[Record]
     blocks: dict[str, Block]
 
 
@@ -61,7 +62,7 @@ class Tournament:
             trust,
         )
         self._built_in = [spec for spec, _ in named if names_a_built_in(spec)]
-        (comparison := blank()).admit([entrant_from(spec) for spec in self._built_in])
+        (comparison := blank()).admit([labelled_agent(spec) for spec in self._built_in])
         self._entries = [Entry(label, spec) for spec, label in named]
         require_distinct(self.labels)
         submitted, self._others = ([], {}) if folder is None else entries_in(folder, self.labels)
@@ -71,7 +72,7 @@ class Tournament:
             "submitted": [entry.label for entry in self._entries if entry.folder],
             "time_limit": time_limit,
         }
-        self._record: dict[str, Any] = comparison._record() | {"tournament": rules}
+        self._record: Record = comparison.record() | {"tournament": rules}
 
     @property
     def labels(self) -> list[str]:
@@ -83,7 +84,7 @@ class Tournament:
             e.label: functools.partial(_play, self._blank, e, self._trust) for e in self._entries
         }
         warm_up = functools.partial(_warm_up, self._blank, self._built_in)
-        outcomes: dict[str, Any] = dict.fromkeys(jobs, _UNPLAYED)
+        outcomes: Record = dict.fromkeys(jobs, _UNPLAYED)
         finished = run_apart(jobs, warm_up, checked_workers(workers), self._limit)
         store = None if out is None else Store(out)
         with contextlib.ExitStack() as stack:
@@ -116,12 +117,12 @@ class Tournament:
                 list_only(store, record)
         return Results(record, blocks)
 
-    def _list(self, store: Store | None, outcomes: dict[str, Any]) -> None:
+    def _list(self, store: Store | None, outcomes: Record) -> None:
         """The progress so far, unless there is an earlier ranking, which stays until the end."""
         if store and not store.before.get("agents"):
             list_only(store, self._gathered(outcomes)[0])
 
-    def _gathered(self, outcomes: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Block]]:
+    def _gathered(self, outcomes: Record) -> tuple[Record, dict[str, Block]]:
         played = [outcome for outcome in outcomes.values() if isinstance(outcome, _Played)]
         failed = {
             k: _tidy(outcome) for k, outcome in outcomes.items() if isinstance(outcome, Failure)
@@ -165,22 +166,24 @@ def _play(blank: Blank, entry: Entry, trust: bool) -> _Played | Failure:
     for agent in results.record["agents"]:
         own = [x for x in dict.fromkeys(said) if not x.endswith(tuple(agent["notes"]))]
         agent["notes"] += [_tidy(Failure(message)) for message in own[:3]]
-    return _Played(results.record["agents"], results._blocks)
+    return _Played(results.record["agents"], results.blocks)
 
 
-def _gradient(belief: Any, round: Any) -> Any:
+def _gradient(belief: Belief, round: Round) -> Floats:
     return getattr(belief, "knowledge_gradient", lambda: belief.mean)()
 
 
 def _warm_up(blank: Blank, built_in: list[str]) -> None:
     """Play one round of the usual kinds, so that no entry pays for compiling the library."""
     with warnings.catch_warnings(action="ignore"):
-        arena = blank().arena
-        for entrant in map(entrant_from, ["thompson", RuleAgent(_gradient), *built_in]):
+        seeded = blank().seeded
+        for entrant in map(labelled_agent, ["thompson", RuleAgent(_gradient), *built_in]):
             with contextlib.suppress(ValueError):  # the game is beyond this agent's limits
-                drawn = next(groups(arena, entrant, range(2)))[1]
-                batch, player = Batch(arena.game, drawn, arena.observation), start(entrant, drawn)
-                actions = player.choose(batch.observer.read() if batch.observer else None)
+                drawn = next(groups(seeded, entrant, range(2)))[1]
+                batch, player = Batch(seeded.game, drawn, seeded.observation), start(entrant, drawn)
+                if (context := batch.score.episodes.context) is not None:
+                    player.see_context(context)
+                actions = player.choose(batch.observations())
                 player.learn(actions, batch.step(actions)[0])
                 batch.score.measures()
 

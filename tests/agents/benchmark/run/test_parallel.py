@@ -23,8 +23,6 @@ from support import (
     Faulty,
     RoundRobin,
     complaints,
-    edit_file,
-    library_copy,
     run_python,
 )
 
@@ -156,9 +154,10 @@ def test_a_dask_cluster_gives_identical_results_though_a_worker_is_killed(cluste
 
 
 def another_release(folder):
-    variables = library_copy(folder / "library")
-    edit_file(folder / "library/gp_bandit_agents/rules/ucb.py", "sqrt(2 * math", "sqrt(3 * math")
-    return [variables]
+    (package := folder / "library/gp_bandit_agents").mkdir(parents=True)
+    (package / "__init__.py").touch()
+    (package / "release.py").write_text("def release(): return '9.9'")
+    return [os.environ | {"PYTHONPATH": str(package.parent)}]
 
 
 @pytest.mark.parametrize("cluster", [another_release], indirect=True)

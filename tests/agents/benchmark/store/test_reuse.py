@@ -1,6 +1,5 @@
 """Stored results are reused only when a fresh run would give them, and are never lost from view."""
 
-import dataclasses
 import json
 import re
 import shutil
@@ -10,18 +9,12 @@ import numpy as np
 import pytest
 
 import pinning
-from gp_bandit_agents import UCB, PolicyAgent, agent_seed, compare, load_results
-from support import GAUSSIAN, GP, RELEASE, RoundRobin, edit_file, library_copy, run_python, snapshot
+from gp_bandit_agents import ORKG, UCB, PolicyAgent, agent_seed, compare, load_results
+from gp_bandit_agents.benchmark.store import reuse
+from support import GAUSSIAN, GP, RELEASE, RoundRobin, edit_file, snapshot
 
 # The regret of an episode is the number of the arm played.
 LADDER = {"means": [3, 2, 1, 0], "shuffle": False, "horizon": 1}
-RUN = f"""
-import json, warnings
-from gp_bandit_agents import compare
-with warnings.catch_warnings(record=True) as caught:
-    stored, fresh = (compare({GAUSSIAN!r}, ["orkg"], episodes=40, batch_size=10, out=out) for out in ("out", None))
-print(json.dumps([stored.episodes.equals(fresh.episodes), [str(w.message) for w in caught]]))
-"""
 
 
 def blocks(folder):
@@ -52,27 +45,25 @@ class Plays(RoundRobin):
         pass
 
 
-@pytest.mark.parametrize(
-    ("file", "old", "new", "resumes"),
-    [
-        ("gp_bandit_envs/__init__.py", '__version__ = "', '__version__ = "9', True),
-        ("gp_bandit_agents/rules/orkg.py", "import math", "import math  # a new release", True),
-        ("gp_bandit_agents/rules/orkg.py", "math.sqrt(2 *", "math.sqrt(2.01 *", False),
-    ],
-    ids=["version", "comment", "formula"],
-)
-@pytest.mark.slow
-def test_a_half_finished_folder_after_the_library_changes(tmp_path, file, old, new, resumes):
-    compare(GAUSSIAN, ["orkg"], episodes=40, batch_size=10, out=tmp_path / "out")
-    for path in sorted(blocks(tmp_path / "out"))[2:]:
+@pytest.mark.parametrize("is_changed", [False, True])
+def test_a_half_finished_folder_after_the_library_changes(
+    tmp_path, monkeypatch, recwarn, is_changed
+):
+    def run(out):
+        return compare(GAUSSIAN, ["orkg"], episodes=40, batch_size=10, out=out)
+
+    run(tmp_path)
+    for path in sorted(blocks(tmp_path))[2:]:
         path.unlink()
-    before, variables = blocks(tmp_path / "out"), library_copy(tmp_path / "library")
-    edit_file(tmp_path / "library" / file, old, new)
-    is_as_fresh, said = json.loads(run_python(RUN, cwd=tmp_path, env=variables))
-    assert is_as_fresh
-    assert [text[:24] for text in said] == ([] if resumes else ["Agent 'orkg' has changed"])
-    assert before.items() <= blocks(tmp_path / "out").items()
-    assert len(blocks(tmp_path / "out")) == (4 if resumes else 6)
+    before, rule = blocks(tmp_path), ORKG.rule
+    monkeypatch.setattr(reuse, "SOURCE_HASH", "another release")
+    if is_changed:
+        other = staticmethod(lambda belief, round: rule(belief, round, kappa_r=0.01, delta=0.009))
+        monkeypatch.setattr(ORKG, "rule", other)
+    assert run(tmp_path).episodes.equals(run(None).episodes)
+    assert [str(said.message)[:24] for said in recwarn] == ["Agent 'orkg' has changed"] * is_changed
+    assert before.items() <= blocks(tmp_path).items()
+    assert len(blocks(tmp_path)) == (6 if is_changed else 4)
 
 
 def test_resuming_plays_little_more_than_the_missing_episodes(tmp_path):
@@ -119,12 +110,11 @@ def test_a_missing_argument_has_its_default(tmp_path):
     assert blocks(tmp_path) == before
 
 
-@dataclasses.dataclass(eq=False)
 class Wider(UCB):
     def __init__(self, c):
         self._c = c
 
-    def _index(self, belief):
+    def formula(self, belief, round):
         return belief.mean + self._c * belief.sd
 
 

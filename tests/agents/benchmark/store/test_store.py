@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 from gp_bandit_agents import (
     AgentError,
     PolicyAgent,
-    Results,
     compare,
     load_results,
     load_study,
@@ -214,7 +213,20 @@ def test_a_failing_agent_keeps_finished_work(tmp_path):
         ({"version": 2}, "version 2.*upgrade"),
         ({"format": "x"}, "not a gp-bandit results"),
         ({"agents": [1]}, "damaged: agents"),
-        *(({name: None}, f"damaged: {name}") for name in Results.RECORD_KEYS),
+        *(
+            ({name: None}, f"damaged: {name}")
+            for name in [
+                "env_id",
+                "env_kwargs",
+                "env_arguments",
+                "seed",
+                "checkpoints",
+                "tracks_regret",
+                "optimum_is_estimate",
+                "agents",
+                "libraries",
+            ]
+        ),
     ],
 )
 def test_a_manifest_from_elsewhere(tmp_path, edit, message):

@@ -1,14 +1,14 @@
 """A policy's learning curve, as a table and a figure in its folder."""
 
 from pathlib import Path
-from typing import Any
 
 from gp_bandit_agents.benchmark.show.exports import save_figure
 from gp_bandit_agents.common import files
+from gp_bandit_envs.arrays import Record
 from gp_bandit_envs.rendering import style
 
 
-def save_curve(settings: dict[str, Any], folder: Path) -> None:
+def save_curve(settings: Record, folder: Path) -> None:
     curve, rivals, measure = (settings[name] for name in ("learning_curve", "rivals", "measure"))
     names = ("steps", "mean", "ci_low", "ci_high")
     lines = [",".join(names), *(",".join(str(p[name]) for name in names) for p in curve)]

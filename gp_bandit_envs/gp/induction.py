@@ -5,19 +5,23 @@ x with d plays left is its expected improvement plus the expected best gain with
 covariance after a play does not depend on the value seen, so all outcomes descend together.
 """
 
+import functools
 import math
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtr
 
-from gp_bandit_agents.rules.ei import log_improvements
 from gp_bandit_envs.arrays import Bools, Floats
+from gp_bandit_envs.gp.belief import GPBelief
+from gp_bandit_envs.gp.process import Process
 from gp_bandit_envs.gp.search import spread
 from gp_bandit_envs.numerics.jit import compiled, inlined
-from gp_bandit_envs.numerics.normal import polynomial
+from gp_bandit_envs.numerics.normal import log_improvements, polynomial
 
-NODES_PER_PANEL = 4
+# Work is counted in expected improvements: a core computes a few hundred million a second.
+_PATIENT, MOST_WORK = 5e8, 3e10
+NODES_PER_PANEL, FEWEST_PANELS = 4, 8
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(NODES_PER_PANEL)
 _REACH = 4.6  # outcomes further out have a chance of 4e-6
 _NO_GAIN = 5.5  # this many sds below the best, an improvement is worth under 4e-9
@@ -93,6 +97,49 @@ class Search:
         means = (leads[:, None] + z[:, :, None] * slopes).reshape(-1, len(cov))
         later = self.gains(means, np.maximum(means[:, x], 0), cov - np.outer(slopes, slopes), depth)
         return np.asarray((weights * later.max(axis=1).clip(0).reshape(z.shape)).sum(axis=1))
+
+
+def full_tree(size: int, depth: int, budget: float) -> Tree:
+    """The finest quadrature within the budget, for a search that tries every point."""
+    fitting = (Tree(n) for n in (100, 40, 24, 16, 12) if Tree(n).work(size, depth) <= budget)
+    return next(fitting, Tree(FEWEST_PANELS))
+
+
+def gains(belief: GPBelief, episode: int, points: Floats, tree: Tree, depth: int) -> Floats:
+    """The expected best value after `depth` plays, by first play."""
+    mean, cov = belief.joint(episode, points)
+    # Before the first play, a level that every outcome beats serves as the best value seen.
+    best = belief.best[episode] if belief.seen else mean.min() - 10 * belief.scale
+    search = Search(tree, points, 0.35 * belief.search_unit, 1e-9 * belief.scale**2)
+    return np.asarray(best + search.gains(mean[None], np.array([best]), cov, depth)[0])
+
+
+@functools.lru_cache(maxsize=8)
+def opening_gains(problem: Process, points: bytes, tree: Tree, depth: int) -> Floats:
+    """The first decision is the dearest, and is the same in every episode."""
+    watched = np.frombuffer(points).reshape(-1, problem.dim).copy()
+    return gains(GPBelief(problem, 1, watched), 0, watched, tree, depth)
+
+
+def optimal_value(problem: Process) -> float:
+    """The optimal policy's expected best value, on candidates."""
+    assert problem.candidates is not None
+    if problem.repeats_pay or problem.n_initial:
+        raise ValueError("optimal_value is for the best value, without noise or initial rounds.")
+    size = len(problem.candidates)
+    depth = min(problem.horizon, size)
+    if depth == 1:
+        return float(problem.mean_at(problem.candidates).max())
+    coarsest = Tree(FEWEST_PANELS)
+    if coarsest.work(size, depth) > MOST_WORK or size > 4096:
+        horizon = max(d for d in range(1, min(depth, 9)) if coarsest.work(size, d) <= MOST_WORK)
+        raise ValueError(
+            f"optimal_value with {size} candidates and horizon={problem.horizon} is too much work "
+            f"to finish. What fits: horizon={horizon} with these candidates, or horizon=4 with 30."
+        )
+    tree = full_tree(size, depth, _PATIENT)
+    best = opening_gains(problem, problem.candidates.tobytes(), tree, depth).max()
+    return float(max(best, problem.mean_at(problem.candidates).max()))
 
 
 def _is_mirrored(flipped: Floats, array: Floats) -> bool:

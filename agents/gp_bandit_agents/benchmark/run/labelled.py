@@ -11,18 +11,19 @@ import re
 import threading
 import unicodedata
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from gp_bandit_agents.benchmark.run.agent_files import agent_in, imported
-from gp_bandit_agents.benchmark.run.fingerprint import late_imports
-from gp_bandit_agents.benchmark.run.own_code import OURS, Helpers, is_users_module
+from gp_bandit_agents.benchmark.run.agent_files import agent_in, imported, look_first_in
+from gp_bandit_agents.benchmark.run.identity import identity
+from gp_bandit_agents.catalog import CATALOG, make_agent
 from gp_bandit_agents.common.describe import describe, is_plain, restored
 from gp_bandit_agents.common.specs import format_spec, parse_spec, parse_value
-from gp_bandit_agents.core.agent import Agent, BatchAgent, parameters_of
-from gp_bandit_agents.core.catalog import built_in, loaders, make_agent
+from gp_bandit_agents.core.agent import Agent, BatchAgent
+from gp_bandit_agents.rl.saved import as_agent
 from gp_bandit_envs import checks
+from gp_bandit_envs.arrays import Record
 
 _CLASS_SPEC = re.compile(r"(?P<where>.+\.py|[\w.]+):(?P<name>[A-Za-z_]\w*)(?::(?P<settings>.*))?")
 _METHODS = ("reset", "act", "update")
@@ -32,18 +33,22 @@ ONE_AT_A_TIME = threading.RLock()
 
 
 @dataclasses.dataclass(frozen=True)
-class Entrant:
+class LabelledAgent:
     """An agent in a comparison. `spec` is the text that makes it again, where there is one.
 
-    `helpers` are the modules that it imports as it plays, as they were found when it was loaded.
+    `folder` holds the file that it came from, and so any modules that it imports as it plays.
     `seed_of` is the label of the list of training seeds that it is one of.
     """
 
     label: str
     agent: Any
     spec: str | None = None
-    helpers: Helpers = dataclasses.field(default_factory=Helpers)
+    folder: Path | None = None
     seed_of: str | None = None
+    identity: str = ""
+
+    def __post_init__(self) -> None:
+        vars(self)["identity"] = self.identity or identity(self.agent)  # before any play changes it
 
     @property
     def shown_label(self) -> str:
@@ -57,7 +62,9 @@ class Entrant:
     @contextlib.contextmanager
     def playing(self) -> Iterator[None]:
         turn = contextlib.nullcontext() if self.is_built_in else ONE_AT_A_TIME
-        with turn, self.helpers.importable():
+        with turn:
+            if self.folder is not None and self.folder.is_dir():
+                look_first_in(self.folder)
             yield
 
     @property
@@ -71,11 +78,9 @@ class Entrant:
     @property
     def may_mix_episodes(self) -> bool:
         """Whether a user's own code sees whole batches."""
-        return self.is_batched and (
-            self.agent._wraps_users_code or not type(self.agent).__module__.startswith(OURS)
-        )
+        return self.is_batched and self.agent.runs_users_code()
 
-    def notes(self, seed: int, truth: dict[str, Any]) -> list[str]:
+    def notes(self, seed: int, truth: Record) -> list[str]:
         """What its origin means for results under this seed and fixed truth. Some is warned of."""
         if not isinstance(self.agent, BatchAgent):
             return []
@@ -83,14 +88,18 @@ class Entrant:
             "It was trained with this run's seed, so it is scored on its own training episodes. "
             "Leave seed at its default."
         )
-        found = self.agent._caveats(truth) + [same_seed] * (seed in self.agent._training_seeds())
+        found = self.agent.caveats(truth) + [same_seed] * (seed in self.agent.training_seeds())
         for caveat in found:
             warnings.warn(f"Agent {self.label!r}: {caveat}", stacklevel=5)
-        return found + self.agent._assumptions()
+        return found + self.agent.assumptions()
 
-    def record(self) -> dict[str, Any]:
+    def record(self) -> Record:
         agent = self.agent
-        parameters = agent._parameters() if isinstance(agent, BatchAgent) else parameters_of(agent)
+        fields = dataclasses.fields(agent) if dataclasses.is_dataclass(agent) else ()
+        parameters = {
+            field.name: getattr(agent, field.name, None) for field in fields if field.init
+        }
+        parameters = agent.recorded_parameters() if isinstance(agent, BatchAgent) else parameters
         return {
             "label": self.label,
             "spec": self.spec,
@@ -100,19 +109,21 @@ class Entrant:
         }
 
 
-def shown_label(agent: dict[str, Any]) -> str:
+def shown_label(agent: Record) -> str:
     """The label of a record's agent, or of the list of training seeds that it is one of."""
     return str(agent.get("seed_of", agent["label"]))
 
 
-def by_shown_label(agents: Iterable[dict[str, Any]]) -> dict[str, list[dict[str, Any]]]:
-    grouped: dict[str, list[dict[str, Any]]] = {}
+def by_shown_label(agents: Iterable[Record]) -> dict[str, list[Record]]:
+    grouped: dict[str, list[Record]] = {}
     for agent in agents:
         grouped.setdefault(shown_label(agent), []).append(agent)
     return grouped
 
 
-def labelled(agents: Mapping[str, Any] | Iterable[Any]) -> list[tuple[Any, str | None]]:
+def with_their_labels(
+    agents: Mapping[str, object] | Iterable[object],
+) -> list[tuple[object, str | None]]:
     """(agent, label) from a dict, a list or a single agent."""
     if isinstance(agents, Mapping):
         return [(agent, label) for label, agent in agents.items()]
@@ -120,19 +131,25 @@ def labelled(agents: Mapping[str, Any] | Iterable[Any]) -> list[tuple[Any, str |
     return [(agent, None) for agent in (agents if is_several else [agents])]
 
 
-def entrants_from(agents: Mapping[str, Any] | Iterable[Any], trust: bool = False) -> list[Entrant]:
-    return distinct([each for pair in labelled(agents) for each in seeds_from(*pair, trust=trust)])
+def labelled_agents(
+    agents: Mapping[str, object] | Iterable[object], trust: bool = False
+) -> list[LabelledAgent]:
+    return distinct(
+        [each for pair in with_their_labels(agents) for each in seeds_from(*pair, trust=trust)]
+    )
 
 
-def seeds_from(given: Any, label: str | None = None, *, trust: bool = False) -> list[Entrant]:
+def seeds_from(
+    given: object, label: str | None = None, *, trust: bool = False
+) -> list[LabelledAgent]:
     """One entrant, or one for each training seed in a list or in the matches of `runs/ppo-*`."""
     if isinstance(given, str | os.PathLike) and (listed := _listed(os.fspath(given))) is not None:
-        given, label = listed, os.fspath(given) if label is None else label
+        label, given = os.fspath(given) if label is None else label, listed
     if not isinstance(given, list | tuple):
-        return [entrant_from(given, label, trust=trust)]
+        return [labelled_agent(given, label, trust=trust)]
     if not given:
         raise ValueError(f"The list of training seeds{f' of {label!r}' * bool(label)} is empty.")
-    seeds = [entrant_from(each, label, trust=trust) for each in given]
+    seeds = [labelled_agent(each, label, trust=trust) for each in given]
     label = seeds[0].label
     same = [
         os.path.realpath(e.spec) if e.spec else id(x) for e, x in zip(seeds, given, strict=True)
@@ -157,10 +174,10 @@ def _matches(pattern: str) -> list[str]:
 
 
 def names_a_built_in(spec: str) -> bool:
-    return spec.partition(":")[0].strip() in built_in()
+    return spec.partition(":")[0].strip() in CATALOG
 
 
-def _listed(text: str) -> list[Any] | None:
+def _listed(text: str) -> Sequence[object] | None:
     if os.path.exists(text) or names_a_built_in(text):
         return None
     if isinstance(listed := parse_value(text), list):
@@ -172,7 +189,7 @@ def _listed(text: str) -> list[Any] | None:
     return paths
 
 
-def distinct(entrants: list[Entrant]) -> list[Entrant]:
+def distinct(entrants: list[LabelledAgent]) -> list[LabelledAgent]:
     if not entrants:
         raise ValueError("agents is empty: name at least one, such as 'orkg'.")
     lists = [e.seed_of for e in entrants if e.seed_of and e.label == f"{e.seed_of}[0]"]
@@ -186,7 +203,9 @@ def require_distinct(labels: list[str]) -> None:
             raise ValueError(f"Two agents have the label {label!r}: give each a label of its own.")
 
 
-def entrant_from(given: Any, label: str | None = None, *, trust: bool = False) -> Entrant:
+def labelled_agent(
+    given: object, label: str | None = None, *, trust: bool = False
+) -> LabelledAgent:
     if label is not None and (not isinstance(label, str) or not label.strip()):
         raise TypeError(f"label={checks.brief(label)} is not allowed: it must be some text.")
     if label is not None and any(unicodedata.category(c) in ("Cc", "Cs") for c in label):
@@ -194,10 +213,11 @@ def entrant_from(given: Any, label: str | None = None, *, trust: bool = False) -
     if isinstance(given, str | os.PathLike):
         spec = os.fspath(given)
         agent = _from_text(spec, trust) if isinstance(given, str) else _from_path(Path(spec), trust)
-        own = is_users_module(type(agent).__module__)
-        return Entrant(label or spec, agent, spec, late_imports(agent) if own else Helpers())
-    if (model := _loaded(given, trust)) is not None:
-        return Entrant(label or type(given).__name__, model)
+        file = Path(source_of(spec))
+        is_file = file.suffix.lower() == ".py" and not names_a_built_in(spec)
+        return LabelledAgent(label or spec, agent, spec, file.resolve().parent if is_file else None)
+    if (model := as_agent(given, trust)) is not None:
+        return LabelledAgent(label or type(given).__name__, model)
     if isinstance(given, type):
         name = given.__name__
         raise TypeError(f"{name} is a class, and an agent is an instance: pass {name}().")
@@ -209,25 +229,15 @@ def entrant_from(given: Any, label: str | None = None, *, trust: bool = False) -
             "function into RuleAgent(rule) or PolicyAgent(policy)."
         )
     own_spec = _spec_of(given)
-    name = given._label() if isinstance(given, BatchAgent) else type(given).__name__
-    return Entrant(label or own_spec or name, given, own_spec)
+    name = given.label() if isinstance(given, BatchAgent) else type(given).__name__
+    return LabelledAgent(label or own_spec or name, given, own_spec)
 
 
-def _loaded(given: Any, trust: bool) -> Any:
-    return next(filter(None, (load(given, trust) for load in loaders())), None)
-
-
-def _spec_of(agent: Any) -> str | None:
-    if type(agent) not in built_in().values():
+def _spec_of(agent: object) -> str | None:
+    if not isinstance(agent, BatchAgent) or type(agent) not in CATALOG.values():
         return None
-    described = {
-        field.name: describe(getattr(agent, field.name)) for field in dataclasses.fields(agent)
-    }
-    changed = {
-        field.name: restored(described[field.name])
-        for field in dataclasses.fields(agent)
-        if described[field.name] != field.default
-    }
+    described, defaults = describe(agent.parameters()), agent.defaults()
+    changed = {name: restored(x) for name, x in described.items() if x != defaults[name]}
     return format_spec(agent.name, changed) if all(map(is_plain, changed.values())) else None
 
 
@@ -244,7 +254,7 @@ def source_of(spec: str) -> str:
     return match["where"] if match else spec
 
 
-def _from_text(spec: str, trust: bool) -> Any:
+def _from_text(spec: str, trust: bool) -> object:
     if names_a_built_in(spec):
         return make_agent(spec)
     if os.path.exists(spec):
@@ -257,9 +267,11 @@ def _from_text(spec: str, trust: bool) -> Any:
     return make_agent(spec)
 
 
-def _from_path(path: Path, trust: bool) -> Any:
-    return _own_agent(str(path), None, {}) if path.suffix.lower() == ".py" else _loaded(path, trust)
+def _from_path(path: Path, trust: bool) -> object:
+    return (
+        _own_agent(str(path), None, {}) if path.suffix.lower() == ".py" else as_agent(path, trust)
+    )
 
 
-def _own_agent(where: str, name: str | None, settings: dict[str, Any]) -> Any:
-    return entrant_from(agent_in(imported(where), where, name, settings)).agent
+def _own_agent(where: str, name: str | None, settings: Record) -> object:
+    return labelled_agent(agent_in(imported(where), where, name, settings)).agent

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -11,16 +11,16 @@ import numpy as np
 
 from gp_bandit_envs import checks
 from gp_bandit_envs.arms.bernoulli import BernoulliProblem
-from gp_bandit_envs.arms.expected import legendre
+from gp_bandit_envs.arms.charges import BernoulliArm, ChargedArm, GaussianArm, KnownArm
 from gp_bandit_envs.arms.gaussian import GaussianProblem
 from gp_bandit_envs.arms.problem import ArmsProblem
-from gp_bandit_envs.arrays import Floats
-from gp_bandit_envs.bounds.charges import BernoulliArm, ChargedArm, GaussianArm, KnownArm
+from gp_bandit_envs.arrays import Env, Floats
 from gp_bandit_envs.core.env import BanditEnv
 from gp_bandit_envs.core.game import Game, departure_of
 from gp_bandit_envs.core.problem import Problem
 from gp_bandit_envs.numerics.covariance import one_blas_thread
 from gp_bandit_envs.numerics.jit import compiled
+from gp_bandit_envs.numerics.quadrature import legendre
 from gp_bandit_envs.numerics.streams import Role, episode_keys
 
 _MAX_HORIZON, _MAX_KINDS = 1000, 20
@@ -51,7 +51,7 @@ def _allows_tight(problem: ArmsProblem) -> bool:
 
 
 def regret_floor(
-    problem: gym.Env[Any, Any] | str | Problem,
+    problem: Env | str | Problem,
     tight: bool = False,
     *,
     env_kwargs: Mapping[str, Any] | None = None,
@@ -66,7 +66,7 @@ def regret_floor(
     elif env_kwargs is not None:
         raise TypeError("env_kwargs goes with an environment's id.")
     if isinstance(env := getattr(problem, "unwrapped", None), BanditEnv):
-        problem = _of_game(env._game)
+        problem = _of_game(env.game)
     problem = _checked(problem)
     if checks.flag("tight", tight) and not _allows_tight(problem):
         raise ValueError(
@@ -75,12 +75,12 @@ def regret_floor(
     priors = None
     if isinstance(problem, GaussianProblem):
         # A shift changes no regret, and large means would cancel its digits.
-        problem = problem._changed(prior_mean=problem.prior_mean - problem.prior_mean.max())
-        rows, counts = np.unique(np.column_stack(problem._prior()), axis=0, return_counts=True)
+        problem = replace(problem, prior_mean=problem.prior_mean - problem.prior_mean.max())
+        rows, counts = np.unique(np.column_stack(problem.prior()), axis=0, return_counts=True)
         checks.integer("the number of distinct arms, for a floor", len(rows), 1, _MAX_KINDS)
         priors = tuple(zip(map(tuple, rows.tolist()), counts.tolist(), strict=True))
         # Less an allowance for the quadratures, which matters where the floor is the optimum.
-        best = problem._expected_best(1).value().item() - 1e-6 * problem.prior_sd.max()
+        best = problem.expected_best(1).value().item() - 1e-6 * problem.prior_sd.max()
     else:
         best = problem.n_arms / (problem.n_arms + 1)
     with one_blas_thread():
@@ -98,7 +98,7 @@ def floor_of_game(game: Game, tight: bool) -> Floor:
 
 
 def _of_game(game: Game) -> ArmsProblem:
-    if game.problem._varies:
+    if game.problem.vary:
         raise ValueError("No floor is known for a distribution of games.")
     return _checked(game.problem)
 
@@ -110,7 +110,7 @@ def _checked(problem: object) -> ArmsProblem:
         )
     if not isinstance(problem, GaussianProblem | BernoulliProblem):
         raise ValueError("A floor is known only for Gaussian and Bernoulli arms.")
-    problem._require_one_game("A floor")
+    problem.require_one_game("A floor")
     faults = {
         f"goal={problem.goal!r}": problem.goal != "total",
         f"more than {_MAX_HORIZON:,} rounds": problem.horizon > _MAX_HORIZON,

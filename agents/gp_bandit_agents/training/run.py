@@ -14,6 +14,7 @@ from gp_bandit_agents.benchmark.compare import compare
 from gp_bandit_agents.benchmark.results import Results
 from gp_bandit_agents.benchmark.show.statistics import measure_name
 from gp_bandit_agents.benchmark.store.folder import locked, require_free_or
+from gp_bandit_agents.catalog import CATALOG, names_that_play
 from gp_bandit_agents.common.describe import describe, describe_arguments, library_versions
 from gp_bandit_agents.common.environments import (
     checked_id,
@@ -23,12 +24,12 @@ from gp_bandit_agents.common.environments import (
 )
 from gp_bandit_agents.common.interrupts import interrupts_deferred
 from gp_bandit_agents.common.progress import progress_bar
-from gp_bandit_agents.core.catalog import built_in
 from gp_bandit_agents.rl.extra import require_rl
 from gp_bandit_agents.rl.folder import SETTINGS, Policy, describe_problem
-from gp_bandit_agents.rl.recipes import SIZES, Recipe, recipe_for
 from gp_bandit_agents.rl.saved import TrainedAgent, load_policy
+from gp_bandit_agents.training.recipes import SIZES, Recipe, recipe_for
 from gp_bandit_envs import checks
+from gp_bandit_envs.arrays import Record
 from gp_bandit_envs.core.problem import Problem
 from gp_bandit_envs.gp.points import sobol
 
@@ -82,7 +83,7 @@ def train(
     steps = run.recipe.steps if steps is None else checks.integer("steps", steps, 1)
     checks.integer("eval_episodes", eval_episodes, 0)
     require_rl("Training")
-    from gp_bandit_agents.rl import models
+    from gp_bandit_agents.training import models
 
     run.callbacks, run.device = models.checked_callbacks(callback), models.checked_device(device)
     if out is None:
@@ -95,30 +96,28 @@ def train(
         return run.learn(steps, eval_episodes, progress, folder)
 
 
-def _inherited(saved: dict[str, Any], algo: str, given: dict[str, Any]) -> dict[str, Any]:
+def _inherited(saved: Record, algo: str, given: Record) -> Record:
     """A resumed policy's settings. It may be anyone's, so it cannot name a path."""
     if saved["algo"] != algo:
         raise ValueError(
             f"The policy to resume was trained with algo={saved['algo']!r}: give that."
         )
     training = saved["training"] if isinstance(saved.get("training"), dict) else {}
-    numbers: dict[str, Any] = {
-        name: x for name, x in training.items() if isinstance(x, int | float)
-    }
+    numbers: Record = {name: x for name, x in training.items() if isinstance(x, int | float)}
     sizes = {name: x for name, x in saved["network_settings"].items() if name in SIZES}
-    if (teacher := str(training.get("teacher", ""))).partition(":")[0] in built_in():
+    if (teacher := str(training.get("teacher", ""))).partition(":")[0] in CATALOG:
         numbers["teacher"] = teacher
     elif teacher and "teacher" not in given:
         warnings.warn(f"The teacher {teacher!r} is not built in, so give it again.", stacklevel=3)
     return numbers | sizes | {"deterministic": saved["deterministic"]}
 
 
-def _training_kwargs(recipe: Recipe, env_id: str, problem: Problem) -> dict[str, Any]:
-    kwargs: dict[str, Any] = {"observation": recipe.observation}
+def _training_kwargs(recipe: Recipe, env_id: str, problem: Problem) -> Record:
+    kwargs: Record = {"observation": recipe.observation}
     if "track_regret" in default_arguments(env_id):
         kwargs["track_regret"] = False
     if problem.n_actions is None and not recipe.symmetric_actions:
-        (dim,) = problem.action_shape
+        (dim,) = problem.actions.shape
         kwargs["candidates"] = {1: 51, 2: 15}.get(dim) or sobol(8, dim)
     return kwargs
 
@@ -128,8 +127,8 @@ class _Run:
         self,
         env_id: str,
         algo: str,
-        env_kwargs: dict[str, Any],
-        settings: dict[str, Any],
+        env_kwargs: Record,
+        settings: Record,
         seed: int,
         earlier: TrainedAgent | None,
     ) -> None:
@@ -142,8 +141,10 @@ class _Run:
             name: value for name, value in env_kwargs.items() if name != "observation"
         }
         env = make_env(env_id, self.env_kwargs)
-        game = env._game
-        self._described = describe_arguments(self.env_kwargs, env._contents(), keep_paths=False)
+        game = env.game
+        self._described = describe_arguments(
+            self.env_kwargs, env.content_hashes(), keep_paths=False
+        )
         self.problem = game.problem
         self.measure = measure_name(game.goal.name, game.truth.tracks_regret)
         self.recipe = recipe_for(algo, self.problem, settings, env_kwargs.get("observation"))
@@ -152,12 +153,12 @@ class _Run:
         self.curve: list[dict[str, float]] = []
         self.rivals: dict[str, float] = {}
         if earlier is not None:
-            earlier._start(self.problem, np.zeros(1, np.uint64))  # refuses or warns of another game
+            earlier.start(self.problem, np.zeros(1, np.uint64))  # refuses or warns of another game
             if earlier.settings.get("env_kwargs") == self._described:
                 self.curve += earlier.settings.get("learning_curve", [])
 
     def agent(self, model: Any, interrupted: bool = False) -> TrainedAgent:
-        from gp_bandit_agents.rl.models import weights_of
+        from gp_bandit_agents.training.models import weights_of
 
         recipe = self.recipe
         settings = {
@@ -165,8 +166,8 @@ class _Run:
             "env_id": self.env_id,
             "env_kwargs": self._described,
             "seed": self.seed,
-            **({"earlier_seeds": sorted(self.earlier._training_seeds())} if self.earlier else {}),
-            **({"earlier_truths": self.earlier._training_truths()} if self.earlier else {}),
+            "earlier_seeds": sorted(self.earlier.training_seeds()) if self.earlier else [],
+            "earlier_truths": self.earlier.training_truths() if self.earlier else [],
             "steps": int(model.num_timesteps),
             "interrupted": interrupted,
             "learner": recipe.learner,
@@ -200,7 +201,7 @@ class _Run:
     def _evaluate(self, model: Any, episodes: int) -> None:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Agent 'policy': It has seen")  # as a curve must
-            row = self._compare({"policy": self.agent(model)}, episodes)._summary().iloc[0]
+            row = self._compare({"policy": self.agent(model)}, episodes).summary_table().iloc[0]
         point = {name: float(row[name]) for name in ("mean", "ci_low", "ci_high")}
         point = {name: point["mean"] if math.isnan(x) else x for name, x in point.items()}
         self.curve.append({"steps": int(model.num_timesteps), **point})
@@ -208,17 +209,17 @@ class _Run:
 
     def _score_rivals(self, episodes: int) -> None:
         """ORKG where it can play, and the best of the other classical agents."""
-        names = [name for name in _RIVALS if built_in()[name]._plays(self.problem)]
+        names = names_that_play(self.problem, _RIVALS)
         results = self._compare(names, episodes)
-        means = results._summary()["mean"]
+        means = results.summary_table()["mean"]
         others = means.drop("orkg", errors="ignore")
-        best = others.idxmin() if results._main_measure == "regret" else others.idxmax()
+        best = others.idxmin() if results.main_measure == "regret" else others.idxmax()
         self.rivals = {name: float(means[name]) for name in names if name in ("orkg", best)}
 
     def learn(
         self, steps: int, episodes: int, progress: bool | None, folder: Path | None
     ) -> TrainedAgent:
-        from gp_bandit_agents.rl import models
+        from gp_bandit_agents.training import models
 
         with models.one_thread():
             model = models.build_model(
@@ -259,7 +260,7 @@ class _Run:
             finally:
                 self._save(model, folder, finished)
         agent = self.agent(model)
-        vars(agent)["_model"] = model
+        agent.trained_model = model
         return agent
 
     def _save(self, model: Any, folder: Path | None, finished: bool) -> None:
@@ -268,7 +269,7 @@ class _Run:
                 policy = self.agent(model, interrupted=not finished).policy
                 policy.save(folder)
                 if self.curve:
-                    from gp_bandit_agents.rl.learning_curve import save_curve
+                    from gp_bandit_agents.training.learning_curve import save_curve
 
                     save_curve(policy.settings, folder)
 

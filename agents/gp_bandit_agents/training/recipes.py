@@ -7,6 +7,7 @@ from importlib import resources
 from typing import Any
 
 from gp_bandit_envs import checks
+from gp_bandit_envs.arrays import Record
 from gp_bandit_envs.core.observers import PER_ACTION
 from gp_bandit_envs.core.problem import Problem
 
@@ -27,8 +28,8 @@ class Recipe:
     observation: str
     steps: int
     num_envs: int
-    settings: dict[str, Any]
-    network_settings: dict[str, Any] = field(default_factory=dict)
+    settings: Record
+    network_settings: Record = field(default_factory=dict)
     reward_scale: float = 1.0
     sorted_arms: bool = False
     symmetric_actions: bool = False
@@ -36,7 +37,7 @@ class Recipe:
 
 
 @functools.cache
-def _tables() -> dict[str, Any]:
+def _tables() -> Record:
     return tomllib.loads(resources.files(__package__).joinpath("recipes.toml").read_text("utf-8"))
 
 
@@ -44,7 +45,7 @@ def algorithms() -> list[str]:
     return list(_tables())
 
 
-def _resized(algo: str, recipe: dict[str, Any], name: str, value: Any) -> dict[str, Any]:
+def _resized(algo: str, recipe: Record, name: str, value: Any) -> Record:
     if name not in (own := _SIZED_BY.get(recipe["network"], ["net_arch"])):
         raise ValueError(
             f"algo={algo!r} has no use for {name}: set its size with {' and '.join(own)}."
@@ -62,19 +63,20 @@ def _resized(algo: str, recipe: dict[str, Any], name: str, value: Any) -> dict[s
 
 
 def recipe_for(
-    algo: str, problem: Problem, overrides: dict[str, Any], observation: str | None = None
+    algo: str, problem: Problem, overrides: Record, observation: str | None = None
 ) -> Recipe:
     """The algorithm's table, then those of the problem's family, then the user's `overrides`."""
     table = _tables()[checks.one_of("algo", algo, _tables())]
     if algo == "sac" and problem.n_actions is not None:
         raise ValueError("algo='sac' needs continuous actions: GPMaxBandit-v0 without candidates.")
-    if table["learner"] == "Imitation" and (not problem._has_arms or "n_arms" in problem._varies):
+    # From the most general to the problem's own, as in ["arms", "gaussian"].
+    families = [vars(x)["family"] for x in reversed(type(problem).__mro__) if "family" in vars(x)]
+    if table["learner"] == "Imitation" and (
+        not hasattr(problem, "n_arms") or "n_arms" in problem.vary
+    ):
         raise ValueError(f"algo={algo!r} needs a fixed number of arms: try 'recurrent-ppo'.")
     merged = {name: value for name, value in table.items() if name in Recipe.__annotations__}
-    for layer in (
-        table.get("arms", {}) if problem._has_arms else {},
-        table.get(problem.family, {}),
-    ):
+    for layer in (table[family] for family in families if family in table):
         merged |= layer | {"settings": merged["settings"] | layer.get("settings", {})}
     for name, value in overrides.items():
         if name in ("num_envs", "reward_scale", "deterministic"):

@@ -9,18 +9,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gp_bandit_agents.benchmark.run.entrants import Entrant
-from gp_bandit_agents.benchmark.run.fingerprint import GLOBAL_GENERATORS, Reading
+from gp_bandit_agents.benchmark.run.identity import reached
+from gp_bandit_agents.benchmark.run.labelled import LabelledAgent
+
+_GLOBAL_GENERATORS = (random.random.__self__, np.random.rand.__self__)  # type: ignore[attr-defined]
 
 
 @contextlib.contextmanager
-def rehearsed(entrant: Entrant) -> Iterator[Entrant]:
+def dry_run_copy(entrant: LabelledAgent) -> Iterator[LabelledAgent]:
     """A copy where there can be one. Generators that a copy would share are wound back."""
     with entrant.playing(), contextlib.ExitStack() as undo:
         if not entrant.is_built_in:
-            for found in (*GLOBAL_GENERATORS, *Reading(entrant.agent).objects()):
-                if isinstance(found, np.random.BitGenerator):
-                    undo.callback(setattr, found, "state", found.state)
+            for found in (*_GLOBAL_GENERATORS, *reached(entrant.agent)):
+                if isinstance(found, np.random.Generator):
+                    undo.callback(setattr, found.bit_generator, "state", found.bit_generator.state)
                 elif type(found) is np.random.RandomState:
                     undo.callback(found.set_state, found.get_state(legacy=False))
                 elif type(found) is random.Random:
@@ -29,9 +31,9 @@ def rehearsed(entrant: Entrant) -> Iterator[Entrant]:
                 undo.callback(torch.set_rng_state, torch.get_rng_state())
         if entrant.is_batched:  # without any episode that the user has played by hand
             entrant = dataclasses.replace(entrant, agent=copy.copy(entrant.agent))
-            vars(entrant.agent).pop("_playing", None)
+            entrant.agent.playing = None
         else:
             with contextlib.suppress(Exception):
-                agent = copy.deepcopy(entrant.agent, {id(g): g for g in GLOBAL_GENERATORS})
+                agent = copy.deepcopy(entrant.agent, {id(g): g for g in _GLOBAL_GENERATORS})
                 entrant = dataclasses.replace(entrant, agent=agent)
         yield entrant

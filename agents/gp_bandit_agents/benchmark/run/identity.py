@@ -1,0 +1,127 @@
+"""What identifies an agent or a function: its parameters, its weights and its source text.
+
+Whatever this misses, such as a file that an agent reads, is left to the replay of stored episodes.
+"""
+
+import ast
+import contextlib
+import functools
+import hashlib
+import inspect
+import os
+import sys
+import textwrap
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from types import FunctionType, MethodType, ModuleType
+
+import numpy as np
+
+from gp_bandit_agents.core.agent import OURS, BatchAgent
+from gp_bandit_envs import checks
+
+_PLAIN = (type(None), bool, int, float, complex, str, bytes, os.PathLike, np.generic)
+
+
+@functools.cache
+def _is_installed(top: str, file: str) -> bool:
+    folders = Path(file).parents
+    is_target = any(any(folder.glob(f"{top}-*.dist-info")) for folder in folders[:2])
+    return is_target or any(folder.name in ("site-packages", "dist-packages") for folder in folders)
+
+
+def is_users_module(name: str | None) -> bool:
+    """Whether a module that has been imported is the user's own work, and no installed package."""
+    top = (name or "__main__").partition(".")[0]
+    if top in OURS or top in sys.stdlib_module_names:
+        return False
+    module = getattr(sys.modules.get(top), "__dict__", {})
+    file = module.get("__file__") or next(iter(module.get("__path__") or ()), None)
+    return top == "__main__" or not (file and _is_installed(top, str(file)))
+
+
+def _syntax(code: FunctionType | ModuleType) -> ast.AST:
+    """Its source text, without comments and layout. Code that was typed at a prompt has none."""
+    text = ""
+    with contextlib.suppress(OSError, TypeError, SyntaxError):  # a lambda's lines may not parse
+        return ast.parse(text := textwrap.dedent(inspect.getsource(code)))
+    return ast.Constant(text)
+
+
+def _function_parts(function: FunctionType) -> list[object]:
+    """With the variables that it reads. Lists, dicts and those that it sets may be its memory."""
+    nodes = list(ast.walk(syntax := _syntax(function)))
+    names = {x.id for x in nodes if isinstance(x, ast.Name)} or {*function.__code__.co_names}
+    own = {x.id for x in nodes if isinstance(x, ast.Name) and isinstance(x.ctx, ast.Store)}
+    own |= {x.arg for x in nodes if isinstance(x, ast.arg)}
+    found = {name: function.__globals__.get(name) for name in sorted(names)}
+    with contextlib.suppress(ValueError):  # a closure has a variable with no value yet
+        found |= inspect.getclosurevars(function).nonlocals
+    read = {k: v for k, v in found.items() if k not in own and not isinstance(v, list | dict | set)}
+    return [ast.unparse(syntax), function.__defaults__, function.__kwdefaults__, read]
+
+
+def _parts(value: object) -> list[object]:
+    """What a value is made of, where a text or bytes stand for themselves."""
+    if isinstance(value, np.ndarray):
+        return [value.shape, value.tolist() if value.dtype.hasobject else value.tobytes()]
+    if isinstance(value, Mapping):
+        return [*value.items()]
+    if isinstance(value, list | tuple):
+        return [*value]
+    if isinstance(value, MethodType):
+        return [value.__func__, value.__self__]
+    if isinstance(value, functools.partial):
+        return [value.func, value.args, value.keywords]
+    if isinstance(value, ModuleType):
+        return [ast.unparse(_syntax(value)) if is_users_module(value.__name__) else value.__name__]
+    if isinstance(value, FunctionType | type):
+        value = inspect.unwrap(value)
+        if not is_users_module(value.__module__):
+            return [getattr(value, "__qualname__", "")]
+        if isinstance(value, FunctionType):
+            return _function_parts(value)
+        methods = (getattr(member, "__func__", member) for member in vars(value).values())
+        return [value.__name__, value.__bases__, [x for x in methods if inspect.isfunction(x)]]
+    return [type(value), _parameters(value), _weights(value)]
+
+
+def _parameters(value: object) -> Mapping[str, object]:
+    found: dict[str, object] = {}
+    if isinstance(value, BatchAgent):  # one that a later release adds is at its default
+        usual, given = value.defaults(), value.parameters().items()
+        found = {k: v for k, v in given if not isinstance(v, _PLAIN) or v != usual[k]}
+    module = type(value).__module__
+    if is_users_module(module) or (module.startswith(OURS) and not isinstance(value, BatchAgent)):
+        names = checks.argument_names(type(value).__init__)
+        found |= {name: getattr(value, name, getattr(value, f"_{name}", None)) for name in names}
+    return found
+
+
+def _weights(value: object) -> list[object]:
+    """Those of a torch network or tensor, or the networks that an object holds."""
+    if (torch := sys.modules.get("torch")) is None:
+        return []
+    if isinstance(value, torch.Tensor):
+        return [value.detach().cpu().double().numpy()]
+    if isinstance(value, torch.nn.Module):
+        return [value.state_dict()]
+    return [x for x in getattr(value, "__dict__", {}).values() if isinstance(x, torch.nn.Module)]
+
+
+def reached(value: object) -> Iterator[object]:
+    """The value and all that it is made of, in a fixed order."""
+    waiting, seen = [value], dict[int, object]()  # holding an object keeps its id taken
+    while waiting:
+        yield (item := waiting.pop())
+        if not isinstance(item, _PLAIN) and id(item) not in seen:
+            seen[id(item)] = item
+            waiting += _parts(item)
+
+
+def identity(value: object) -> str:
+    digest = hashlib.sha256()
+    for item in reached(value):
+        text = ascii(item) if isinstance(item, _PLAIN) and not isinstance(item, bytes) else "("
+        digest.update(item if isinstance(item, bytes) else text.encode())
+    return digest.hexdigest()[:20]

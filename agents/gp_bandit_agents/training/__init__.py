@@ -1,0 +1,1 @@
+"""`train`: the recipes, and the runs that follow them."""
