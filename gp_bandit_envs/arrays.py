@@ -19,4 +19,5 @@ ALL = slice(None)
 
 # Values of mixed types by name: keyword arguments, an `info`, or what is stored as JSON.
 Record: TypeAlias = dict[str, Any]
+Space: TypeAlias = gym.Space[Any]
 Env: TypeAlias = gym.Env[Any, Any]

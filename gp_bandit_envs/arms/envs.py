@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -90,9 +89,9 @@ class GaussianBanditEnv(ArmsEnv):
         *,
         goal: str = "total",
         reward: str = "value",
-        vary: Mapping[str, Any] | None = None,
-        truth: Mapping[str, Any] | None = None,
-        **unknown: Any,
+        vary: Mapping[str, object] | None = None,
+        truth: Mapping[str, object] | None = None,
+        **unknown: object,
     ) -> None:
         self.refuse_unknown(unknown)
         tasks = ArmsTasks(vary, truth, RANGES)
@@ -152,7 +151,7 @@ class SubsetBanditEnv(ArmsEnv):
         render_mode: str | None = None,
         *,
         goal: str = "total",
-        **unknown: Any,
+        **unknown: object,
     ) -> None:
         self.refuse_unknown(unknown)
         n_items = checks.integer("n_items", n_items, 1, MAX_CORRELATED_ARMS)
@@ -201,9 +200,9 @@ class BernoulliBanditEnv(ArmsEnv):
         *,
         goal: str = "total",
         reward: str = "value",
-        vary: Mapping[str, Any] | None = None,
-        truth: Mapping[str, Any] | None = None,
-        **unknown: Any,
+        vary: Mapping[str, object] | None = None,
+        truth: Mapping[str, object] | None = None,
+        **unknown: object,
     ) -> None:
         self.refuse_unknown(unknown)
         tasks = ArmsTasks(vary, truth, ())

@@ -2,9 +2,8 @@
 
 import functools
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -14,7 +13,7 @@ from gp_bandit_envs.arms.bernoulli import BernoulliProblem
 from gp_bandit_envs.arms.charges import BernoulliArm, ChargedArm, GaussianArm, KnownArm
 from gp_bandit_envs.arms.gaussian import GaussianProblem
 from gp_bandit_envs.arms.problem import ArmsProblem
-from gp_bandit_envs.arrays import Env, Floats
+from gp_bandit_envs.arrays import Env, Floats, Record
 from gp_bandit_envs.core.env import BanditEnv
 from gp_bandit_envs.core.game import Game, departure_of
 from gp_bandit_envs.core.problem import Problem
@@ -54,7 +53,7 @@ def regret_floor(
     problem: Env | str | Problem,
     tight: bool = False,
     *,
-    env_kwargs: Mapping[str, Any] | None = None,
+    env_kwargs: Record | None = None,
 ) -> Floor:
     """A regret that no agent is below on average, where independent arms follow the stated prior.
 

@@ -98,9 +98,9 @@ def _table(row_of: RowOf, rounds_left: int, rows: int, discount: float) -> Float
 def _tables(row_of: RowOf, rounds: Rounds, discount: float) -> tuple[Floats, Ints]:
     """The tables that a batch needs, and which is each episode's, or one for them all."""
     rows = np.minimum(np.searchsorted(_ROUNDS, rounds.horizon) + 2, len(_ROUNDS))
-    pairs: Ints = np.ravel(rounds.left * 100 + rows)
-    distinct = np.unique(pairs)
-    tables = [_table(row_of, x // 100, x % 100, discount) for x in distinct.tolist()]
+    pairs: Ints = np.atleast_1d(np.asarray(rounds.left * 100 + rows, np.int64))
+    distinct = sorted({*pairs.tolist()})
+    tables = [_table(row_of, x // 100, x % 100, discount) for x in distinct]
     return np.array(tables), np.searchsorted(distinct, pairs)
 
 
@@ -108,7 +108,7 @@ def _tables(row_of: RowOf, rounds: Rounds, discount: float) -> tuple[Floats, Int
 def _interpolated(tables: Floats, which: Ints, positions: Floats) -> Floats:
     found = np.empty(positions.shape)
     for arm in range(len(found)):
-        for e in range(found.shape[1]):
+        for e in range(len(found[arm])):
             table, position = tables[which[e if len(which) > 1 else 0]], positions[arm, e]
             at = min(int(position), len(table) - 2)
             found[arm, e] = table[at] + (position - at) * (table[at + 1] - table[at])

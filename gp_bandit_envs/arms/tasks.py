@@ -9,6 +9,7 @@ import numpy as np
 
 from gp_bandit_envs import checks
 from gp_bandit_envs.arms.gaussian import RANGES
+from gp_bandit_envs.arms.problem import ArmsProblem
 from gp_bandit_envs.arms.truth import MAX_ARMS, MAX_HORIZON, ArmsTruth
 from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.core.distributions import Distribution, distribution, is_scipy, listed
@@ -64,11 +65,11 @@ class ArmsTasks:
             truth.problem = replace(problem, vary=self.vary)
         return truth
 
-    def _rule(self, name: str, n_arms: int, draws_means: bool) -> Callable[[Any], Any]:
+    def _rule(self, name: str, n_arms: int, draws_means: bool) -> Callable[[Any], object]:
         low, high = RANGES[name]
         high = min(high, checks.LARGEST) if draws_means else high
 
-        def check(value: Any) -> Any:
+        def check(value: Any) -> object:
             if np.ndim(value) and "n_arms" in self.vary:
                 raise ValueError(
                     "each choice must be one number for all arms, since n_arms varies."
@@ -80,7 +81,7 @@ class ArmsTasks:
 
 @dataclass(frozen=True)
 class _FromFunction:
-    function: Callable[[np.random.Generator], Any]
+    function: Callable[[np.random.Generator], object]
     n_arms: int
     bounds: tuple[float, float]
 
@@ -116,7 +117,7 @@ def _each_arm(kinds: list[Distribution], n_arms: int, draws: Draws) -> Floats:
     return np.asarray(kinds[0].draw(uniforms[:, 0] if is_whole_row else uniforms))
 
 
-def _means(given: Any, problem: Any) -> Callable[[Draws], Floats]:
+def _means(given: Any, problem: ArmsProblem) -> Callable[[Draws], Floats]:
     n_arms, (low, high) = problem.n_arms, problem.value_range
     bounds = max(low, -checks.LARGEST), min(high, checks.LARGEST)
     if callable(given) and not is_scipy(given):
@@ -124,7 +125,7 @@ def _means(given: Any, problem: Any) -> Callable[[Draws], Floats]:
         function.twice(0)
         return function
 
-    def check(value: Any) -> Any:
+    def check(value: Any) -> object:
         return checks.number_or_each("means", value, n_arms, "arm", *bounds)
 
     each = [given]

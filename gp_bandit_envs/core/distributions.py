@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.arrays import Array, Floats
 
-Check = Callable[[Any], Any]
+Check = Callable[[object], object]
 _RAREST = 1e-12  # draws stop at this quantile of either tail, so that their extremes are known
 
 
@@ -24,7 +24,7 @@ class Distribution(ABC):
     choices: Any = None  # an array of all that it can give, where that is a list
 
     @abstractmethod
-    def draw(self, uniforms: Floats) -> Any:
+    def draw(self, uniforms: Floats) -> Array:
         """One value for each uniform number."""
 
 
@@ -33,8 +33,8 @@ class Choice(Distribution):
         self.choices = np.array(np.broadcast_arrays(*values))
         self.low, self.high = self.choices.min().item(), self.choices.max().item()
 
-    def draw(self, uniforms: Floats) -> Any:
-        return self.choices[(uniforms * len(self.choices)).astype(np.int64)]
+    def draw(self, uniforms: Floats) -> Array:
+        return np.asarray(self.choices[(uniforms * len(self.choices)).astype(np.int64)])
 
 
 class _Quantiles(Distribution):
@@ -42,7 +42,7 @@ class _Quantiles(Distribution):
         self._frozen = frozen
         self.low, self.high = self.draw(np.array([0.0, 1.0])).tolist()
 
-    def draw(self, uniforms: Floats) -> Any:
+    def draw(self, uniforms: Floats) -> Array:
         values = np.asarray(self._frozen.ppf(uniforms.clip(_RAREST, 1 - _RAREST)))
         is_whole = hasattr(self._frozen, "pmf") and not (values % 1).any()
         return values.astype(np.int64) if is_whole else values
@@ -64,14 +64,14 @@ def as_text(frozen: Any) -> str | None:
     return f"{name}({','.join(words)})"
 
 
-def _literal(node: ast.expr) -> Any:
+def _literal(node: ast.expr) -> object:
     try:
         return ast.literal_eval(node)
     except ValueError:
         raise SyntaxError from None
 
 
-def _from_syntax(node: ast.expr) -> Any:
+def _from_syntax(node: ast.expr) -> object:
     if isinstance(node, ast.Name):
         return node.id
     if isinstance(node, ast.List | ast.Tuple):

@@ -106,7 +106,7 @@ class BanditEnv(gym.Env[Observations, Any]):
             self._refresh()
         return self.slots.observations()[0], {"initial": initial} if initial else {}
 
-    def step(self, action: Any) -> tuple[Observations, float, bool, bool, Record]:
+    def step(self, action: object) -> tuple[Observations, float, bool, bool, Record]:
         batch = self.slots.batch
         if batch is None or batch.score.is_over:
             when = "before reset()" if batch is None else "after the episode ended"

@@ -9,7 +9,7 @@ from typing import ClassVar, Self
 import numpy as np
 from gymnasium import spaces
 
-from gp_bandit_envs.arrays import Actions, Array, Floats, Ints, Record
+from gp_bandit_envs.arrays import Actions, Array, Floats, Ints, Record, Space
 from gp_bandit_envs.core.actions import ActionSet
 from gp_bandit_envs.core.belief import Belief, CannotPlay
 from gp_bandit_envs.rendering.scene import Scene
@@ -66,7 +66,7 @@ class Problem(ABC):
     def actions(self) -> ActionSet: ...
 
     @property
-    def action_space(self) -> spaces.Space[Array] | spaces.Discrete[np.int64]:
+    def action_space(self) -> Space:
         if self.n_actions is None:
             return spaces.Box(0.0, 1.0, self.actions.shape, np.float32)
         return spaces.Discrete(self.n_actions)

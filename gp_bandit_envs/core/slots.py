@@ -1,13 +1,11 @@
 """Places that play one of a game's episodes after another."""
 
-from typing import Any
-
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector import VectorEnv
 
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Env, Ints, Observations, Record
+from gp_bandit_envs.arrays import Array, Env, Ints, Observations, Record
 from gp_bandit_envs.core.copying import EpisodeCopy
 from gp_bandit_envs.core.game import Batch, Game
 from gp_bandit_envs.core.problem import Problem
@@ -42,7 +40,10 @@ class Slots:
         return self.current().observations()
 
     def reset(
-        self, owner: Env | VectorEnv[Any, Any, Any], seed: int | None, options: Record | None
+        self,
+        owner: Env | VectorEnv[Observations, object, Array],
+        seed: int | None,
+        options: Record | None,
     ) -> None:
         """Begin the next episodes. With no seed yet, `owner` supplies its `np_random_seed`."""
         numbers = np.arange(self._count)

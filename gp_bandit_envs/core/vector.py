@@ -127,7 +127,7 @@ class BanditVectorEnv(VectorEnv[Observations, Any, Any]):
         """An attribute of each slot, such as `problem`, `means`, `optimum` or `best_action`."""
         return self.call(name)
 
-    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+    def call(self, name: str, *args: object, **kwargs: object) -> tuple[Any, ...]:
         """For each slot, what a method returns, or an attribute that is not one."""
         if name in WHOLE_VECTOR_ONLY:
             raise ValueError(f"{name} cannot be called for each slot: call the vector's own.")

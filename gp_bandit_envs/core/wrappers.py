@@ -116,7 +116,7 @@ class _VectorSorted(VectorWrapper):
 class _OrVector:
     """Given a vector environment, a wrapper's class returns its `_vector_form`."""
 
-    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+    def __new__(cls, *args: object, **kwargs: object) -> Any:
         env, form = next(iter([*args, *kwargs.values()]), None), vars(cls).get("_vector_form")
         return form(env) if form and isinstance(env, VectorEnv) else super().__new__(cls)
 

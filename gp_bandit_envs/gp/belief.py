@@ -19,7 +19,7 @@ from gp_bandit_envs.gp.process import Process
 from gp_bandit_envs.numerics.jit import compiled, compiled_in_place, inlined
 from gp_bandit_envs.numerics.streams import Draws
 
-JITTER = 1e-10
+_JITTER = 1e-10
 _LOWEST = -1e300
 MARGINAL = {"incumbent", "quantile"}
 _JOINT = {"draw", "knowledge_gradient", "joint_prior"}
@@ -42,9 +42,9 @@ class GPBelief(NormalBelief):
         self.seen = 0
         self._counts = np.zeros(count, np.int64)  # `seen` for each episode, should they differ
         self.best = np.full(count, -math.inf)
-        self.best_point = np.zeros((count, problem.dim))
+        self.best_point, self.leaders = np.zeros((count, problem.dim)), np.zeros(count, np.int64)
         self.played: Bools = np.zeros((len(watched), count), np.bool_)
-        self._jitter = np.full(count, JITTER * problem.variances())
+        self._jitter = np.full(count, _JITTER * problem.variances())
         self._noise = np.full(count, np.square(problem.noises()))
         everywhere = np.repeat(self.watched[None], count if problem.kernel_arguments else 1, axis=0)
         self._variance = np.empty((len(watched), count))
@@ -58,6 +58,7 @@ class GPBelief(NormalBelief):
         # Rounds not yet played hold a watched point, since a user's kernel knows no others.
         self._points = np.tile(self.watched[0], (count, room, 1))
         self._values = np.zeros((count, room))
+        self.weights = np.zeros((count, room))  # with noise, (K + σε² I)⁻¹ (values − prior mean)
         self._factor = np.zeros((count, room, room))
         self._surprises = np.zeros((count, room))  # L⁻¹ (values − prior mean)
         self.loadings = np.zeros((count, room, len(watched)))  # L⁻¹ k(played, watched)
@@ -98,39 +99,45 @@ class GPBelief(NormalBelief):
         self._values[episodes, self._counts] = values
         with_played = problem.covariance(points[:, None], self._points[:, : seen + 1])
         with_watched = problem.covariance(points[:, None], self.watched[None])
-        _extend(
-            np.ascontiguousarray(with_played), np.ascontiguousarray(with_watched), residuals,
-            self._counts, self._jitter, self._noise, self._factor, self._surprises, self.loadings,
-            self.mean, self._variance, self.sd,
-        )  # fmt: skip
-        _mark_played(self.watched, points, self.played)
-        self._counts += 1
+        self._add(points, with_played, with_watched, residuals, self._noise)
         self.seen = seen + 1
         self._find_leaders()
 
-    @classmethod
-    def after(cls, problem: Process, points: Floats, values: Floats, repeats: Ints) -> "GPBelief":
-        """One episode's belief, for `predict` alone. Each value is the mean of `repeats` plays."""
-        made, kernel, count = cls(problem, 1, points[:1]), problem.kernel, len(points)
-        if count > (room := made._points.shape[1]):
-            made._grow(count - room)
-        made._points[0, :count], made._values[0, :count], made.played[:] = points, values, True
-        cov, residuals = kernel(points, points), values - problem.mean_at(points)
+    def condition(self, points: Floats, values: Floats, repeats: Ints | Bools) -> None:
+        """Give a new belief many plays at once, as (episodes, plays).
+
+        Each value is the mean of its `repeats`. An episode's last plays may have none.
+        """
+        problem, count = self.problem, values.shape[1]
+        if count > (room := self._points.shape[1]):
+            self._grow(count - room)
+        self._points[:, :count], self._values[:, :count] = points, values
+        with_played = problem.covariance(points[:, :, None], points[:, None])
+        with_watched = problem.covariance(points[:, :, None], self.watched[None, None])
+        residuals = values - problem.mean_at(points.reshape(-1, problem.dim)).reshape(values.shape)
+        noise = np.where(repeats, self._noise[:, None] / np.maximum(repeats, 1), math.inf)
         for t in range(count):
-            _extend(
-                cov[t : t + 1], cov[t : t + 1, :1].copy(), residuals[t : t + 1], made._counts,
-                made._jitter, made._noise / repeats[t], made._factor, made._surprises,
-                made.loadings, made.mean, made._variance, made.sd,
-            )  # fmt: skip
-            made._counts += 1
-        made.seen = count
-        return made
+            self._add(*(x[:, t] for x in (points, with_played, with_watched, residuals, noise)))
+        self._counts[:], self.seen = np.count_nonzero(repeats, axis=1), count
+        self._find_leaders()
+
+    def _add(
+        self, points: Floats, played: Floats, watched: Floats, y: Floats, noise: Floats
+    ) -> None:
+        """One play, from its covariances, its residual and the variance of its noise."""
+        whole = np.ascontiguousarray
+        _extend(
+            whole(played), whole(watched), whole(y), self._counts, self._jitter, whole(noise),
+            self._factor, self._surprises, self.loadings, self.mean, self._variance, self.sd,
+        )  # fmt: skip
+        _mark_played(self.watched, np.ascontiguousarray(points), self.played)
+        self._counts += 1
 
     def _find_leaders(self) -> None:
-        leaders, self.best = _leaders(
+        self.leaders, self.best, self.weights = _leaders(
             self._values, self._counts, self._noise, self._factor, self._surprises
         )
-        self.best_point = self._points[np.arange(len(leaders)), leaders]
+        self.best_point = self._points[np.arange(len(self.best)), self.leaders]
 
     def _grow(self, more: int) -> None:
         self._points = np.pad(self._points, [(0, 0), (0, more), (0, 0)])
@@ -306,11 +313,12 @@ def _extend(
 @compiled
 def _leaders(
     values: Floats, counts: Ints, noise: Floats, factor: Floats, surprises: Floats
-) -> tuple[Ints, Floats]:
+) -> tuple[Ints, Floats, Floats]:
     """Each episode's play with the highest posterior mean, which is y − σε² L⁻ᵀ surprises."""
     leaders, best = np.zeros(len(counts), np.int64), np.full(len(counts), -math.inf)
-    weights = np.empty(values.shape[1])
+    every = np.zeros(values.shape)
     for e in range(len(counts)):
+        weights = every[e]
         for i in range(counts[e]):
             weights[i] = surprises[e, i]
         for i in range(counts[e] - 1, -1, -1):
@@ -322,7 +330,7 @@ def _leaders(
                     weights[j] -= factor[e, i, j] * weights[i]
             if mean >= best[e]:
                 leaders[e], best[e] = i, mean
-    return leaders, best
+    return leaders, best, every
 
 
 @compiled

@@ -1,7 +1,6 @@
 """The Gaussian-process environment: its arguments and what they mean."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -52,12 +51,12 @@ class GPMaxBanditEnv(BanditEnv):
         self,
         dim: int = 1,
         horizon: int = 10,
-        kernel: str | Callable[[Floats, Floats], Any] = "rbf",
+        kernel: str | Callable[[Floats, Floats], ArrayLike] = "rbf",
         lengthscale: float | Sequence[float] = DEFAULT_LENGTHSCALE,
         variance: float = 1.0,
-        mean: float | Callable[[Floats], Any] = 0.0,
+        mean: float | Callable[[Floats], ArrayLike] = 0.0,
         candidates: ArrayLike | None = None,
-        function: str | Callable[[Floats], Any] | None = None,
+        function: str | Callable[[Floats], ArrayLike] | None = None,
         optimum: float | None = None,
         observation: str = "history",
         reward: str = "improvement",
@@ -67,9 +66,9 @@ class GPMaxBanditEnv(BanditEnv):
         noise_sd: float = 0.0,
         goal: str = "best",
         n_initial: int = 0,
-        vary: Mapping[str, Any] | None = None,
-        truth: Mapping[str, Any] | None = None,
-        **unknown: Any,
+        vary: Mapping[str, object] | None = None,
+        truth: Mapping[str, object] | None = None,
+        **unknown: object,
     ) -> None:
         self.refuse_unknown(unknown)
         dim = checks.integer("dim", dim, 1, MAX_DIM)

@@ -23,26 +23,30 @@ class FittedBelief(Belief):
         # A little fitted noise is no reason to repeat a point in a game that has none.
         self._problem = replace(problem, repeats=problem.repeats_pay)
         self.watched, self._family = watched, family
-        self._plays: list[tuple[Actions, Floats]] = []
+        self._plays: list[tuple[Floats, Floats]] = []
         self._fits: list[Fit | None] = [None] * count
         self._fitted: list[GPBelief] = []
 
     def _each(self) -> list[GPBelief]:
         """Fitted only when a rule asks, so that a `history` costs one fit."""
         for e in range(len(self._fitted), len(self._fits)):
-            played = [self._problem.coordinates(actions)[e] for actions, _ in self._plays]
-            points, values = np.reshape(played, (-1, self._problem.dim)), self._standard(e)[0]
+            points, values = self._points(e), self._standard(e)[0]
             self._fits[e] = found = fit(self._family, points, values, self._fits[e])
             self._fitted.append(self._after(found, e, values))
         return self._fitted
+
+    def _points(self, e: int) -> Floats:
+        return np.reshape([points[e] for points, _ in self._plays], (-1, self._problem.dim))
 
     def _standard(self, e: int) -> tuple[Floats, float, float]:
         return standardised(np.array([values[e] for _, values in self._plays]))
 
     def _after(self, found: Fit, e: int, values: Floats) -> GPBelief:
         belief = GPBelief(replace(self._problem, **found._asdict()), 1, self.watched)
-        for t, (actions, _) in enumerate(self._plays):
-            belief.update(actions[e : e + 1], values[t : t + 1])
+        if self._plays:
+            belief.condition(
+                self._points(e)[None], values[None], np.ones((1, len(values)), np.int64)
+            )
         return belief
 
     @property
@@ -54,7 +58,7 @@ class FittedBelief(Belief):
         return np.hstack([belief.sd for belief in self._each()])
 
     def update(self, actions: Actions, values: Floats) -> None:
-        self._plays.append((actions.copy(), values.copy()))
+        self._plays.append((self._problem.coordinates(actions).copy(), values.copy()))
         self._fitted = []
 
     def split_for_rules(self) -> list[tuple[Index, Belief]]:

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.gp.kernel import Kernel, Stationary
@@ -14,7 +16,12 @@ DEFAULT_LENGTHSCALE = 0.1
 
 
 def stated_kernel(
-    given: Any, lengthscale: Any, variance: float, dim: int, horizon: int, points: Floats | None
+    given: object,
+    lengthscale: object,
+    variance: float,
+    dim: int,
+    horizon: int,
+    points: Floats | None,
 ) -> Kernel:
     made = _kernel(given, lengthscale, variance, dim, horizon)
     # A subclass of a built-in kernel may have another formula, so its sampler cannot serve.
@@ -25,7 +32,7 @@ def stated_kernel(
     return _tabulated(made, points)
 
 
-def other_kernel(given: Any, problem: Process) -> Kernel:
+def other_kernel(given: object, problem: Process) -> Kernel:
     """A kernel in place of the problem's. A name takes its length scale and variance from that."""
     lengthscale, variance, stated = DEFAULT_LENGTHSCALE, 1.0, problem.kernel
     if isinstance(given, str):
@@ -65,7 +72,7 @@ def _kernel(given: Any, lengthscale: Any, variance: float, dim: int, horizon: in
     return kind(variance=variance)
 
 
-def _tabulated(function: Callable[[Floats, Floats], Any], points: Floats | None) -> Tabulated:
+def _tabulated(function: Callable[[Floats, Floats], ArrayLike], points: Floats | None) -> Tabulated:
     if points is None:
         raise ValueError(
             f"kernel={checks.brief(function)} is your own, so it needs candidates: on the "

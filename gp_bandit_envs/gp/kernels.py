@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import betaincinv, gammainccinv
 
 from gp_bandit_envs import checks
@@ -182,7 +183,7 @@ class Tabulated(Kernel):
     _table: Floats
     _root: Floats
 
-    def __init__(self, function: Callable[[Floats, Floats], Any], candidates: Floats) -> None:
+    def __init__(self, function: Callable[[Floats, Floats], ArrayLike], candidates: Floats) -> None:
         size = len(candidates)
         try:
             matrix = function(candidates.copy(), candidates.copy())

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gp_bandit_envs.arrays import ALL, Actions, Array, Floats, Index, Record
+from gp_bandit_envs.arrays import ALL, Actions, Array, Floats, Record
 from gp_bandit_envs.core.actions import ActionSet, Cube, Numbered
 from gp_bandit_envs.core.plausibility import warn_if_far
 from gp_bandit_envs.core.problem import Problem
@@ -21,10 +21,12 @@ KERNEL_ARGUMENTS = ("kernel", "lengthscale", "variance")
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Process(Problem):
-    """Attributes:
-    kernel_choices: The kernels that `vary` draws from, by their number.
-    kernel_arguments, noise_sds: Those in which the episodes of a batch differ, as arrays.
-    repeats: In a fitted problem, whether repeats pay in the game itself.
+    """A Gaussian process on the cube.
+
+    Attributes:
+        kernel_choices: The kernels that `vary` draws from, by their number.
+        kernel_arguments, noise_sds: Those in which the episodes of a batch differ, as arrays.
+        repeats: In a fitted problem, whether repeats pay in the game itself.
     """
 
     dim: int
@@ -70,10 +72,9 @@ class Process(Problem):
             return np.array([kernel.variance for kernel in self.kernel_choices])[each["kernel"]]
         return each.get("variance", self.kernel.variance)
 
-    def covariance(self, a: Floats, b: Floats, rows: Index = ALL) -> Floats:
-        """Each episode's own k(a, b). The first axis has these episodes, or in `b` is 1 long."""
-        each = {name: values[rows] for name, values in self.kernel_arguments.items()}
-        if not each:
+    def covariance(self, a: Floats, b: Floats) -> Floats:
+        """Each episode's own k(a, b). The first axis has the episodes, or in `b` is 1 long."""
+        if not (each := self.kernel_arguments):
             return self.kernel.formula(a, b)
         cov = np.empty(np.broadcast_shapes(a.shape, b.shape)[:-1])
         column = (-1, *[1] * (cov.ndim - 1))

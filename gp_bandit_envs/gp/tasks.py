@@ -1,7 +1,6 @@
 """`vary` and `truth` on the GP."""
 
 from dataclasses import replace
-from typing import Any
 
 from gp_bandit_envs import checks
 from gp_bandit_envs.core.distributions import Choice, is_scipy, listed
@@ -21,7 +20,7 @@ def gp_tasks(
 ) -> tuple[GPProblem, Tasks, tuple[Kernel, ...]]:
     """The largest game's problem, what is drawn, and the kernels that really generate episodes."""
 
-    def scales(value: Any) -> Any:
+    def scales(value: object) -> object:
         return checks.number_or_each("lengthscale", value, stated.dim, "axis", SHORTEST, LONGEST)
 
     rules = {

@@ -3,11 +3,12 @@
 import functools
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gp_bandit_envs.arrays import ALL, Actions, Floats, Index, Ints, Keys
 from gp_bandit_envs.core.plausibility import NoiseWatch
@@ -85,7 +86,7 @@ class DrawnFunctions(GPTruth):
         super().__init__(problem, tasks, track_regret)
         scales = (tasks.vary | tasks.hidden).get("lengthscale")
         self._sources = Sources(kernels, scales, problem.dim)
-        self._recent: tuple[dict[Any, Peaks], dict[Any, Peaks]] = ({}, {})
+        self._recent: tuple[dict[Hashable, Peaks], dict[Hashable, Peaks]] = ({}, {})
         self._n_recent = 0
         samplers = [source.sampler for source in self._sources.all]
         self.optimum_is_estimate = problem.candidates is None and not all(
@@ -158,7 +159,7 @@ class FixedObjective(GPTruth):
         problem: Process,
         tasks: Tasks,
         track_regret: bool,
-        function: Callable[[Floats], Any],
+        function: Callable[[Floats], ArrayLike],
         optimum: float | None,
     ) -> None:
         super().__init__(problem, tasks, track_regret)
@@ -214,16 +215,16 @@ class FixedObjective(GPTruth):
 
 class GPEpisodes(Episodes):
     _history: History | None = None
-    _noise_sd = _noise_keys = _t = cast(Any, None)
+    _noise: tuple[Floats, Keys, Ints] | None = None  # its sds, its keys and the rounds played
 
     def __init__(self, truth: GPTruth, drawn: Drawn) -> None:
         self._truth, self._drawn, count = truth, drawn, len(drawn.numbers)
         self._draws = truth.draw(drawn)
         if truth.keeps_history:
-            self._history = History(cast(Process, drawn.problem), count)
+            self._history = History(drawn)
         if not truth.is_noiseless:
-            self._noise_sd = np.full(count, drawn.real.get("noise_sd", truth.problem.noise_sd))
-            self._noise_keys, self._t = drawn.draws(Role.NOISE).keys(), np.zeros(count, np.int64)
+            sds = np.full(count, drawn.real.get("noise_sd", truth.problem.noise_sd))
+            self._noise = sds, drawn.draws(Role.NOISE).keys(), np.zeros(count, np.int64)
 
     def function(self, points: Floats, row: int = 0) -> Floats:
         """One episode's function on an (n, dim) array."""
@@ -231,10 +232,9 @@ class GPEpisodes(Episodes):
 
     def play(self, actions: Actions) -> tuple[Floats, Floats]:
         values = true_values = self._truth.play(self._draws, np.arange(len(actions)), actions)
-        if self._noise_sd is not None:  # it belongs to the round, so every agent meets the same
-            noise = (self._noise_sd, self._noise_keys, self._t)
-            values = self._truth.with_noise(actions, true_values, *noise)
-            self._t += 1
+        if self._noise is not None:  # it belongs to the round, so every agent meets the same
+            values = self._truth.with_noise(actions, true_values, *self._noise)
+            self._noise[2][:] += 1
         if self._history is not None:
             self._history.add(self._truth.problem.coordinates(actions), values, true_values)
         return values, true_values

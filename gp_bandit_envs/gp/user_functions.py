@@ -2,15 +2,15 @@
 
 import contextlib
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats
 
 
-def evaluate(name: str, function: Callable[[Floats], Any], points: Floats) -> Floats:
+def evaluate(name: str, function: Callable[[Floats], ArrayLike], points: Floats) -> Floats:
     """n values for an (n, dim) array: in one call where that works, else one row at a time."""
     if len(points) > 1:
         with contextlib.suppress(Exception):
@@ -20,7 +20,7 @@ def evaluate(name: str, function: Callable[[Floats], Any], points: Floats) -> Fl
     return np.array([_evaluate_one(name, function, point) for point in points])
 
 
-def _evaluate_one(name: str, function: Callable[[Floats], Any], point: Floats) -> float:
+def _evaluate_one(name: str, function: Callable[[Floats], ArrayLike], point: Floats) -> float:
     try:
         value = function(point[None].copy())
     except Exception as error:

@@ -11,6 +11,8 @@ from numba.core.caching import FunctionCache
 from numba.core.registry import CPUDispatcher
 from numba.extending import intrinsic, is_jitted
 
+from gp_bandit_envs.arrays import Record
+
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _IS_OFF = vars(numba.config)["DISABLE_JIT"]  # as when a debugger steps through the loops
 _stamps: dict[str, str] = {}
@@ -22,7 +24,7 @@ _FUSED = {"contract"}
 class _OptionalCache(FunctionCache):
     """A damaged file or a full disk costs only the time to compile."""
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
+    def load_overload(self, sig: object, target_context: object) -> Any:
         try:
             found = super().load_overload(sig, target_context)
         except Exception:
@@ -33,12 +35,12 @@ class _OptionalCache(FunctionCache):
             compiling.set()
         return found
 
-    def save_overload(self, sig: Any, data: Any) -> None:
+    def save_overload(self, sig: object, data: object) -> None:
         with contextlib.suppress(Exception):
             super().save_overload(sig, data)
 
 
-def _stamp(namespace: dict[str, Any]) -> str:
+def _stamp(namespace: Record) -> str:
     """Hash a module's source together with that of the compiled helpers it imports."""
     module = namespace["__name__"]
     if module not in _stamps:
@@ -51,15 +53,16 @@ def _stamp(namespace: dict[str, Any]) -> str:
     return _stamps[module]
 
 
-def _compile(function: _Function, **options: Any) -> _Function:
+def _compile(function: _Function, **options: object) -> _Function:
     # numba names a cache file after __qualname__ and checks only the function's own file.
     function.__qualname__ += f"_{_stamp(function.__globals__)}"
     # No other fastmath: a result must not depend on where in a batch it falls.
-    usual: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": False}
-    return cast(_Function, numba.njit(**usual | options)(function))
+    usual: Record = {"error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": False}
+    settings: Record = usual | options
+    return cast(_Function, numba.njit(**settings)(function))
 
 
-def compiled(function: _Function, **options: Any) -> _Function:
+def compiled(function: _Function, **options: object) -> _Function:
     """Compile a loop over arrays, and cache it.
 
     Call it with one set of types only: processes that cache two at once can mix their files up.
@@ -79,11 +82,11 @@ def compiled_in_place(function: _Function) -> _Function:
 class _Helper(CPUDispatcher):
     """Has no entry for Python, which saves compiling one. numba would crash on such a call."""
 
-    def __call__(self, *arguments: Any) -> Any:
+    def __call__(self, *arguments: object) -> None:
         raise TypeError(f"{self.py_func.__name__} can be called only from compiled code.")
 
 
-def inlined(function: _Function, **options: Any) -> _Function:
+def inlined(function: _Function, **options: object) -> _Function:
     """Compile a helper that makes no array into its callers, whose loops can then be vectorised."""
     helper: Any = _compile(
         function, forceinline=True, _nrt=False, no_cpython_wrapper=True, **options
@@ -97,8 +100,8 @@ def inlined_fused(function: _Function) -> _Function:
     return inlined(function, fastmath=_FUSED)
 
 
-def _prefer_512_bits(_typing_context: Any) -> Any:
-    def mark(_context: Any, builder: Any, *_: Any) -> None:
+def _prefer_512_bits(_typing_context: object) -> Any:
+    def mark(_context: object, builder: Any, *_: object) -> None:
         # llvmlite's own `add` knows only the attributes that have no value.
         set.add(builder.function.attributes, '"prefer-vector-width"="512"')
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
-from gp_bandit_envs.arrays import Floats, Ints
+from gp_bandit_envs.arrays import Floats, Ints, Record
 
 
 @dataclass(frozen=True)
@@ -31,5 +30,5 @@ class Scene:
     def negated(self) -> "Scene":
         """With values as they were before their sign was changed to make higher better."""
         truth = None if self.truth is None else -self.truth
-        bands: Any = {"mean": -self.mean, "low": -self.high, "high": -self.low}
+        bands: Record = {"mean": -self.mean, "low": -self.high, "high": -self.low}
         return replace(self, **bands, truth=truth, values=-self.values, lower_is_better=True)

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from matplotlib import font_manager, rc_context
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -129,7 +130,9 @@ def footnote(figure: Figure, notes: Sequence[str]) -> None:
         figure.supxlabel("\n".join(lines), x=0.01, ha="left", fontsize=7.5, parse_math=False)
 
 
-def legend(axes: Axes, handles: Sequence[Any], labels: Sequence[str], above: bool = False) -> None:
+def legend(
+    axes: Axes, handles: Sequence[Artist], labels: Sequence[str], above: bool = False
+) -> None:
     """Beside the axes. Labels are set afterwards, so that `_mine` and `$x` are shown as typed."""
     place: Record = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
     if above:

@@ -54,7 +54,7 @@ class ReadOptions:
             decimal = _DECIMAL_MARKS[checks.one_of("decimal", decimal, _DECIMAL_MARKS)]
         return cls(decimal, encoding, checks.flag("case_sensitive", case_sensitive))
 
-    def identify(self, name: Any) -> str:
+    def identify(self, name: object) -> str:
         return tidy(name) if self.case_sensitive else key(name)
 
 
@@ -213,7 +213,7 @@ def _regular_cells(
     keys = [key(cell) for cell in header]
     if long is not None and all(key(name) in keys for name in long):
         names, values = (keys.index(key(name)) for name in long)
-        mark = mark or evident_mark(row[values] for row in sample if values < len(row))
+        mark = mark or evident_mark(str(row[values]) for row in sample if values < len(row))
         mark = mark or ("." if delimiter in ",|" else None)
         options = {"dtype": {values: object, names: object}}
         if mark not in (None, delimiter):

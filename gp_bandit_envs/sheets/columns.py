@@ -84,7 +84,7 @@ def refuse_overlong_rows(sheet: Sheet) -> None:
         )
 
 
-def is_summary_word(cell: Any, more: Collection[str] = ()) -> bool:
+def is_summary_word(cell: object, more: Collection[str] = ()) -> bool:
     return key(cell).rstrip(":.") in {*_SUMMARY_WORDS, *more}
 
 

@@ -7,11 +7,11 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from gp_bandit_envs.sheets.numbers import is_word_for_a_value, looks_numeric
 
-Row: TypeAlias = Sequence[Any]
+Row: TypeAlias = Sequence[object]
 # How well each of a file's first filled rows would serve as the header, where 0 is not at all.
 HeaderScores: TypeAlias = Callable[[list[Row]], Iterable[int]]
 
@@ -19,19 +19,19 @@ HEADER_WITHIN = 200
 _MISTYPED_NUMBER = re.compile(r"[<>≤≥~≈+\-−]?\s*\d(?!/[^\W\d])")  # 1/s is a unit
 
 
-def tidy(cell: Any) -> str:
+def tidy(cell: object) -> str:
     """A cell as a name, without stray spaces."""
     if isinstance(cell, float) and cell.is_integer():
         cell = int(cell)
     return " ".join(unicodedata.normalize("NFC", re.sub("[\ufeff\u200b]", "", str(cell))).split())
 
 
-def key(cell: Any) -> str:
+def key(cell: object) -> str:
     """What two spellings of one name share."""
     return tidy(cell).casefold()
 
 
-def is_blank(cell: Any) -> bool:
+def is_blank(cell: object) -> bool:
     return isinstance(cell, str) and not cell.strip()
 
 
@@ -68,7 +68,7 @@ def above_numbers(rows: list[Row]) -> list[int]:
     return scores
 
 
-def _is_no_name(cell: Any) -> bool:
+def _is_no_name(cell: object) -> bool:
     return looks_numeric(cell) or is_word_for_a_value(cell)
 
 

@@ -41,18 +41,18 @@ def _plain(text: str) -> str:
     return text.translate(_PLAIN_SIGNS).strip()
 
 
-def looks_numeric(cell: Any) -> bool:
+def looks_numeric(cell: object) -> bool:
     """Whether a cell is a number with either decimal mark."""
     if isinstance(cell, str):
         return any(pattern.fullmatch(_plain(cell)) for pattern in _PATTERNS.values())
     return isinstance(cell, _NUMBER)
 
 
-def is_percent(cell: Any) -> bool:
+def is_percent(cell: object) -> bool:
     return isinstance(cell, Percent) or (isinstance(cell, str) and cell.rstrip().endswith("%"))
 
 
-def has_failed(cell: Any) -> bool:
+def has_failed(cell: object) -> bool:
     """Such as "failed", "Failed (leak)" or "n.d.": a result that will never come."""
     return isinstance(cell, str) and bool(_FAILED.match(cell.strip()))
 
@@ -62,17 +62,17 @@ def _word(text: str) -> float:
     return math.nan if has_failed(text) else _WORDS.get(_plain(text).casefold(), math.inf)
 
 
-def is_word_for_a_value(cell: Any) -> bool:
+def is_word_for_a_value(cell: object) -> bool:
     """Such as "yes", or for a missing one, "NA" or nothing."""
     return isinstance(cell, str) and _word(cell) != math.inf
 
 
-def is_result(cell: Any) -> bool:
+def is_result(cell: object) -> bool:
     """A number, or a word such as "yes" that stands for one."""
     return looks_numeric(cell) or (isinstance(cell, str) and math.isfinite(_word(cell)))
 
 
-def mark_of_counts(cells: pd.Series, where: Callable[[int], str]) -> str | None:
+def mark_of_counts(cells: pd.Series, where: Callable[[Any], str]) -> str | None:
     """Counts have no fractions, so 5,000 and 5.000 are thousands, unless all cells end so."""
     texts = {
         i: _plain(cell)
@@ -133,7 +133,7 @@ def _from_texts(
 
 
 def parse_numbers(
-    cells: pd.Series, mark: str | None, delimiter: str | None, where: Callable[[int], str]
+    cells: pd.Series, mark: str | None, delimiter: str | None, where: Callable[[Any], str]
 ) -> Floats:
     """One number per cell, and NaN for a missing one. Anything else is an error with its row."""
     if cells.dtype.kind in "biuf":

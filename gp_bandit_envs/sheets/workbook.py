@@ -20,11 +20,11 @@ _LITERAL = re.compile(r'"[^"]*"|\\.')  # in a number format
 class Page:
     """`uncomputed` has the row, the column and the name of each formula that has no value."""
 
-    rows: list[list[Any]]
+    rows: list[list[object]]
     uncomputed: list[tuple[int, int, str]]
 
 
-def _shown(cell: Any) -> Any:
+def _shown(cell: Any) -> object:
     if type(cell.value) not in (int, float):
         return "" if cell.value is None else cell.value
     form = cell.number_format or ""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -64,7 +64,7 @@ class TableBanditEnv(BanditEnv):
         decimal: str | None = None,
         encoding: str | None = None,
         case_sensitive: bool = False,
-        **unknown: Any,
+        **unknown: object,
     ) -> None:
         from gp_bandit_envs.sheets.cells import ReadOptions
         from gp_bandit_envs.tables.reading import read_table

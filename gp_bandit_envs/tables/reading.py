@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from gp_bandit_envs import caveats
-from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.arrays import Array, Floats
 from gp_bandit_envs.sheets.cells import ReadOptions, Sheet, Source
 from gp_bandit_envs.sheets.columns import (
     column_named,
@@ -54,7 +53,7 @@ def read_table(
     )
 
 
-def _input(sheet: Sheet, name: str, options: ReadOptions) -> tuple[Floats, Any, bool]:
+def _input(sheet: Sheet, name: str, options: ReadOptions) -> tuple[Floats, Array, bool]:
     """Each row's place from 0 to 1 and its value, and whether those are categories."""
     cells = column_named(sheet, name)
     refuse_summary_row(sheet, cells)

@@ -8,7 +8,6 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
 from gp_bandit_agents.benchmark.play import EVALUATION_SEED
 from gp_bandit_agents.benchmark.results import Results
@@ -52,7 +51,7 @@ def compare(
     *,
     episodes: int,
     seed: int = EVALUATION_SEED,
-    env_kwargs: Mapping[str, Any] | None = None,
+    env_kwargs: Mapping[str, object] | None = None,
     workers: int = 1,
     out: str | os.PathLike[str] | None = None,
     progress: bool | None = None,
@@ -79,7 +78,7 @@ def compare(
     return comparison.run(workers, out, progress, scheduler, batch_size)
 
 
-def check_agent(agent: object, env_id: str, env_kwargs: Mapping[str, Any] | None = None) -> None:
+def check_agent(agent: object, env_id: str, env_kwargs: Mapping[str, object] | None = None) -> None:
     """Play a few episodes twice, and raise an error that says why if the agent is not sound.
 
     That is one which remembers past episodes, mixes the episodes of a batch, ignores its seed or
@@ -98,7 +97,7 @@ class Comparison:
         entrants: list[LabelledAgent],
         episodes: int,
         seed: int = EVALUATION_SEED,
-        env_kwargs: Mapping[str, Any] | None = None,
+        env_kwargs: Mapping[str, object] | None = None,
         expected_regret: bool = False,
     ) -> None:
         self._expected = checks.flag("expected_regret", expected_regret)

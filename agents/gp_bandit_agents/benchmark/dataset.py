@@ -12,6 +12,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from gp_bandit_agents.common import files
 from gp_bandit_agents.common.describe import is_plain, restored
@@ -70,7 +71,7 @@ class Rollouts:
             np.savez(file, **arrays)
         return path
 
-    def to_minari(self, dataset_id: str, **metadata: Any) -> Any:
+    def to_minari(self, dataset_id: str, **metadata: object) -> Any:
         """Store a local Minari dataset, such as `"bandits/orkg-v0"`, and return it.
 
         `metadata`, such as `author=`, goes to `minari.create_dataset_from_buffers`.
@@ -107,7 +108,7 @@ class Rollouts:
             undo.pop_all()
         return made
 
-    def _spec(self) -> Any:
+    def _spec(self) -> EnvSpec | None:
         """What lets Minari make the environment again, if its arguments have a text form."""
         spec = gym.registry.get(self.record["env_id"].rpartition(":")[2])
         kwargs = restored(self.record["env_kwargs"])
@@ -115,7 +116,7 @@ class Rollouts:
             return None
         return dataclasses.replace(spec, kwargs=spec.kwargs | kwargs)
 
-    def _buffer(self, e: int) -> Any:
+    def _buffer(self, e: int) -> object:
         from minari.data_collector import EpisodeBuffer
 
         length = int(self.lengths[e])

@@ -11,9 +11,9 @@ from PIL import Image
 from gp_bandit_agents.benchmark.play import EVALUATION_SEED, as_env, play
 from gp_bandit_agents.benchmark.run.labelled import labelled_agent
 from gp_bandit_agents.common import files
-from gp_bandit_agents.core.agent import BatchAgent
-from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Env
+from gp_bandit_agents.core.agent import Agent, BatchAgent
+from gp_bandit_envs import Problem, checks
+from gp_bandit_envs.arrays import Env, Observations
 from gp_bandit_envs.rendering.drawing import Decision, draw, pixels
 from gp_bandit_envs.rendering.renderer import FPS
 
@@ -21,7 +21,7 @@ MAX_FRAMES = 200
 _LOGARITHMS = {"kg": "knowledge gradient", "ei": "expected improvement"}  # what scores are logs of
 
 
-def _has_scores(agent: Any) -> bool:
+def _has_scores(agent: object) -> bool:
     return isinstance(agent, BatchAgent) and agent.started().belief is not None
 
 
@@ -53,16 +53,16 @@ def plot_decision(agent: Any, env: Env | None = None) -> Figure:
 class _Filmed:
     """An agent that takes a picture before some of its decisions."""
 
-    def __init__(self, agent: Any, env: Env) -> None:
+    def __init__(self, agent: Agent, env: Env) -> None:
         self._agent, self._env, self._bandit = agent, env, as_env(env)[1]
-        self.frames: list[Any] = []
+        self.frames: list[Image.Image] = []
 
-    def reset(self, problem: Any, seed: int | None = None) -> None:
+    def reset(self, problem: Problem, seed: int | None = None) -> None:
         self._agent.reset(problem, seed=seed)
         self.playing = getattr(self._agent, "playing", None)
         self._belief, self._every = problem.belief_to_draw(), -(-problem.horizon // MAX_FRAMES)
 
-    def act(self, observation: Any) -> Any:
+    def act(self, observation: Observations) -> object:
         if (context := self._bandit.score().episodes.context) is not None:
             self._belief.see_context(context)
             if self.playing is not None:
@@ -71,7 +71,7 @@ class _Filmed:
             self.snap(with_scores=_has_scores(self._agent))
         return self._agent.act(observation)
 
-    def update(self, action: Any, value: float) -> None:
+    def update(self, action: object, value: float) -> None:
         self._agent.update(action, value)
         self._belief.update(self._bandit.problem.actions.checked(action), np.array([value]))
         self._belief.end_round()
@@ -86,7 +86,7 @@ class _Filmed:
 
 def save_gif(
     env: Env | str,
-    agent: Any,
+    agent: object,
     path: str | Path,
     *,
     seed: int = EVALUATION_SEED,

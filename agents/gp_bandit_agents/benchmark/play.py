@@ -1,7 +1,6 @@
 """One episode through the plain reset/step loop."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -32,7 +31,7 @@ class Episode:
     actions: Actions
     values: Floats
     regret: float
-    initial: tuple[tuple[Any, float], ...] = ()
+    initial: tuple[tuple[int | Floats, float], ...] = ()
 
 
 def as_env(env: Env | str) -> tuple[Env, BanditEnv]:

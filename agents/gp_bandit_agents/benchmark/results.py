@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from gp_bandit_agents.benchmark.run.runner import Block
 from gp_bandit_agents.benchmark.show.statistics import Statistics
@@ -29,7 +29,7 @@ class Results(Statistics):
         self,
         kind: str = "curves",
         *,
-        bounds: Mapping[str, Any] | None = None,
+        bounds: Mapping[str, object] | None = None,
         baseline: str | None = None,
         measure: str | None = None,
         top: int | None = None,
@@ -43,7 +43,7 @@ class Results(Statistics):
         from gp_bandit_agents.benchmark.show import plots
 
         return plots.figure(
-            self.showing(measure).only_best(top, baseline), kind, bounds or {}, baseline
+            self.showing(measure).only_best(top, baseline), kind, dict(bounds or {}), baseline
         )
 
     def export(

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -122,7 +121,7 @@ def rollouts(
     agent: object,
     *,
     episodes: int,
-    env_kwargs: Mapping[str, Any] | None = None,
+    env_kwargs: Mapping[str, object] | None = None,
     seed: int = 0,
     scores: bool = False,
     first: int = 0,

@@ -44,7 +44,7 @@ def shipped_studies() -> list[str]:
 
 
 def run_study(
-    study: str | Path | Mapping[str, Any],
+    study: str | Path | Mapping[str, object],
     *,
     agents: Mapping[str, object] | Iterable[object] | None = None,
     episodes: int | None = None,
@@ -137,7 +137,7 @@ def _folder_name(env_id: str, kwargs: Record) -> str:
     return _slug(f"{_slug(plain)[:60]}_{hashlib.sha256(text).hexdigest()[:8]}")
 
 
-def _table(value: Any, where: str, keys: tuple[str, ...] | None = None) -> Record:
+def _table(value: object, where: str, keys: tuple[str, ...] | None = None) -> Record:
     if not isinstance(value, Mapping):
         raise TypeError(f"{where} must be a table, not {checks.brief(value)}.")
     if keys is not None:
@@ -145,7 +145,7 @@ def _table(value: Any, where: str, keys: tuple[str, ...] | None = None) -> Recor
     return dict(value)
 
 
-def _entries(value: Any, name: str) -> list[Any]:
+def _entries(value: object, name: str) -> list[Any]:
     if not isinstance(value, list | tuple) or not value:
         raise ValueError(
             f"{name} must be a list with at least one entry, not {checks.brief(value)}."
@@ -162,7 +162,7 @@ def _combinations(entry: Record) -> list[Record]:
     return [fixed | dict(zip(grid, values, strict=True)) for values in itertools.product(*axes)]
 
 
-def _entrants(listed: Any, beside: Path, trust: bool) -> list[LabelledAgent]:
+def _entrants(listed: object, beside: Path, trust: bool) -> list[LabelledAgent]:
     if isinstance(listed, Mapping) and "name" not in listed:  # from label to agent
         listed = [{"name": name, "label": label} for label, name in listed.items()]
     entrants = []
@@ -193,7 +193,7 @@ def _entrants(listed: Any, beside: Path, trust: bool) -> list[LabelledAgent]:
     return entrants
 
 
-def _located(name: Any, beside: Path) -> Any:
+def _located(name: object, beside: Path) -> Any:
     """Files and folders are relative to the study file."""
     if not isinstance(name, str) or name.partition(":")[0] in CATALOG:
         return name

@@ -3,7 +3,7 @@
 import contextlib
 import re
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,11 +11,12 @@ import numpy as np
 
 from gp_bandit_agents.benchmark.play import as_env, play
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Env
+from gp_bandit_envs.arrays import Env, Floats
 from gp_bandit_envs.core.env import BanditEnv
 from gp_bandit_envs.rendering.scene import Scene
 from gp_bandit_envs.rendering.text import along_the_line, as_text
 
+_Move = int | Floats
 _AIMS = {
     "total": "Every value counts, so earn as much as you can.",
     "best": "Only the best that you play counts, so a poor try costs nothing but the round.",
@@ -45,7 +46,7 @@ class HandGame:
         self.problem: Any = self._env.problem
         self.names = _names(self._given)
         self._sign: float = getattr(self._given, "sign", 1.0)  # a table's, if lower is better
-        self._belief, self._actions = self.problem.belief_to_draw(), list[Any]()
+        self._belief, self._actions = self.problem.belief_to_draw(), list[_Move]()
         self._draws_arms = self.problem.scene(self._belief, 0).points is None
         self._is_numbered = self._draws_arms or self.names is not None
         self._total = 0.0
@@ -94,7 +95,7 @@ class HandGame:
             raise ValueError(f"That takes {times:,} rounds, and you have {self.rounds_left:,}.")
         return self._move(action, times)
 
-    def _parsed(self, text: str) -> tuple[Any, int]:
+    def _parsed(self, text: str) -> tuple[_Move, int]:
         if not self._is_numbered:
             point = [float(word) for word in re.split(r"[,;\s]+", text.strip("()[] "))]
             if len(point) == self.problem.dim and all(0 <= x <= 1 for x in point):
@@ -113,13 +114,13 @@ class HandGame:
     def takes_clicks(self) -> bool:
         return bool(self._draws_arms or self.problem.dim <= 2)
 
-    def _nearest(self, place: list[float]) -> Any:
+    def _nearest(self, place: list[float]) -> _Move:
         if self._draws_arms:
             return min(max(round(place[0]), 0), self.problem.n_arms - 1)
         point, candidates = np.clip(place[: self.problem.dim], 0, 1), self.problem.candidates
         return point if candidates is None else int(((candidates - point) ** 2).sum(1).argmin())
 
-    def _move(self, action: Any, times: int) -> str:
+    def _move(self, action: _Move, times: int) -> str:
         values = [self._env.step(action)[4]["value"] for _ in range(times)]
         for value in values:
             self._learn(action, value)
@@ -127,15 +128,15 @@ class HandGame:
         total = f" Your total is {self._sign * self._total:.4g}." * (self.problem.goal == "total")
         return f"You played {self._named(action)}, which gave {paid}.{total}"
 
-    def _learn(self, action: Any, value: float) -> None:
+    def _learn(self, action: _Move, value: float) -> None:
         self._belief.update(self.problem.actions.checked(action), np.array([value]))
         self._belief.end_round()
         self._actions.append(action)
         self._total += value
 
-    def _named(self, action: Any) -> str:
+    def _named(self, action: _Move) -> str:
         if self._is_numbered:
-            return f"arm {action}" + (f" ({self.names[action]})" if self.names else "")
+            return f"arm {action}" + (f" ({self.names[int(action)]})" if self.names else "")
         point = self.problem.coordinates(self.problem.actions.checked(action))[0]
         listed = ", ".join(f"{x:.3g}" for x in point)
         return f"x = {listed}" if len(point) == 1 else f"({listed})"
@@ -188,7 +189,9 @@ class HandGame:
     def _what_counted(self) -> str:
         if self._draws_arms or (self.problem.n_actions and self.problem.noise_sd):
             looks = np.where(np.isinf(self._belief.sd), -np.inf, self._belief.mean)[:, 0]
-            leaders = list(np.flatnonzero(np.isclose(looks, looks.max(), rtol=1e-10, atol=0)))
+            leaders: Sequence[_Move] = np.flatnonzero(
+                np.isclose(looks, looks.max(), 1e-10, 0)
+            ).tolist()
         else:
             leaders = [self._actions[self.scene().leader or 0]]
         named = " and ".join(map(self._named, leaders[:3])) + " and others" * (len(leaders) > 3)
@@ -213,7 +216,7 @@ def _names(env: Any) -> list[str] | None:
     return None if subsets is None else [f"items {' '.join(map(str, s))}" for s in subsets]
 
 
-def _cell(value: Any) -> str:
+def _cell(value: object) -> str:
     return f"{value:.10g}" if isinstance(value, float) else str(value)
 
 

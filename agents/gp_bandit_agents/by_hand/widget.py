@@ -3,7 +3,6 @@
 import base64
 import html
 from pathlib import Path
-from typing import Any
 
 from gp_bandit_agents.benchmark.show.exports import image
 from gp_bandit_agents.by_hand.game import HandGame
@@ -53,7 +52,7 @@ class Board:
         self.box = ipywidgets.VBox([self._aim, self._picture, controls, self._news, legend])
         self._show("")
 
-    def _on_click(self, _: Any, shares: dict[str, float], __: Any) -> None:
+    def _on_click(self, _: object, shares: dict[str, float], __: object) -> None:
         pixel = self._figure.transFigure.transform((shares["x"], shares["y"]))
         for axes in self._figure.axes if self._picture.clickable else ():
             # A little beyond the frame still counts, so that an edge can be played.
@@ -61,14 +60,14 @@ class Board:
                 self._show(self._game.click(*axes.transData.inverted().transform(pixel)))
                 return
 
-    def _on_typing(self, _: Any, typed: dict[str, str], __: Any) -> None:
+    def _on_typing(self, _: object, typed: dict[str, str], __: object) -> None:
         try:
             if not self._game.is_over:
                 self._show(self._game.type(typed["text"]))
         except ValueError as error:
             self._news.value = _paragraph(str(error))
 
-    def _begin_another(self, _: Any) -> None:
+    def _begin_another(self, _: object) -> None:
         self._game = HandGame(self._env, None, 0)
         self._show("")
 

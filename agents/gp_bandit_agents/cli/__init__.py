@@ -9,7 +9,6 @@ import sys
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import gp_bandit_agents as library
 from gp_bandit_envs.checks import printable
@@ -19,7 +18,7 @@ def _say(kind: str, message: object) -> None:
     print(f"{kind}: {printable(' '.join(str(message).split()))}", file=sys.stderr)
 
 
-def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
     _say("warning", message)
 
 
@@ -35,7 +34,7 @@ def _interrupted(error: BaseException | None) -> bool:
     return error is not None
 
 
-def _repeat_lost_interrupt(unraisable: Any) -> None:
+def _repeat_lost_interrupt(unraisable: "sys.UnraisableHookArgs") -> None:
     """A Ctrl-C that lands in one of the compiler's callbacks would be printed and then dropped."""
     if isinstance(unraisable.exc_value, KeyboardInterrupt):
         threading.Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()

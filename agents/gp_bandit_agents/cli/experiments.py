@@ -115,7 +115,7 @@ def _number(text: str) -> float:
     return int(text) if text.lstrip("+-").isdigit() else float(text)
 
 
-def _setting(item: str) -> tuple[str, Any]:
+def _setting(item: str) -> tuple[str, object]:
     name, _, text = (part.strip() for part in item.partition("="))
     parts, choices = [part.strip().lower() for part in text.split(":")], _listed(text)
     if _WITH_DECIMAL_COMMAS.fullmatch(text) and len(choices) > 1:

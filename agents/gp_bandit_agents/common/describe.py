@@ -48,7 +48,7 @@ def describe(value: Any) -> Any:
 
 
 def describe_arguments(
-    given: Mapping[str, Any], contents: dict[str, str], *, keep_paths: bool
+    given: Mapping[str, object], contents: dict[str, str], *, keep_paths: bool
 ) -> Record:
     """An environment's arguments. Those with `contents` are described by that hash."""
     hashes = {
@@ -59,13 +59,13 @@ def describe_arguments(
     return {name: describe(value) for name, value in {**given, **hashes}.items()}
 
 
-def fixed_truth(described: Mapping[str, Any]) -> Record:
+def fixed_truth(described: Mapping[str, object]) -> Record:
     """Those of an environment's arguments that give all episodes a truth that can be memorised."""
     names = ["table", "function", *["means"] * (described.get("shuffle") is False)]
     return {name: described[name] for name in names if described.get(name) is not None}
 
 
-def if_seen(truth: Record, trained_on: list[Any]) -> list[str]:
+def if_seen(truth: Record, trained_on: list[object]) -> list[str]:
     """The caveat for a policy that is scored on one of the fixed truths of its training."""
     caveat = f"It has seen this game's {' and '.join(truth)} in training, and may know the answer."
     return [caveat] * (bool(truth) and truth in trained_on)
@@ -79,7 +79,7 @@ def _by_quantiles(distribution: Any) -> str:
     return f"distribution {hashlib.sha256(text.encode()).hexdigest()[:16]}"
 
 
-def _is_large(value: Any) -> bool:
+def _is_large(value: object) -> bool:
     try:
         array = np.asarray(value)
     except ValueError:
@@ -87,7 +87,7 @@ def _is_large(value: Any) -> bool:
     return array.size > 10_000 and array.dtype.kind in "iuf"
 
 
-def restored(described: Any) -> Any:
+def restored(described: object) -> Any:
     """A described value with its infinities, which JSON holds as text, as numbers again."""
     if isinstance(described, list):
         return [restored(item) for item in described]
@@ -96,7 +96,7 @@ def restored(described: Any) -> Any:
     return float(described) if described in ("inf", "-inf") else described
 
 
-def as_python(plain: Any) -> str:
+def as_python(plain: object) -> str:
     if isinstance(plain, list):
         return f"[{', '.join(map(as_python, plain))}]"
     if isinstance(plain, dict):
@@ -104,7 +104,7 @@ def as_python(plain: Any) -> str:
     return f"float('{plain}')" if plain in (math.inf, -math.inf) else repr(plain)
 
 
-def is_plain(described: Any) -> bool:
+def is_plain(described: object) -> bool:
     """Whether a described value can be typed on a command line."""
     if isinstance(described, list):
         return all(map(is_plain, described))

@@ -51,7 +51,7 @@ def checked_kwargs(env_kwargs: object) -> Record:
     return dict(env_kwargs or {})
 
 
-def make_env(env_id: str, env_kwargs: Mapping[str, Any] | None = None) -> BanditEnv:
+def make_env(env_id: str, env_kwargs: Mapping[str, object] | None = None) -> BanditEnv:
     """The bare environment. Its game is played directly, so nothing else may shape an episode."""
     spec = _spec(env_id)
     env = entry_point(env_id)(**spec.kwargs | checked_kwargs(env_kwargs))

@@ -52,7 +52,7 @@ def parse_spec(spec: str) -> tuple[str, Record]:
     return name.strip(), parse_settings([item for item in items if item.strip()])
 
 
-def _literal(value: Any) -> str:
+def _literal(value: object) -> str:
     if isinstance(value, dict):
         return "{" + ",".join(f"{_literal(k)}:{_literal(v)}" for k, v in value.items()) + "}"
     if isinstance(value, list):
@@ -60,10 +60,10 @@ def _literal(value: Any) -> str:
     return repr(value)
 
 
-def _format_value(value: Any) -> str:
+def _format_value(value: object) -> str:
     """Text goes without quotation marks where it would be read back as itself."""
     simple = isinstance(value, str) and re.fullmatch(r"[\w./+-]+|\w+\([\w.,=+-]*\)", value)
-    return str(value) if simple and parse_value(value) == value else _literal(value)
+    return str(value) if simple and parse_value(str(value)) == value else _literal(value)
 
 
 def format_settings(settings: Record) -> list[str]:

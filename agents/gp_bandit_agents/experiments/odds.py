@@ -1,13 +1,12 @@
 """Each alternative's probability of being best, and what choosing it loses on average."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from scipy.special import betainc, betainccinv, betaincinv, log_ndtr, ndtri, stdtr, stdtrit
 
 from gp_bandit_agents.experiments.posterior import Posterior
-from gp_bandit_envs.arrays import Floats, Ints
+from gp_bandit_envs.arrays import Floats, Index, Ints
 from gp_bandit_envs.numerics.covariance import square_root
 
 _TAIL = 1e-12  # the share of a posterior that is left out at each end
@@ -49,7 +48,7 @@ def _normal(behind: Floats, sd: Floats) -> tuple[Floats, float]:
 
 
 def _student(behind: Floats, sd: Floats, freedom: Floats) -> tuple[Floats, float]:
-    def log_cdf(rows: Any, x: Floats) -> Floats:
+    def log_cdf(rows: Index, x: Floats) -> Floats:
         z = (x - behind[rows, None]) / sd[rows, None]
         return np.asarray(np.log(stdtr(freedom[rows, None], z).clip(1e-300)))
 
@@ -59,7 +58,7 @@ def _student(behind: Floats, sd: Floats, freedom: Floats) -> tuple[Floats, float
 
 
 def _by_quadrature(
-    log_cdf: Callable[[Any, Floats], Floats],
+    log_cdf: Callable[[Index, Floats], Floats],
     lows: Floats,
     highs: Floats,
     focus: tuple[float, float] | None = None,

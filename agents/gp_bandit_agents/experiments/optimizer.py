@@ -9,7 +9,7 @@ import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -69,7 +69,7 @@ class Optimizer:
 
     def __init__(
         self,
-        settings: Mapping[str, Any],
+        settings: Mapping[str, object],
         *,
         minimize: bool = False,
         budget: int | None = None,
@@ -112,12 +112,12 @@ class Optimizer:
             self.begin(settings)
         return asked
 
-    def begin(self, settings: Mapping[str, Any]) -> None:
+    def begin(self, settings: Mapping[str, object]) -> None:
         """Count a run of your own choice as pending, so that `ask` looks elsewhere."""
         checks.integer("the number of pending runs", len(self._pending) + 1, 1, MAX_DESIGNS)
         self._add(self._run(settings), self._pending)
 
-    def tell(self, settings: Mapping[str, Any], value: float | None) -> None:
+    def tell(self, settings: Mapping[str, object], value: float | None) -> None:
         """Record a result, or with None or NaN a run that failed. It need not have been asked for.
 
         It settles the nearest pending run whose real settings are within 5% of their ranges.
@@ -131,7 +131,7 @@ class Optimizer:
         self._add(run, self._failed if has_failed else self.finished)
         self._fitted = None
 
-    def withdraw(self, settings: Mapping[str, Any]) -> None:
+    def withdraw(self, settings: Mapping[str, object]) -> None:
         """Drop a pending run that you will not make, so that the budget has room for another."""
         if not self._settle(self._run(settings)):
             raise ValueError(f"No pending run has the settings {checks.brief(settings)}.")
@@ -227,7 +227,7 @@ class Optimizer:
         self._tried[design] += 1
         runs.append(run)
 
-    def _run(self, settings: Mapping[str, Any]) -> _Run:
+    def _run(self, settings: Mapping[str, object]) -> _Run:
         point = self.space.point(settings)
         return _Run(point, {name: plain(settings[name]) for name in self.space.names})
 

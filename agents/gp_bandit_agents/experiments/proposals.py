@@ -160,9 +160,6 @@ class Proposer:
             )
         return self._first_new(points[np.argsort(-scores.round(9), kind="stable")])
 
-    def _unit(self, model: Surrogate) -> Floats:
-        return np.minimum(model.fit.kernel.scales(self._space.dim), 0.5)
-
     def _near(self, model: Surrogate, best: Floats) -> Floats:
         """Late in a search the highest peak is a narrow one beside the best run."""
         space = self._space
@@ -170,7 +167,7 @@ class Proposer:
         steps = (
             normals(keys, space.dim)
             * np.geomspace(0.005, 0.5, _NEARBY)[:, None]
-            * self._unit(model)
+            * model.belief.search_unit
         )
         steps[:, space.categorical] = 0.0
         discrete = [axis for axis in range(space.dim) if axis not in space.real]
@@ -179,7 +176,7 @@ class Proposer:
 
     def _peaks(self, model: Surrogate, points: Floats, scores: Floats) -> Floats:
         """Climbs from the best points that lie apart, and the other categories at the highest."""
-        space, apart = self._space, self._unit(model) / 2
+        space, apart = self._space, model.belief.search_unit / 2
         apart[list(space.categorical)] = 0.0
         peaks = points[spread(scores[None], points, apart, _STARTS, math.inf)[1]]
         peaks = self._climbed(model, peaks, space.ordered)
@@ -201,6 +198,6 @@ class Proposer:
         rows = np.arange(len(starts))
         found, _ = climb(
             lambda rows, x: self._scores(model, placed(rows, x)),
-            rows, starts[:, axes].copy(), self._unit(model)[axes], tolerance=2e-3, rounds=12,
+            rows, starts[:, axes].copy(), model.belief.search_unit[axes], tolerance=2e-3, rounds=12,
         )  # fmt: skip
         return placed(rows, found)

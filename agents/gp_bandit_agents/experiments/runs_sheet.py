@@ -129,7 +129,7 @@ def read_runs(source: Source | None, space: Space, result: str, options: ReadOpt
     return RunsSheet(space, sheet, entries, mark, is_new, percents)
 
 
-def _categories(sheet: Sheet, setting: Choices, options: ReadOptions) -> list[Any]:
+def _categories(sheet: Sheet, setting: Choices, options: ReadOptions) -> list[object]:
     """Each cell as the category that it spells, or as it stands if there is none."""
     known: Record = {}
     for choice in setting.choices:

@@ -24,7 +24,7 @@ def plain(value: Any) -> Any:
     return value.item() if getattr(value, "shape", None) == () else value
 
 
-def _is_number(value: Any) -> bool:
+def _is_number(value: object) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, bool)
 
 
@@ -46,10 +46,10 @@ class Range:
     def size(self) -> float:
         return self.high - self.low + 1 if self.is_whole else math.inf
 
-    def _scaled(self, values: Any) -> Any:
+    def _scaled(self, values: float | Floats) -> float | Floats:
         return np.log(values) if self.is_log else values
 
-    def places(self, values: Any) -> Floats:
+    def places(self, values: float | Floats) -> Floats:
         low, high = self._scaled(self.low), self._scaled(self.high)
         places = np.clip((self._scaled(values) - low) / (high - low), -_FARTHEST, _FARTHEST)
         return np.asarray(np.rint(places * _STEPS) / _STEPS + 0.0)
@@ -66,7 +66,7 @@ class Range:
             return values * math.log(self.high / self.low)
         return np.full(len(values), self.high - self.low)
 
-    def _between(self, places: Any, low: float, high: float) -> Floats:
+    def _between(self, places: Floats, low: float, high: float) -> Floats:
         if self.is_log:
             values = low ** (1 - places) * high**places
         else:
@@ -75,7 +75,7 @@ class Range:
             np.clip(np.rint(values) if self.is_whole else values, self.low, self.high)
         )
 
-    def place(self, value: Any) -> float:
+    def place(self, value: object) -> float:
         number = checks.number(self.name, value)
         for end in (self.low, self.high):
             if abs(number - end) <= min(_FLOAT32 * abs(end), 1e-4 * (self.high - self.low)):
@@ -85,7 +85,7 @@ class Range:
             raise ValueError(f"{self.name}={number:.12g} is not allowed: it must be {kind}.")
         return float(self.places(number))
 
-    def values(self, places: Floats) -> list[Any]:
+    def values(self, places: Floats) -> list[float]:
         values = self._between(places, self.low, self.high)
         return list((values.astype(np.int64) if self.is_whole else values).tolist())
 
@@ -102,7 +102,7 @@ class Range:
     def levels(self, most: int) -> Floats:
         """Every place, or else `most` evenly spaced ones."""
         if self.size <= most:
-            return self.places(np.arange(self.low, self.high + 1))
+            return self.places(np.arange(self.low, self.high + 1.0))
         return np.unique(self.snapped(np.linspace(0, 1, most)))
 
     def _decimals(self, values: Floats) -> Floats:
@@ -116,7 +116,7 @@ class Range:
         below, above = np.floor(values * scale + 1e-6), np.ceil(values * scale - 1e-6)
         return (below / scale).clip(self.low, self.high), (above / scale).clip(self.low, self.high)
 
-    def shown(self, value: Any) -> str:
+    def shown(self, value: float) -> str:
         rounded = round(float(value), int(self._decimals(np.array([float(value)]))[0]))
         if self.low <= value <= self.high:
             rounded = min(max(rounded, self.low), self.high)
@@ -149,7 +149,7 @@ class Choices:
             np.r_[-far, np.arange(self.size), self.size - 1 + far] / self._last,
         )
 
-    def places(self, values: Any) -> Floats:
+    def places(self, values: float | Floats) -> Floats:
         return np.asarray(np.interp(values, *self._line()))
 
     def at(self, places: Floats) -> Floats:
@@ -193,7 +193,7 @@ class Choices:
     def levels(self, most: int) -> Floats:
         return np.arange(self.size) / self._last
 
-    def shown(self, value: Any) -> str:
+    def shown(self, value: object) -> str:
         return in_full(value) if self.is_ordered and isinstance(value, float) else str(value)
 
 

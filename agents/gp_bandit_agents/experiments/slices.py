@@ -1,7 +1,6 @@
 """A picture of the optimizer's fit along each setting."""
 
 import math
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -73,7 +72,7 @@ def plot_slices(
     return figure
 
 
-def _at(setting: Setting, places: Floats) -> Any:
+def _at(setting: Setting, places: Floats) -> Floats:
     return setting.at(places) if isinstance(setting, Range) else places
 
 

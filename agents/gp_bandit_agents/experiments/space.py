@@ -27,7 +27,7 @@ class Space:
     `every_point` lists those that the constraints allow, if there are few.
     """
 
-    def __init__(self, given: Mapping[str, Any], constraints: Sequence[str] = ()) -> None:
+    def __init__(self, given: Mapping[str, object], constraints: Sequence[str] = ()) -> None:
         if not isinstance(given, Mapping):
             raise TypeError(
                 f"settings={checks.brief(given)} is not allowed: it must be a dict from a name "
@@ -90,7 +90,7 @@ class Space:
             inside &= self.region.holds(self.region.values(points), 3.1 * _SET_BY_HAND)
         return np.asarray(inside)
 
-    def point(self, values: Mapping[str, Any]) -> Floats:
+    def point(self, values: Mapping[str, object]) -> Floats:
         if not isinstance(values, Mapping):
             raise TypeError(
                 f"settings={checks.brief(values)} is not allowed: it must be one run's dict."
@@ -133,7 +133,7 @@ class Space:
                 lines[-1] = self.allowed(lines[-1], [axis])
         return np.concatenate(lines)
 
-    def matches(self, points: Floats, others: Floats, within: float) -> Any:
+    def matches(self, points: Floats, others: Floats, within: float) -> Bools:
         """As (points, others): equal, but for real settings within this share of their range."""
         same = np.ones((len(points), len(others)), np.bool_)
         for axis in range(self.dim if len(others) else 0):

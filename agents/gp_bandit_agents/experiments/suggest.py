@@ -6,7 +6,7 @@ import dataclasses
 import json
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -185,7 +185,7 @@ class Suggestions:
 
 def suggest(
     runs: Source | None,
-    settings: Mapping[str, Any],
+    settings: Mapping[str, object],
     *,
     maximize: str | None = None,
     minimize: str | None = None,

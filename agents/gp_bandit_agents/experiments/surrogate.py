@@ -34,7 +34,8 @@ class Surrogate:
         points, means, counts, squares = self.designs
         self.fit = fit(family, points, means, noise=noise, repeats=Repeats(counts, squares.sum()))
         problem = GPProblem(dim=space.dim, horizon=len(points), **self.fit._asdict())
-        self.belief = GPBelief.after(problem, points, means, counts)
+        self.belief = GPBelief(problem, 1, points[:1])
+        self.belief.condition(points[None], means[None], counts[None])
 
     def predict(self, points: Floats) -> tuple[Floats, Floats]:
         """The mean and sd of the true value, without the noise."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +16,7 @@ _MOST = 0.8  # of the rows. The others may be slips.
 _SAMPLED = 100
 
 
-def _are_near(sums: Floats, total: Any) -> Bools:
+def _are_near(sums: Floats, total: float | Floats) -> Bools:
     return np.asarray(np.abs(sums - total) <= _ROUNDING * np.abs(total) + 1e-12)
 
 

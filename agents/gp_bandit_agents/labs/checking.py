@@ -35,12 +35,12 @@ def _same(given: Any, expected: Any) -> bool:
     )
 
 
-def _shown(value: Any) -> str:
+def _shown(value: object) -> str:
     with np.printoptions(precision=5, legacy="1.25"):
         return " ".join(repr(value).split())
 
 
-def check(function: Callable[..., Any], name: str | None = None) -> None:
+def check(function: Callable[..., object], name: str | None = None) -> None:
     """Try an exercise's function on several inputs. Raises `CheckError` unless all are right.
 
     The exercise is found by the function's own name, or by `name`.

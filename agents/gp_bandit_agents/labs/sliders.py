@@ -32,7 +32,7 @@ def with_sliders(**sliders: Any) -> Callable[[Plot], Plot]:
             finally:
                 pyplot.close()
 
-        def redraw(_: Any) -> None:
+        def redraw(_: object) -> None:
             try:
                 draw()
                 failure.value = ""

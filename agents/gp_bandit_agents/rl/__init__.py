@@ -1,7 +1,7 @@
 """Classes for training with Stable-Baselines3. Only this package imports torch, on first use."""
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from gp_bandit_agents.rl.extra import require_rl
 
@@ -14,7 +14,7 @@ _LAZY = {"BanditVecEnv": "vec_env", "SharedPolicy": "shared_policy"}
 
 if not TYPE_CHECKING:
 
-    def __getattr__(name: str) -> Any:
+    def __getattr__(name: str) -> object:
         if name not in _LAZY:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         require_rl(name)

@@ -4,6 +4,7 @@ Arrays are (episodes, actions, features). No input is a KG, EI or Gittins value,
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -77,15 +78,15 @@ def numpy_layer(weights: Mapping[str, Array], name: str, x: Array) -> Array:
     return np.asarray(flat.reshape(*x.shape[:-1], -1))
 
 
-def embedded(layer: Layers, inputs: Any) -> Any:
+def embedded(layer: Layers, inputs: object) -> Any:
     return layer("second", layer("first", inputs))
 
 
-def arm_logits(layer: Layers, inputs: Any) -> Any:
+def arm_logits(layer: Layers, inputs: object) -> Any:
     return LOGIT_SCALE * layer("score", embedded(layer, inputs))[..., 0]
 
 
-def promise(layer: Layers, embedding: Any, xp: Any) -> tuple[Any, Any]:
+def promise(layer: Layers, embedding: object, xp: ModuleType) -> tuple[Any, Any]:
     """Two learned ways to share out attention over the points, and the top rating in each.
 
     They are (episodes, 2, points) and (episodes, 2, 1).
@@ -96,13 +97,13 @@ def promise(layer: Layers, embedding: Any, xp: Any) -> tuple[Any, Any]:
     return shares / shares.sum(axis=2, keepdims=True), top / LOGIT_SCALE
 
 
-def surroundings(nearby: Any, top: Any, xp: Any) -> Any:
+def surroundings(nearby: Any, top: Any, xp: ModuleType) -> Any:
     """What a point knows of the others. `nearby` is the shares, pooled by squared correlation."""
     both = [xp.log(nearby + 1e-3) / 2 + 1, xp.broadcast_to(top, nearby.shape)]
     return xp.concatenate(both, axis=1).swapaxes(1, 2)
 
 
-def point_logits(layer: Layers, embedding: Any, around: Any, xp: Any) -> Any:
+def point_logits(layer: Layers, embedding: object, around: object, xp: ModuleType) -> Any:
     hidden = layer("third", xp.concatenate([embedding, around], axis=-1))
     return LOGIT_SCALE * layer("score", hidden)[..., 0]
 
@@ -112,7 +113,7 @@ def pooled(shares: Any, neighbours: Any) -> Any:
     return (shares.reshape(-1, len(neighbours)) @ neighbours).reshape(shares.shape)
 
 
-def grid_logits(layer: Layers, inputs: Any, neighbours: Any, xp: Any) -> Any:
+def grid_logits(layer: Layers, inputs: object, neighbours: object, xp: ModuleType) -> Any:
     embedding = embedded(layer, inputs)
     shares, top = promise(layer, embedding, xp)
     return point_logits(layer, embedding, surroundings(pooled(shares, neighbours), top, xp), xp)

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from gymnasium import spaces
 from stable_baselines3.common.policies import BasePolicy
 from torch import Tensor, nn
 
 from gp_bandit_agents.rl.shared_network import first_best
+from gp_bandit_envs.arrays import Space
 
 
 class SharedCellPolicy(BasePolicy):
@@ -25,8 +25,8 @@ class SharedCellPolicy(BasePolicy):
 
     def __init__(
         self,
-        observation_space: spaces.Space[Any],
-        action_space: spaces.Space[Any],
+        observation_space: Space,
+        action_space: Space,
         lr_schedule: Any,
         width: int = 32,
     ) -> None:
@@ -75,5 +75,5 @@ class SharedCellPolicy(BasePolicy):
             logits = logits - torch.empty(logits.shape).exponential_().log().numpy()
         return first_best(logits).reshape(np.shape(observation)[:-1]), state
 
-    def _predict(self, observation: Any, deterministic: bool = False) -> Tensor:
+    def _predict(self, observation: object, deterministic: bool = False) -> Tensor:
         raise TypeError("This policy has a memory: call predict(observation, state).")

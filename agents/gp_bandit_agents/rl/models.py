@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from gymnasium import spaces
 from sb3_contrib import RecurrentPPO
 from sb3_contrib.ars.policies import ARSPolicy
 from stable_baselines3 import A2C, DQN, PPO, SAC
@@ -14,7 +13,7 @@ from stable_baselines3.common.save_util import load_from_zip_file
 
 from gp_bandit_agents.rl.imitation import SharedCellPolicy
 from gp_bandit_agents.rl.shared_policy import SharedPolicy
-from gp_bandit_envs.arrays import Array, Observations, Record
+from gp_bandit_envs.arrays import Array, Observations, Record, Space
 
 LEARNERS: Record = {kind.__name__: kind for kind in (PPO, A2C, DQN, SAC, RecurrentPPO)}
 
@@ -37,8 +36,8 @@ def rebuild_policy(
     network: str,
     settings: Record,
     weights: dict[str, Array],
-    observation_space: spaces.Space[Any],
-    action_space: spaces.Space[Any],
+    observation_space: Space,
+    action_space: Space,
 ) -> Any:
     """A policy from names, numbers and arrays alone, so nothing is unpickled."""
     with torch.random.fork_rng():

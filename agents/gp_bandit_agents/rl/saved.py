@@ -20,7 +20,7 @@ from gp_bandit_agents.rl.extra import require_rl
 from gp_bandit_agents.rl.folder import Policy, describe_problem
 from gp_bandit_agents.rl.sb3_agent import SB3Agent, bare_model, is_sb3_model
 from gp_bandit_envs import CannotPlay, GPProblem, caveats, checks
-from gp_bandit_envs.arrays import Actions, Floats, Keys, Observations, Record
+from gp_bandit_envs.arrays import Actions, Floats, Keys, Observations, Record, Space
 from gp_bandit_envs.core.belief import restore_ties
 from gp_bandit_envs.core.observers import BOUND, PER_ACTION, Observer, observer_for
 from gp_bandit_envs.core.problem import Problem
@@ -87,7 +87,7 @@ class _SavedPlayer(ObservingPlayer):
 
         settings = self._policy.settings
         try:
-            actions: spaces.Space[Any] = (
+            actions: Space = (
                 spaces.Box(-1.0, 1.0, (trained["dim"],), np.float32)
                 if settings["symmetric_actions"]
                 else spaces.Discrete(trained["n_actions"])
@@ -179,7 +179,7 @@ class TrainedAgent(BatchAgent):
     def training_seeds(self) -> set[int]:
         return {int(self.settings["seed"]), *self.settings["earlier_seeds"]}
 
-    def training_truths(self) -> list[Any]:
+    def training_truths(self) -> list[object]:
         own = fixed_truth(self.settings["env_kwargs"])
         return [*self.settings["earlier_truths"], *[own] * bool(own)]
 

@@ -1,5 +1,6 @@
 """One small network that scores every arm or candidate: its inputs, and a numpy forward pass."""
 
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ def n_inputs(size: int, n_actions: int) -> int:
     return 4 if size == 2 * n_actions + 1 else 5
 
 
-def _input_columns(observations: Any, n: int, xp: Any) -> list[Any]:
+def _input_columns(observations: Any, n: int, xp: ModuleType) -> list[Any]:
     """Each input as (episodes, actions). None is a KG or EI value."""
     width = n_inputs(observations.shape[1], n)
     if width in RELATIVE_WIDTHS:
@@ -39,7 +40,7 @@ def _input_columns(observations: Any, n: int, xp: Any) -> list[Any]:
     return [mean - best, sd, time_left, best, observations[:, 2 * n : 3 * n]]
 
 
-def action_inputs(observations: Any, n: int, xp: Any) -> Any:
+def action_inputs(observations: Any, n: int, xp: ModuleType) -> Any:
     """(episodes, actions, inputs), in numpy or torch as `xp` says."""
     return xp.stack(_input_columns(observations, n, xp), -1)
 

@@ -10,7 +10,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import nn
 
 from gp_bandit_agents.rl.shared_network import LOGIT_SCALE, action_inputs, first_best, n_inputs
-from gp_bandit_envs.arrays import Record
+from gp_bandit_envs.arrays import Record, Space
 from gp_bandit_envs.core.observers import PER_ACTION, SORTED, layout_of
 
 _STOCK_ONLY = ("net_arch", "activation_fn")
@@ -62,8 +62,8 @@ class SharedPolicy(ActorCriticPolicy):
 
     def __init__(
         self,
-        observation_space: spaces.Space[Any],
-        action_space: spaces.Space[Any],
+        observation_space: Space,
+        action_space: Space,
         lr_schedule: Schedule,
         width: int = 32,
         **kwargs: Any,

@@ -4,7 +4,6 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
@@ -30,7 +29,7 @@ class BanditVecEnv(VecEnv):
         self,
         env_id: str,
         num_envs: int,
-        env_kwargs: Mapping[str, Any] | None = None,
+        env_kwargs: Mapping[str, object] | None = None,
         *,
         seed: int | None = None,
         symmetric_actions: bool = False,
@@ -78,7 +77,7 @@ class BanditVecEnv(VecEnv):
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
         return self._shown(observations)
 
-    def step_async(self, actions: Any) -> None:
+    def step_async(self, actions: object) -> None:
         self._actions = from_symmetric(actions) if self.symmetric_actions else actions
         if self._ranks:
             self._actions = self._ranks.arms(actions)
@@ -126,11 +125,15 @@ class BanditVecEnv(VecEnv):
     def has_attr(self, attr_name: str) -> bool:
         return hasattr(self, attr_name) or attr_name in dir(self.vector.single)
 
-    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+    def set_attr(self, attr_name: str, value: object, indices: VecEnvIndices = None) -> None:
         raise AttributeError(f"{attr_name} cannot be set: the slots share one frozen game.")
 
     def env_method(
-        self, method_name: str, *method_args: Any, indices: VecEnvIndices = None, **kwargs: Any
+        self,
+        method_name: str,
+        *method_args: object,
+        indices: VecEnvIndices = None,
+        **kwargs: object,
     ) -> list[Any]:
         slots = list(self._get_indices(indices))
         if method_name == "action_masks":
@@ -142,8 +145,6 @@ class BanditVecEnv(VecEnv):
         methods = (getattr(self.vector.slot_view(slot), method_name) for slot in slots)
         return [method(*method_args, **kwargs) for method in methods]
 
-    def env_is_wrapped(
-        self, wrapper_class: type[gym.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
-    ) -> list[bool]:
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         # Monitor's statistics are built in, and SB3's evaluate_policy asks this before using them.
         return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]

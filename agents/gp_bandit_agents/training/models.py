@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
+from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import configure_logger
@@ -53,13 +54,13 @@ def checked_callbacks(given: Any) -> list[BaseCallback]:
     return [x if isinstance(x, BaseCallback) else _stopping_on_false(x) for x in listed]
 
 
-def _stopping_on_false(function: Callable[..., Any]) -> BaseCallback:
+def _stopping_on_false(function: Callable[..., object]) -> BaseCallback:
     """SB3 would also stop for a function that returns nothing."""
     return ConvertCallback(lambda *both: (answer := function(*both)) is None or bool(answer))
 
 
 def build_model(
-    recipe: Recipe, env_id: str, env_kwargs: Record, seed: int, device: Any = "cpu"
+    recipe: Recipe, env_id: str, env_kwargs: Record, seed: int, device: object = "cpu"
 ) -> Any:
     env = BanditVecEnv(
         env_id,
@@ -110,7 +111,11 @@ def resume(model: Any, weights: dict[str, Array], steps: int) -> None:
 
 
 def learn(
-    model: Any, steps: int, name: str, on_step: Callable[[int], None], callbacks: list[BaseCallback]
+    model: Any,
+    steps: int,
+    name: str,
+    on_step: Callable[[int], None],
+    callbacks: list[BaseCallback],
 ) -> None:
     def own(*_: object) -> bool:
         on_step(model.num_timesteps)
@@ -127,5 +132,5 @@ def learn(
     )  # fmt: skip
 
 
-def weights_of(model: Any) -> dict[str, Array]:
+def weights_of(model: BaseAlgorithm) -> dict[str, Array]:
     return {name: tensor.cpu().numpy().copy() for name, tensor in model.policy.state_dict().items()}

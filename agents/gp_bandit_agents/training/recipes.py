@@ -4,7 +4,6 @@ import functools
 import tomllib
 from dataclasses import dataclass, field
 from importlib import resources
-from typing import Any
 
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Record
@@ -45,7 +44,7 @@ def algorithms() -> list[str]:
     return list(_tables())
 
 
-def _resized(algo: str, recipe: Record, name: str, value: Any) -> Record:
+def _resized(algo: str, recipe: Record, name: str, value: object) -> Record:
     if name not in (own := _SIZED_BY.get(recipe["network"], ["net_arch"])):
         raise ValueError(
             f"algo={algo!r} has no use for {name}: set its size with {' and '.join(own)}."

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -33,6 +33,9 @@ from gp_bandit_envs.arrays import Record
 from gp_bandit_envs.core.problem import Problem
 from gp_bandit_envs.gp.points import sobol
 
+if TYPE_CHECKING:
+    from stable_baselines3.common.base_class import BaseAlgorithm
+
 _EVALUATIONS, _LOG_ENTRIES = 8, 200
 _RIVALS = ("orkg", "okg", "gittins", "thompson", "ei")
 
@@ -43,15 +46,15 @@ def train(
     *,
     steps: int | None = None,
     seed: int = 0,
-    env_kwargs: Mapping[str, Any] | None = None,
+    env_kwargs: Mapping[str, object] | None = None,
     out: str | Path | None = None,
-    settings: Mapping[str, Any] | None = None,
+    settings: Mapping[str, object] | None = None,
     eval_episodes: int = 1000,
     progress: bool | None = None,
     resume: str | Path | TrainedAgent | None = None,
     tensorboard_log: str | Path | None = None,
-    callback: Any = None,
-    device: Any = "cpu",
+    callback: object = None,
+    device: object = "cpu",
 ) -> TrainedAgent:
     """Train a policy, and return it as an agent for `compare`. Its `model` is the SB3 model.
 
@@ -134,7 +137,7 @@ class _Run:
     ) -> None:
         self.env_id, self.algo, self.earlier = env_id, algo, earlier
         self.callbacks: list[Any] = []
-        self.device: Any = "cpu"
+        self.device: object = "cpu"
         self.seed = checks.integer("seed", seed, 0, 2**32 - 1)
         # The observation is the policy's own affair, and the game that it is scored on has none.
         self.env_kwargs = {
@@ -157,7 +160,7 @@ class _Run:
             if earlier.settings.get("env_kwargs") == self._described:
                 self.curve += earlier.settings.get("learning_curve", [])
 
-    def agent(self, model: Any, interrupted: bool = False) -> TrainedAgent:
+    def agent(self, model: BaseAlgorithm, interrupted: bool = False) -> TrainedAgent:
         from gp_bandit_agents.training.models import weights_of
 
         recipe = self.recipe
@@ -174,7 +177,7 @@ class _Run:
             "network": recipe.network,
             "network_settings": recipe.network_settings,
             "observation": recipe.observation,
-            "observation_size": int(model.observation_space.shape[0]),
+            "observation_size": math.prod(model.observation_space.shape or ()),
             "sorted_arms": recipe.sorted_arms,
             "symmetric_actions": recipe.symmetric_actions,
             "deterministic": recipe.deterministic,
@@ -193,12 +196,12 @@ class _Run:
         }
         return TrainedAgent(Policy(settings, weights_of(model)))
 
-    def _compare(self, agents: Any, episodes: int) -> Results:
+    def _compare(self, agents: Iterable[object], episodes: int) -> Results:
         return compare(
             self.env_id, agents, episodes=episodes, env_kwargs=self.env_kwargs, progress=False
         )
 
-    def _evaluate(self, model: Any, episodes: int) -> None:
+    def _evaluate(self, model: BaseAlgorithm, episodes: int) -> None:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Agent 'policy': It has seen")  # as a curve must
             row = self._compare({"policy": self.agent(model)}, episodes).summary_table().iloc[0]
@@ -263,7 +266,7 @@ class _Run:
         agent.trained_model = model
         return agent
 
-    def _save(self, model: Any, folder: Path | None, finished: bool) -> None:
+    def _save(self, model: BaseAlgorithm, folder: Path | None, finished: bool) -> None:
         if folder is not None:
             with interrupts_deferred():
                 policy = self.agent(model, interrupted=not finished).policy

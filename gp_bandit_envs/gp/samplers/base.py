@@ -1,9 +1,8 @@
 """What the game needs from a way of drawing functions."""
 
 from abc import ABC, abstractmethod
-from typing import Any
 
-from gp_bandit_envs.arrays import Floats, Ints, Keys
+from gp_bandit_envs.arrays import Array, Floats, Ints, Keys
 
 
 class Sampler(ABC):
@@ -12,11 +11,11 @@ class Sampler(ABC):
     floats_per_draw = 1
 
     @abstractmethod
-    def draw(self, keys: Keys) -> Any:
+    def draw(self, keys: Keys) -> Array:
         """The data that fix one function per key."""
 
     @abstractmethod
-    def evaluate(self, draws: Any, rows: Ints, points: Floats) -> Floats:
+    def evaluate(self, draws: Array, rows: Ints, points: Floats) -> Floats:
         """The value of draw rows[i] at points[i]."""
 
 
@@ -24,5 +23,5 @@ class ExactSampler(Sampler):
     """A sampler that can find the true supremum of its draws."""
 
     @abstractmethod
-    def peak(self, draws: Any, reach: Floats) -> tuple[Floats, Floats]:
+    def peak(self, draws: Array, reach: Floats) -> tuple[Floats, Floats]:
         """Where each draw is highest on [0, reach]^dim, and its value there."""

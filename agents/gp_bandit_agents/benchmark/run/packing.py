@@ -5,7 +5,6 @@ import functools
 import sys
 import warnings
 from types import ModuleType
-from typing import Any
 
 import cloudpickle
 
@@ -50,9 +49,11 @@ def pack(value: object, what: str) -> bytes:
 _unpack_game = functools.lru_cache(maxsize=1)(cloudpickle.loads)
 
 
-def run_packed(game_data: bytes, agent_data: bytes, *fields: Any) -> tuple[int, Block, list[str]]:
+def run_packed(
+    game_data: bytes, agent_data: bytes, number: int, episodes: range, size: int, foresees: int
+) -> tuple[int, Block, list[str]]:
     """The entrant's number, its block, and the warnings that only playing can give."""
-    task = Task(*fields)
+    task = Task(number, episodes, size, foresees)
     with contextlib.ExitStack() as turn:
         # Unpickling a user's class rewrites the one that another thread may be playing.
         turn.enter_context(ONE_AT_A_TIME)

@@ -81,7 +81,7 @@ def checkpoints(horizon: int) -> Ints:
 
 
 class _OneAtATime(Player):
-    """Any three-method agent, as a batch of one."""
+    """A three-method agent, as a batch of one."""
 
     reads_observations = True
     _action: object = None

@@ -1,8 +1,7 @@
 """Figures of a comparison."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,9 +16,7 @@ from gp_bandit_envs.rendering import style
 KINDS = ("curves", "paired", "distribution", "tail")
 
 
-def figure(
-    results: Statistics, kind: str, bounds: Mapping[str, Any], baseline: str | None
-) -> Figure:
+def figure(results: Statistics, kind: str, bounds: Record, baseline: str | None) -> Figure:
     by_agent = checks.one_of("kind", kind, KINDS) in ("paired", "distribution")
     if kind == "curves" and results.shown_measure:
         raise ValueError(f"measure={results.shown_measure!r} has no curves: choose kind='paired'.")
@@ -74,7 +71,7 @@ def _ranked(results: Statistics) -> list[tuple[str, Record]]:
 def draw_curves(
     axes: Axes,
     results: Statistics,
-    bounds: Mapping[str, Any],
+    bounds: Record,
     title: str | None = None,
     labels: list[str] | None = None,
 ) -> None:

@@ -1,7 +1,6 @@
 """What a comparison's record says, without its numbers."""
 
 import re
-from typing import Any
 
 from gp_bandit_agents.benchmark.play import FIRST_DRAWN_SEED
 from gp_bandit_agents.benchmark.run.labelled import shown_label
@@ -10,7 +9,7 @@ from gp_bandit_agents.common.specs import format_settings, spelt_out
 from gp_bandit_envs.arrays import Record
 
 
-def _named(described: Any) -> Any:
+def _named(described: object) -> object:
     """With each object in a list as its name."""
     if isinstance(described, list):
         return [_named(item) for item in described]

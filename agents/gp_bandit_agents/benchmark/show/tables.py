@@ -5,7 +5,7 @@ import re
 import sys
 import textwrap
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 
@@ -14,6 +14,9 @@ from gp_bandit_agents.benchmark.show.intervals import never_varies
 from gp_bandit_agents.benchmark.show.statistics import Statistics
 from gp_bandit_envs import Floor
 from gp_bandit_envs.checks import printable
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Rows = list[list[str]]
 _FINEST = 1e-5  # of a mean, below which an interval is too narrow to share its digits
@@ -190,7 +193,7 @@ def as_text_cell(text: str) -> str:
     return re.sub(r"^(?=\s*[=+@-])", "'", printable(text))
 
 
-def csv_table(table: Any, notes: Sequence[Sequence[str]] = ()) -> str:
+def csv_table(table: "pd.DataFrame", notes: Sequence[Sequence[str]] = ()) -> str:
     """Of a DataFrame whose index holds the users' labels, with any notes on each row."""
     table = table.rename(index=as_text_cell)
     if any(notes):

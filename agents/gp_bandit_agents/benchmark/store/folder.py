@@ -7,7 +7,6 @@ import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from filelock import FileLock, Timeout
@@ -149,7 +148,7 @@ class Store:
         raise ValueError(f"{path} is damaged (it does not hold the block that its name says).")
 
 
-def is_sound_agent(agent: Any) -> bool:
+def is_sound_agent(agent: Record) -> bool:
     return (
         not _wrong_entries(agent, _AGENT)
         and agent["episodes"] > 0
@@ -158,10 +157,10 @@ def is_sound_agent(agent: Any) -> bool:
     )
 
 
-def _are_texts(notes: Any) -> bool:
+def _are_texts(notes: object) -> bool:
     return isinstance(notes, list) and all(isinstance(note, str) for note in notes)
 
 
-def _wrong_entries(found: Any, kinds: Record) -> list[str]:
+def _wrong_entries(found: object, kinds: Record) -> list[str]:
     entries = found if isinstance(found, dict) else {}
     return [name for name, kind in kinds.items() if not isinstance(entries.get(name, ...), kind)]

@@ -1,9 +1,9 @@
 """suite.json: which tasks an agent did not play, and what a rerun has yet to replace."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from gp_bandit_agents.benchmark.run.labelled import by_shown_label
 from gp_bandit_agents.benchmark.store.folder import MANIFEST, Store, is_sound_agent
@@ -45,7 +45,7 @@ class Index:
         return index
 
     def _is_sound(self) -> bool:
-        def holds(table: Any, is_right: Any) -> bool:
+        def holds(table: object, is_right: Callable[[object], bool]) -> bool:
             return isinstance(table, dict) and all(
                 isinstance(row, dict) and all(map(is_right, row.values())) for row in table.values()
             )

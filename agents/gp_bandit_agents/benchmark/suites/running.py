@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from gp_bandit_agents.benchmark.compare import Comparison, checked_workers
 from gp_bandit_agents.benchmark.play import EVALUATION_SEED
@@ -59,7 +58,7 @@ def run_suite(
 
 def run_labelled(
     name: str,
-    agents: Sequence[tuple[Any, str | None]],
+    agents: Sequence[tuple[object, str | None]],
     episodes: int | None,
     out: str | Path | None,
     workers: int,
@@ -111,7 +110,7 @@ def run_labelled(
     return SuiteResults(name, results, {label: why for label, why in unplayed.items() if why})
 
 
-def _by_task(given: Any, label: str | None, tasks: list[SuiteTask], trust: bool) -> ByTask:
+def _by_task(given: object, label: str | None, tasks: list[SuiteTask], trust: bool) -> ByTask:
     names = [task.name for task in tasks]
     if isinstance(given, str | os.PathLike) and _PLACEHOLDER in (text := os.fspath(given)):
         paths = {name: text.replace(_PLACEHOLDER, name) for name in names}

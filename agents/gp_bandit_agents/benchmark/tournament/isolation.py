@@ -16,7 +16,7 @@ from typing import Any
 
 from gp_bandit_agents.common.interrupts import interrupts_deferred
 
-Job = Callable[[], Any]
+Job = Callable[[], object]
 # A fork inherits the imports and the compiled loops, which saves each job some two seconds.
 _START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 
@@ -65,7 +65,7 @@ class _Child:
         self._process = context.Process(target=_work, args=(job, own_start, file))
         self._process.start()
 
-    def outcome(self, time_limit: float | None) -> Any:
+    def outcome(self, time_limit: float | None) -> object:
         """None while it may go on."""
         if (status := self._process.exitcode) is not None:
             if status == 0 and (data := self._file.read_bytes()):
