@@ -22,12 +22,12 @@ def greedy(belief: Belief, round: Round) -> Floats:
 def epsilon_greedy(
     belief: Belief, round: Round, *, epsilon: float | Callable[[int], float]
 ) -> Floats:
-    if not (ready := belief.sd.max(axis=0) < np.inf).any():  # some arm is still unpulled
-        return belief.mean
     if callable(epsilon):
+        if np.isinf(belief.sd).any(axis=0).all():  # unpulled arms go first, so 1/t is never 1/0
+            return belief.mean
         # A schedule such as 5/t starts above 1, which means always.
         epsilon = checks.number(f"epsilon({round.t})", epsilon(round.t), 0)
-    explores = (round.draws.uniform(1)[:, 0] < epsilon) & ready
+    explores = round.draws.uniform(1)[:, 0] < epsilon
     return np.where(explores, 0.0, belief.mean)  # equal scores are a uniform choice
 
 
