@@ -39,7 +39,7 @@ class MeasuringExpectedRegret(Total):
         rewards = self._best.belief.mean[actions, np.arange(len(actions))] - self._best.value()
         self._best.update(actions, values)
         self._expected -= rewards
-        return self.pay(values if self._pays_values else rewards, true_values)
+        return super().reward(actions, values if self._pays_values else rewards, true_values)
 
     def measures(self, rows: Index = ALL) -> Floats:
         return np.vstack([super().measures(rows), self._expected[rows]])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from gp_bandit_envs.arrays import ALL, Actions, Bools, Floats, Index, Ints, Observations
+from gp_bandit_envs.arrays import Actions, Bools, Floats, Index, Ints, Observations
 from gp_bandit_envs.numerics.streams import Draws
 
 
@@ -97,8 +97,8 @@ class Belief(ABC):
         return None
 
     def split_for_rules(self) -> list[tuple[Index, "Belief"]]:
-        """The beliefs that a rule reads in its place, each with its episodes."""
-        return [(ALL, self)]
+        """The beliefs that a rule reads in its place, if any, each with its episodes."""
+        return []
 
     def as_drawn(self) -> "Belief":
         """The belief whose first episode a picture shows."""

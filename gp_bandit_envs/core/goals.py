@@ -87,12 +87,9 @@ class Total(Goal):
         self._regret = np.zeros(len(drawn.numbers))
 
     def reward(self, actions: Actions, values: Floats, true_values: Floats) -> Floats:
-        return self.pay(values, true_values)
-
-    def pay(self, rewards: Floats, true_values: Floats) -> Floats:
         optimum = self.episodes.optimum if self.truth.tracks_regret else true_values
-        _add(rewards, true_values, optimum, self.total_reward, self._regret)
-        return rewards
+        _add(values, true_values, optimum, self.total_reward, self._regret)
+        return values
 
     def regret(self, rows: Index = ALL) -> Floats:
         return self._regret[rows].copy()

@@ -22,6 +22,7 @@ class Slots:
         self.batch: Batch | None = None
         # Slots that end apart take their next episodes from a batch drawn ahead for them all.
         self._waiting: Batch | None = None
+        self._take_waiting: EpisodeCopy
         self._is_waiting = np.zeros(self._count, np.bool_)
 
     def current(self) -> Batch:
@@ -70,12 +71,13 @@ class Slots:
         if self._waiting is None:  # one more than the slots, which shows where the episodes lie
             self._waiting = self._start_ahead(np.append(numbers, numbers[-1]) + count)
             self._is_waiting[:] = True
+            self._take_waiting = EpisodeCopy(batch, self._waiting, (count, count + 1))
         elif not self._is_waiting[slots].all():
             empty = np.flatnonzero(~self._is_waiting)
             fresh = self._start_ahead(numbers[empty] + count)
-            EpisodeCopy(empty, np.arange(len(empty)), (count + 1, len(empty)))(self._waiting, fresh)
+            EpisodeCopy(self._waiting, fresh, (count + 1, len(empty)))(empty, np.arange(len(empty)))
             self._is_waiting[:] = True
-        EpisodeCopy(slots, slots, (count, count + 1))(batch, self._waiting)
+        self._take_waiting(slots, slots)
         self._is_waiting[slots] = False
 
     def _start_ahead(self, numbers: Ints) -> Batch:

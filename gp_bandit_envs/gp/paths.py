@@ -13,7 +13,6 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from gp_bandit_envs.arrays import Array, Floats, Ints, Keys, Record
-from gp_bandit_envs.core.copying import EpisodeCopy
 from gp_bandit_envs.core.distributions import Distribution
 from gp_bandit_envs.gp.kernel import Kernel, Stationary
 from gp_bandit_envs.gp.samplers.base import ExactSampler, Sampler
@@ -108,14 +107,14 @@ class Paths:
         pool[places], self.draws[number] = draws, pool
         return places
 
-    def copy_episodes(self, source: "Paths", copy: EpisodeCopy) -> None:
-        slots, rows = copy.slots, copy.rows
+    def copy_episodes(self, slots: Ints, source: "Paths", rows: Ints) -> None:
         for number, place in zip(
             self.which[slots].tolist(), self.place[slots].tolist(), strict=True
         ):
             self._free[number].append(place)
         for name in ("which", "reach", "gain"):
-            copy(getattr(self, name), getattr(source, name))
+            if (each := getattr(self, name)) is not None:
+                each[slots] = getattr(source, name)[rows]
         places = source.place[rows]
         for number, own in self._by_source(source.which[rows]):
             draws = source.draws[number].take(places[own], axis=0)

@@ -13,7 +13,7 @@ from gp_bandit_agents.core.agent import BatchAgent
 from gp_bandit_agents.core.belief_options import BeliefMaker, BeliefOptions
 from gp_bandit_agents.core.player import Player, Round
 from gp_bandit_envs import Belief, Problem, checks
-from gp_bandit_envs.arrays import ALL, Actions, Floats, Keys, Observations, Record
+from gp_bandit_envs.arrays import Actions, Array, Floats, Keys, Observations, Record
 from gp_bandit_envs.core.problem import SIZES
 
 
@@ -62,7 +62,7 @@ class IndexAgent(BatchAgent):
 
     def mixes(self, problem: Problem) -> Collection[str]:
         """A user's own belief or rule is written for plain numbers."""
-        if "belief" in self.options or not self.trusts_the_prior():
+        if not self.trusts_the_prior():
             return ()
         is_users = self.runs_users_code()
         used = [*self.needs, *self.options, *["draw"] * is_users]
@@ -71,15 +71,16 @@ class IndexAgent(BatchAgent):
     # One decision
 
     def formula(self, belief: Belief, round: Round) -> Floats:
-        return self.rule(belief, round, **{x: getattr(self, x) for x in _keywords(self.rule)})
+        names = _keywords(self.rule)
+        return self.rule(belief, round, **{x: getattr(self, x) for x in names} if names else {})
 
+    # Formulas meet inf and 0/0 at unpulled and fully known arms, which the belief masks.
+    @np.errstate(divide="ignore", invalid="ignore")
     def masked_scores(self, belief: Belief, round: Round, shown: Belief | None = None) -> Floats:
         """The rule's scores, of the belief or of what is `shown` in its place."""
-        # Formulas meet inf and 0/0 at unpulled and fully known arms, which the belief masks.
-        with np.errstate(divide="ignore", invalid="ignore"):
-            scores = self.formula(belief if shown is None else shown, round)
-            scores = checks.shaped("The rule", scores, belief.mean.shape)
-            scores = belief.mask_scores(scores, self.score_unit)
+        scores = self.formula(belief if shown is None else shown, round)
+        scores = checks.shaped("The rule", scores, belief.mean.shape)
+        scores = belief.mask_scores(scores, self.score_unit)
         return scores if round.spare is None else np.where(round.spare, -np.inf, scores)
 
     def opening_row(self, belief: Belief, round: Round) -> int | None:
@@ -148,30 +149,29 @@ class RulePlayer(Player):
             self.belief.end_round()
         super().learn(actions, values, uses_round=uses_round)
 
-    def _parts(self) -> list[tuple[Belief, Round, int | None]]:
+    def _by_part(self, decide: Callable[[Belief, Round], Array]) -> Array:
         self.belief.require_shape(self._n_rows, self.count)
-        whole, parts = self.round, []
-        for episodes, belief in self.belief.split_for_rules():
-            round = whole if episodes is ALL else whole.of(episodes)
-            parts.append((belief, round, self._agent.opening_row(belief, round)))
-        return parts
+        round, parts = self.round, self.belief.split_for_rules()
+        if not parts:
+            return decide(self.belief, round)
+        return np.concatenate([decide(part, round.of(episodes)) for episodes, part in parts])
+
+    def _scores_by_episode(self, belief: Belief, round: Round) -> Floats:
+        scores = self._agent.masked_scores(belief, round)
+        if (opening := self._agent.opening_row(belief, round)) is not None:
+            scores[opening] = scores.max(axis=0)
+        return scores.T
+
+    def _actions(self, belief: Belief, round: Round) -> Actions:
+        if (opening := self._agent.opening_row(belief, round)) is not None:
+            return belief.actions_at(np.full(len(round.tie_keys), opening))
+        return self._agent.choose(belief, round)
 
     def scores(self) -> Floats:
-        found = []
-        for belief, round, opening in self._parts():
-            found.append(scores := self._agent.masked_scores(belief, round))
-            if opening is not None:
-                scores[opening] = scores.max(axis=0)
-        return np.hstack(found)
+        return np.array(self._by_part(self._scores_by_episode).T, order="C")
 
     def choose(self, observations: Observations | None) -> Actions:
-        found = [
-            self._agent.choose(belief, round)
-            if opening is None
-            else belief.actions_at(np.full(len(round.tie_keys), opening))
-            for belief, round, opening in self._parts()
-        ]
-        return found[0] if len(found) == 1 else np.concatenate(found)
+        return self._by_part(self._actions)
 
     def floats_per_episode(self) -> int:
         return self._agent.floats_per_episode(self.belief)

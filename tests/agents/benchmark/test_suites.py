@@ -42,7 +42,7 @@ def stored(tmp_path_factory):
     folder = tmp_path_factory.mktemp("suite")
     agents = {
         HOSTILE: "greedy",
-        "okg": "okg",
+        "okg": "okg-star",
         "copy": {task.name: task.reference for task in TASKS},
         "seeds": ["greedy", "ucb", "thompson"],
     }
@@ -99,7 +99,7 @@ def test_an_agent_that_cannot_play_a_task_has_no_overall_score(stored):
     assert "okg" not in results.by_seed()
     assert "'seeds' has 3 training seeds in each task." in repr(results)
     assert repr(results).count("cannot play") == 4
-    assert "okg cannot play Bernoulli arms." in " ".join(repr(results).split())
+    assert "okg-star cannot play Bernoulli arms" in " ".join(repr(results).split())
 
 
 def test_the_table_has_a_floor_where_there_is_one(stored):
