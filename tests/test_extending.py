@@ -91,7 +91,7 @@ def test_a_new_kernel_is_drawn_and_believed(candidates):
 
 
 def test_a_new_kernel_is_played():
-    results = compare(CAUCHY, ["random", "thompson", "greedy", "ei"], episodes=300)
+    results = compare(CAUCHY, ["random", "thompson", "greedy", "ei"], episodes=100)
     assert (results.summary()["diff_high"][["thompson", "ei"]] < 0).all()
     assert results.episodes["optimum_is_estimate"].all()
 

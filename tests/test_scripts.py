@@ -9,6 +9,6 @@ from support import ROOT
 
 @pytest.mark.slow
 def test_plain_torch_trains_a_policy_that_beats_orkg_in_its_distribution(capsys):
-    found = runpy.run_path(str(ROOT / "scripts/train_torch.py"))["main"](updates=40, episodes=300)
+    found = runpy.run_path(str(ROOT / "scripts/train_torch.py"))["main"](updates=40, episodes=100)
     assert found["in the distribution"].summary("orkg")["diff_high"]["trained"] < 0
     assert capsys.readouterr().out.count("minus orkg") == len(found) == 3

@@ -152,7 +152,7 @@ def _only(entries: Record, slots: Ints, mask: Bools) -> Record:
     return info
 
 
-def vector_entry_point(kind: Callable[..., BanditEnv]) -> Callable[..., BanditVectorEnv]:
+def vector_entry_point(env_class: Callable[..., BanditEnv]) -> Callable[..., BanditVectorEnv]:
     """What `gym.register` takes under this name, so that `gym.make_vec` steps whole batches."""
 
     def make(
@@ -160,6 +160,6 @@ def vector_entry_point(kind: Callable[..., BanditEnv]) -> Callable[..., BanditVe
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         **kwargs: object,
     ) -> BanditVectorEnv:
-        return BanditVectorEnv(kind(**kwargs), num_envs, autoreset_mode)
+        return BanditVectorEnv(env_class(**kwargs), num_envs, autoreset_mode)
 
     return make

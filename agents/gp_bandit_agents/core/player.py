@@ -32,6 +32,8 @@ class Round(NamedTuple):
 
     def argmax(self, scores: Floats) -> Ints:
         """Each episode's highest row, with ties broken at random."""
+        if self.spare is not None:  # they must lose even to scores of −inf, such as log 0
+            scores = np.where(self.spare, -np.inf, np.maximum(scores, np.finfo(float).min))
         return random_argmax(scores, self.tie_keys, self.t)
 
     def of(self, episodes: Index) -> "Round":

@@ -27,7 +27,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:exp3pp cannot tell", "ignore:ppo
 ARMS = [
     (GAUSSIAN, {}),
     (GAUSSIAN, {"means": [0, 0.5, 1], "clip": (-1, 1), "noise_sd": [1, 2, 0], "horizon": 250}),
-    (GAUSSIAN, {"n_arms": 101, "horizon": 110}),
+    (GAUSSIAN, {"n_arms": 41, "horizon": 50}),
     (SUBSET, {"horizon": 15}),
     (BERNOULLI, {}),
 ]

@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 from gp_bandit_agents import (
+    EpsilonGreedy,
     RuleAgent,
     compare,
     load_policy,
@@ -74,24 +75,17 @@ def test_intervals_cover_the_truth_whatever_share_the_seeds_have(seeds, seed_sd)
 
 @pytest.mark.slow
 def test_compare_covers_a_known_mean_over_seeds_and_episodes():
-    """A seed plays the arm that is worse by 1 with a chance of mean ½, so regret is 20 × ½."""
-
-    def trained(chance):
-        def rule(belief, round):
-            return np.array([round.draws.uniform(1)[:, 0] - chance, 0 * belief.mean[1]])
-
-        return RuleAgent(rule)
-
+    """After one pull of each arm, a seed loses 1 with the chance ε/2, where ε has the mean ½."""
     rng, covered = np.random.default_rng(0), []
-    game = {"means": [1, 0], "shuffle": False, "horizon": 20, "prior_sd": 1}
+    game = {"means": [1, 0], "noise_sd": 0, "horizon": 22}
     for repeat in range(400):
-        seeds = [trained(chance) for chance in rng.normal(0.5, 0.05, 3)]
+        seeds = [EpsilonGreedy(epsilon=epsilon) for epsilon in rng.normal(0.5, 0.1, 3)]
         row = (
             compare(GAUSSIAN, {"a": seeds}, episodes=10, env_kwargs=game, seed=repeat)
             .summary_table()
             .iloc[0]
         )
-        covered.append(row["ci_low"] < 10 < row["ci_high"])
+        covered.append(row["ci_low"] < 1 + 20 / 4 < row["ci_high"])
     assert 0.92 <= np.mean(covered) <= 0.98
 
 

@@ -125,7 +125,8 @@ def test_a_mistake_is_one_line_and_status_2(words, message, capsys, tmp_path, mo
 
 @pytest.mark.slow
 def test_lee_and_powells_tables_are_reproduced(tmp_path, capsys):
-    assert main(["reproduce", "lee-powell", "--episodes", "100", "--out", str(tmp_path)]) == 0
+    words = ["--episodes", "100", "--workers", "1"]
+    assert main(["reproduce", "lee-powell", *words, "--out", str(tmp_path)]) == 0
     table = pd.read_csv(tmp_path / "tables.csv")
     assert (
         " ".join(table.columns)

@@ -64,7 +64,12 @@ def test_nbgrader_runs_the_labs_and_gives_solutions_full_marks_and_blanks_none(t
             f"import sys; assert ('torch' in sys.modules) == {labs == '6'}"
         )
         solved["cells"].append(last)
-        blank["cells"] = [cell for cell in blank["cells"] if "train(" not in cell["source"]]  # slow
+        # The solved copy runs every experiment, so this one keeps only what its marks depend on.
+        blank["cells"] = [
+            cell
+            for cell in blank["cells"]
+            if cell["metadata"] or re.search(r"^(import|from|def) ", cell["source"], re.M)
+        ]
         for student, book in {"solved": solved, "blank": blank}.items():
             nbformat.validate(book)
             write_json(tmp_path / "submitted" / student / "week" / name, book)

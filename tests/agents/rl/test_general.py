@@ -62,7 +62,7 @@ def test_its_play_on_the_gp_does_not_depend_on_the_units():
 
 
 def test_it_refuses_the_one_goal_that_it_has_not_learned():
-    with pytest.raises(ValueError, match="cannot play Bernoulli arms with goal='choice'"):
+    with pytest.raises(ValueError, match="cannot play Bernoulli arms: .* with goal='choice'"):
         make_agent("ppo-general").reset(problem_of(BERNOULLI, goal="choice"))
 
 

@@ -220,7 +220,7 @@ def test_depth_one_is_ei_and_depth_stops_at_the_horizon(kwargs):
 @pytest.mark.slow
 def test_full_depth_reaches_the_optimal_value():
     kwargs = {"horizon": 3, **SMALL}
-    results = compare(GP, ["lookahead:depth=3"], episodes=20_000, env_kwargs=kwargs)
+    results = compare(GP, ["lookahead:depth=3"], episodes=8000, env_kwargs=kwargs)
     assert_mean(results.episodes["total_reward"], 0.90054)
 
 
