@@ -19,7 +19,7 @@ from gp_bandit_envs.core.goals import Total
 from gp_bandit_envs.rendering import style
 
 SETTINGS = [(arms, noise_sd) for arms in (5, 10, 20) for noise_sd in (1.0, 0.1)]
-PUBLISHED_RUNS = 100
+PUBLISHED_RUNS, HORIZON = 100, 10_000
 # Mean and standard deviation of the regret, in the order of SETTINGS.
 PUBLISHED = {
     "orkg": [(215, 102), (17, 9), (1060, 85), (40, 9), (2210, 105), (96, 10)],
@@ -63,7 +63,7 @@ class _RealisedRegret(Total):
 
 def _run(agents: Record, arms: int, noise_sd: float, episodes: int, workers: int) -> Results:
     means = [-5 + 10 * i / (arms + 1) for i in range(1, arms + 1)]
-    kwargs = {"means": means, "noise_sd": noise_sd, "horizon": 10_000, "clip": (-5, 5)}
+    kwargs = {"means": means, "noise_sd": noise_sd, "horizon": HORIZON, "clip": (-5, 5)}
     comparison = Comparison(
         "GaussianBandit-v0", labelled_agents(agents), episodes, env_kwargs=kwargs
     )

@@ -104,6 +104,7 @@ def test_summary_against_scipy():
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_the_paired_interval_covers_a_known_difference():
     """With a gap of 1, a random player's regret is 10 in 20 rounds, and a noiseless greedy's is 1."""
     kwargs = {"means": [0, 1], "noise_sd": 0, "horizon": 20}

@@ -9,6 +9,7 @@ from support import BERNOULLI, GAUSSIAN, GP, SUBSET, assert_mean, snapshot
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_it_has_the_regrets_mean_and_tells_close_agents_apart():
     results = compare(
         GAUSSIAN, ["gittins", "okg", "gittins:width=1.08"], episodes=20_000, expected_regret=True

@@ -124,8 +124,20 @@ def test_a_mistake_is_one_line_and_status_2(words, message, capsys, tmp_path, mo
 
 
 @pytest.mark.slow
-def test_lee_and_powells_tables_are_reproduced(tmp_path, capsys):
+@pytest.mark.thorough
+def test_lee_and_powells_tables_are_reproduced(tmp_path):
     words = ["--episodes", "100", "--workers", "1"]
+    assert main(["reproduce", "lee-powell", *words, "--out", str(tmp_path)]) == 0
+    table = pd.read_csv(tmp_path / "tables.csv")
+    assert (table["z"].abs() <= 3).sum() >= 43
+    thompson = table[(table["agent"] == "thompson") & (table["arms"] == 20)]
+    assert (thompson["corrected_mean"] < 0.6 * thompson["mean"]).all()
+
+
+@pytest.mark.slow
+def test_lee_and_powells_files_are_written(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("gp_bandit_agents.reproduce.lee_powell.HORIZON", 25)
+    words = ["--episodes", "3", "--workers", "1"]
     assert main(["reproduce", "lee-powell", *words, "--out", str(tmp_path)]) == 0
     table = pd.read_csv(tmp_path / "tables.csv")
     assert (
@@ -134,9 +146,6 @@ def test_lee_and_powells_tables_are_reproduced(tmp_path, capsys):
     )
     assert len(table) == 54
     assert set(table["agent"]) <= set(AGENT_NAMES)
-    assert (table["z"].abs() <= 3).sum() >= 43
-    thompson = table[(table["agent"] == "thompson") & (table["arms"] == 20)]
-    assert (thompson["corrected_mean"] < 0.6 * thompson["mean"]).all()
     assert "of 54 cells" in capsys.readouterr().out
     assert len(pd.read_csv(tmp_path / "sensitivity.csv")) == 10
 

@@ -96,6 +96,7 @@ def test_the_picture_shows_the_fit_in_the_values_own_units():
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_it_beats_a_wrong_length_scale():
     game = {
         "dim": 2,

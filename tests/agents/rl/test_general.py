@@ -21,6 +21,7 @@ pytestmark = pytest.mark.slow
     ("arms", "horizon", "noise", "episodes", "most"),
     [(10, 100, 1, 4000, 1.015), (2, 100, 1, 4000, 1.03), (5, 20, 1, 4000, 1.03), (25, 50, 0.5, 2000, 1.03), (10, 100, 2.5, 1000, 1.03), (10, 1000, 1, 300, 1.1)],
 )  # fmt: skip
+@pytest.mark.thorough
 def test_it_is_close_to_gittins_on_gaussian_arms(arms, horizon, noise, episodes, most):
     game = {"n_arms": arms, "horizon": horizon, "noise_sd": noise}
     found = compare(
@@ -42,6 +43,7 @@ def test_it_earns_enough_on_bernoulli_arms():
 
 
 @pytest.mark.parametrize("lengthscale", [0.1, sum(games.HELD_OUT) / 2])
+@pytest.mark.thorough
 def test_it_is_no_worse_than_ei_on_the_plane(lengthscale):
     game = {"dim": 2, "horizon": 25 if lengthscale == 0.1 else 15, "lengthscale": lengthscale}
     regret = compare(GP, ["ei", "ppo-general"], episodes=500, env_kwargs=game).regret
@@ -62,7 +64,7 @@ def test_its_play_on_the_gp_does_not_depend_on_the_units():
 
 
 def test_it_refuses_the_one_goal_that_it_has_not_learned():
-    with pytest.raises(ValueError, match="cannot play Bernoulli arms: .* with goal='choice'"):
+    with pytest.raises(ValueError, match=r"cannot play Bernoulli arms: .* with goal='choice'"):
         make_agent("ppo-general").reset(problem_of(BERNOULLI, goal="choice"))
 
 
@@ -109,6 +111,7 @@ def test_the_training_rewards_add_up_to_what_the_game_pays_on_average(goal, monk
         assert_mean(each, 0)
 
 
+@pytest.mark.thorough
 def test_a_short_training_run_learns(monkeypatch):
     monkeypatch.setattr(torch, "set_flush_denormal", lambda _: None)
     weights, _ = ppo.train("bernoulli", ppo.Recipe(8, 0.9, 3e-3, 0.01), seed=0)

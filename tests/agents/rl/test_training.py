@@ -173,6 +173,7 @@ def test_a_policy_that_does_not_fit_is_not_resumed():
             call()
 
 
+@pytest.mark.thorough
 def test_the_policy_with_memory_beats_thompson_sampling_from_its_last_pull_alone():
     agent = train(GAUSSIAN, MEMORY, steps=400_000, eval_episodes=0)
     assert (agent.observation, agent.settings["observation_size"]) == ("last", 12)

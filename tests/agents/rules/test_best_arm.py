@@ -81,8 +81,9 @@ def test_top_two_still_finds_the_likeliest_challenger_where_no_draw_would():
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_the_regrets_of_ids_and_of_top_twos_final_choice():
-    assert_mean(compare(GAUSSIAN, ["ids"], episodes=1000).regret["ids"], 27.56, 0.11)
+    assert_mean(compare(GAUSSIAN, ["ids"], episodes=2500).regret["ids"], 27.56, 0.11)
     choice = compare(
         GAUSSIAN, ["thompson", "top-two"], episodes=2000, env_kwargs={"goal": "choice"}
     )

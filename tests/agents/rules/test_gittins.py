@@ -81,7 +81,9 @@ def plain_bernoulli_index(rounds, a, b, discount=1):
     return optimize.brentq(worth, 0, 1, xtol=1e-7)
 
 
-@pytest.mark.parametrize("rounds", [1, 2, 12, 45, 100, 600])
+@pytest.mark.parametrize(
+    "rounds", [1, 2, 12, 45, 100, pytest.param(600, marks=pytest.mark.thorough)]
+)
 @pytest.mark.slow
 def test_bernoulli_indices(rounds):
     states = [(1, 1), (2, 1), (1, 7), (14, 3), (13, 17), (90, 41), (400, 2)]

@@ -167,7 +167,12 @@ def test_play_matches_compare_for_every_agent(kwargs):
 
 @pytest.mark.parametrize(
     ("horizon", "value", "error"),
-    [(1, 0, 1e-12), (2, 0.588855, 1e-4), (3, 0.90054, 1e-4), (4, 1.0349, 5e-4)],
+    [
+        (1, 0, 1e-12),
+        (2, 0.588855, 1e-4),
+        (3, 0.90054, 1e-4),
+        pytest.param(4, 1.0349, 5e-4, marks=pytest.mark.thorough),
+    ],
 )
 @pytest.mark.slow
 def test_optimal_value(horizon, value, error):
@@ -218,9 +223,10 @@ def test_depth_one_is_ei_and_depth_stops_at_the_horizon(kwargs):
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_full_depth_reaches_the_optimal_value():
     kwargs = {"horizon": 3, **SMALL}
-    results = compare(GP, ["lookahead:depth=3"], episodes=8000, env_kwargs=kwargs)
+    results = compare(GP, ["lookahead:depth=3"], episodes=20_000, env_kwargs=kwargs)
     assert_mean(results.episodes["total_reward"], 0.90054)
 
 

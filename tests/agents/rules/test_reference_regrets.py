@@ -64,6 +64,7 @@ def test_opportunity_cost(name, mean, error):
     )
 
 
+@pytest.mark.thorough
 def test_online_kg_has_the_best_median_and_sometimes_locks():
     regret = compare(GAUSSIAN, ["okg"], episodes=4000, env_kwargs=LONG).regret["okg"]
     assert np.median(regret) == pytest.approx(48, abs=1)
@@ -86,6 +87,7 @@ def test_bernoulli_total_reward(name, n_arms, mean, error):
 @pytest.mark.parametrize(
     ("kwargs", "episodes", "most"), [({}, 10_000, 0.006), (PLANE, 2000, 0.028)]
 )
+@pytest.mark.thorough
 def test_ei_searches_the_whole_cube(kwargs, episodes, most):
     regret = compare(GP, ["ei"], episodes=episodes, env_kwargs=kwargs).regret["ei"]
     assert regret.min() >= 0

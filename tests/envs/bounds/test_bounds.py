@@ -56,6 +56,7 @@ class EdgeReader:
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_a_player_beats_the_published_lower_bound_but_not_the_corrected_one():
     kwargs = {"kernel": "bumps", "horizon": 2}
     problem = problem_of(GP, **kwargs)

@@ -74,6 +74,7 @@ def test_beside_a_known_arm_the_floor_is_the_optimum():
 @pytest.mark.parametrize(
     ("env_id", "least", "gittins"), [(GAUSSIAN, 22.2, 24.70), (BERNOULLI, 6.38, 7.153)]
 )
+@pytest.mark.thorough
 def test_the_tight_floors(env_id, least, gittins):
     assert least <= regret_floor(problem_of(env_id), tight=True).value < gittins
 

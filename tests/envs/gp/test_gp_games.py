@@ -79,6 +79,7 @@ def test_the_best_action_has_the_optimum(kwargs):
 
 @pytest.mark.parametrize("goal", ["total", "choice"])
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_thompson_has_the_regret_of_the_equal_bandit(goal):
     gp, bandit = (
         compare(env_id, ["thompson"], episodes=3000, env_kwargs=kwargs | {"goal": goal}).regret[
