@@ -47,8 +47,7 @@ interval, and "none" means that the agent cannot play one of the tasks.
 
 `horizon-ei` and `gittins:width=1.08` are our own variants, and `ppo-general` is
 [our trained policy](rl.md#the-shipped-policies), from one training seed. None of them serves as a
-reference. The knowledge-gradient rules need Gaussian values, so on arms compare them in the column
-`gaussian`.
+reference. `okg-star` needs Gaussian values, so compare it in the column `gaussian`.
 
 ![Scores overall and by tag, on both suites](images/leaderboard.png)
 """

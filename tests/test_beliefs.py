@@ -11,7 +11,7 @@ from scipy import stats
 
 import gp_bandit_envs
 import outside_context  # noqa: F401
-import outside_drift  # noqa: F401
+import outside_drift
 from gp_bandit_agents import (
     AGENT_NAMES,
     EVALUATION_SEED,
@@ -129,7 +129,7 @@ def test_every_rule_takes_a_belief(name):
     env_id = GP if name in ("ei", "horizon-ei", "lookahead") else GAUSSIAN
     game = {"horizon": 14, "candidates": 15} if env_id == GP else {"horizon": 14}
     usual = make_agent(name)
-    passed = make_agent(name, belief=lambda problem, count: usual.belief(problem, count))
+    passed = make_agent(name, belief=usual.new_belief)
     regret = compare(env_id, {"usual": usual, "passed": passed}, episodes=3, env_kwargs=game).regret
     assert regret["passed"].tolist() == regret["usual"].tolist()
 
@@ -146,7 +146,7 @@ def test_a_users_belief_gets_plain_sizes_where_they_vary():
 @pytest.mark.parametrize(
     ("make", "error", "message"),
     [
-        (lambda: ORKG(belief=lambda p, n: GammaBelief(10, n)), CannotPlay, "GammaBelief, has no knowledge_gradient"),
+        (lambda: ORKG(belief=lambda p, n: GammaBelief(10, n)), CannotPlay, r"GammaBelief, has no knowledge_gradient\.$"),
         (lambda: ORKG(belief=Mixture(10, 1)), TypeError, r"function of \(problem, count\)"),
         (lambda: ORKG(belief=lambda p, n: object()), TypeError, "subclass of gp_bandit_envs.Belief"),
         (lambda: ORKG(belief=lambda p, n: Mixture(9, n)), ValueError, r"must be \(actions, episodes\)"),
@@ -232,3 +232,31 @@ def test_they_are_whole_environments(env_id, tmp_path):
     play(env := gym.make(env_id, horizon=2, render_mode="ansi"), "thompson")
     assert "round 2 of 2" in env.render()
     assert save_gif(gym.make(env_id, horizon=2), "thompson", tmp_path / "a.gif").is_file()
+
+
+def test_a_belief_over_numbered_actions_is_refused_on_the_cube():
+    with pytest.raises(CannotPlay, match="candidates="):
+        compare(GP, [Thompson(belief=lambda problem, count: Mixture(5, count))], episodes=2)
+
+
+def test_an_option_that_is_set_afterwards_counts():
+    agents = {"given": ORKG(noise_sd=5.0), "set": ORKG(), "plain": ORKG()}
+    agents["set"].noise_sd = 5.0
+    regret = compare(GAUSSIAN, agents, episodes=5).regret
+    assert regret["given"].tolist() == regret["set"].tolist() != regret["plain"].tolist()
+
+
+def test_a_state_of_whole_numbers_may_drift_to_fractions():
+    class FromFive(outside_drift.DriftTruth):
+        def draw_state(self, draws):
+            return np.full(draws.normal(2).shape, 5)
+
+        def next_state(self, state, t, draws):
+            return state + 0.25
+
+    env = gp_bandit_envs.ArmsEnv(
+        FromFive(outside_drift.DriftProblem(n_arms=2, horizon=5)), "posterior", None
+    )
+    env.reset(seed=0)
+    env.step(0)
+    assert env.means.tolist() == [5.25, 5.25]

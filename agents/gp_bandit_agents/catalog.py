@@ -8,6 +8,7 @@ import numpy as np
 
 from gp_bandit_agents.common.specs import parse_spec
 from gp_bandit_agents.core.agent import BatchAgent
+from gp_bandit_agents.core.index_agent import IndexAgent
 from gp_bandit_agents.rl.general import GeneralPPO
 from gp_bandit_agents.rl.saved import ShippedPPO
 from gp_bandit_agents.rules.bayesian import BayesUCB, Thompson
@@ -56,5 +57,7 @@ def names_that_play(problem: Problem, among: Iterable[str] = AGENT_NAMES) -> lis
         return list(filter(plays, among))
 
 
-def with_alternatives(refusal: CannotPlay, problem: Problem) -> CannotPlay:
+def with_alternatives(refusal: CannotPlay, problem: Problem, agents: list[object]) -> CannotPlay:
+    if any(isinstance(agent, IndexAgent) and "belief" in agent.options for agent in agents):
+        return refusal  # the list is of agents with their usual beliefs, and would mislead
     return CannotPlay(f"{refusal} These can: {', '.join(names_that_play(problem))}.")

@@ -12,7 +12,7 @@ from gp_bandit_envs.numerics.streams import Draws, Role, subkeys_at
 
 
 class ChangingTruth(ArmsTruth):
-    """A truth with a hidden state, which is any array with the episodes first.
+    """A truth with a hidden state, which is an array of floats with the episodes first.
 
     A subclass adds `draw_state` and `pay`, and whichever of the other three methods it needs.
     Regret is against the best arm of each round.
@@ -51,7 +51,7 @@ class _ChangingEpisodes(ArmsEpisodes):
         count = len(drawn.numbers)
         super().__init__(truth, drawn, np.zeros((count, truth.problem.n_arms)))
         self._changing, self._t = truth, np.zeros(count, np.int64)
-        self._state = np.array(truth.draw_state(drawn.draws(Role.PROBLEM)))
+        self._state = np.array(truth.draw_state(drawn.draws(Role.PROBLEM)), np.float64)
         self._round_keys = drawn.draws(Role.ROUNDS).keys()
         self._begin_round()
 

@@ -7,8 +7,7 @@ import tempfile
 
 from benchmarks.timing import RELEASE, best_times, now_and_at
 
-# With a baseline, `compare` plays the release's default games and agents, and not the tour.
-COMPARE = "compare --baseline orkg"
+COMPARE = "compare GaussianBandit-v0 --agent orkg --agent thompson"
 
 
 def run(words: str, variables: dict[str, str], *, cached: bool) -> None:

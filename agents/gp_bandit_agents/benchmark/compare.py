@@ -115,7 +115,8 @@ class Comparison:
         try:
             self.admit(entrants)
         except CannotPlay as refusal:
-            raise with_alternatives(refusal, self.seeded.game.problem) from None
+            agents = [entrant.agent for entrant in entrants]
+            raise with_alternatives(refusal, self.seeded.game.problem, agents) from None
 
     def admit(
         self,

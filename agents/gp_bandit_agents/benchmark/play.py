@@ -60,7 +60,7 @@ def play(env: Env | str, agent: object, seed: int = EVALUATION_SEED, episode: in
     try:
         player.reset(bandit.problem, seed=agent_seed(seed, episode))
     except CannotPlay as refusal:
-        raise with_alternatives(refusal, bandit.problem) from None
+        raise with_alternatives(refusal, bandit.problem, [player]) from None
     if isinstance(batched := getattr(player, "playing", None), Player):
         batched.check_environment(bandit.observation_kind, is_wrapped=is_wrapped)
     initial = tuple(info.get("initial", ()))

@@ -2,17 +2,16 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Collection, Mapping
-from types import MappingProxyType
-from typing import ClassVar, Unpack
+from collections.abc import Callable, Collection
+from typing import ClassVar, Unpack, cast
 
 import numpy as np
 
 from gp_bandit_agents.core import belief_options
 from gp_bandit_agents.core.agent import BatchAgent
-from gp_bandit_agents.core.belief_options import BeliefMaker, BeliefOptions
+from gp_bandit_agents.core.belief_options import BeliefOptions
 from gp_bandit_agents.core.player import Player, Round
-from gp_bandit_envs import Belief, Problem, checks
+from gp_bandit_envs import Belief, CannotPlay, Problem, checks
 from gp_bandit_envs.arrays import Actions, Array, Floats, Keys, Observations, Record
 from gp_bandit_envs.core.problem import SIZES
 
@@ -29,7 +28,7 @@ class IndexAgent(BatchAgent):
         needs: What the rule reads of a belief besides `mean` and `sd`.
         sizes: Those in which the rule lets the episodes of a batch differ: see `Round`.
         score_unit: The natural size of a score, where that is not a value's, as for logarithms.
-        belief: A function from a problem and a number of episodes to a new belief.
+        belief: A function from a problem and a number of episodes to a new belief, or None.
     """
 
     rule: Callable[..., Floats]
@@ -40,18 +39,22 @@ class IndexAgent(BatchAgent):
     opens_at_centre = True
     usual_belief: ClassVar[Callable[..., Belief]] = belief_options.posterior
     option_names: ClassVar[Collection[str]] = belief_options.DEFAULTS.keys()
-    options: Mapping[str, object] = MappingProxyType({})
 
     def __init__(self, **options: Unpack[BeliefOptions]) -> None:
         checks.known_names(self.name, options, self.option_names, "parameter")
-        self.options = belief_options.changed_options(dict(options))
+        usual = {name: belief_options.DEFAULTS[name] for name in self.option_names}
+        vars(self).update(usual | belief_options.changed_options(dict(options)))
 
     @property
-    def belief(self) -> BeliefMaker:
-        given = self.options.get("belief")
-        return (
-            given if callable(given) else functools.partial(type(self).usual_belief, **self.options)
-        )
+    def options(self) -> Record:
+        """Those of its belief that are not at their defaults."""
+        held, usual = vars(self), belief_options.DEFAULTS
+        return {x: held[x] for x in self.option_names if held.get(x, usual[x]) is not usual[x]}
+
+    def new_belief(self, problem: Problem, count: int) -> Belief:
+        options = belief_options.changed_options(self.options)
+        make = options.pop("belief", type(self).usual_belief)
+        return cast(Belief, make(problem, count, **options))
 
     def new_player(self, problem: Problem, seeds: Keys) -> Player:
         return RulePlayer(self, problem, seeds)
@@ -105,7 +108,7 @@ class IndexAgent(BatchAgent):
         }
 
     def trusts_the_prior(self) -> bool:
-        return not self.options.keys() & {"belief", "fit"}
+        return vars(self).get("belief") is None and not vars(self).get("fit")
 
     def runs_users_code(self) -> bool:
         return "belief" in self.options or super().runs_users_code()
@@ -126,12 +129,14 @@ class RulePlayer(Player):
 
     def __init__(self, agent: IndexAgent, problem: Problem, seeds: Keys) -> None:
         super().__init__(problem, seeds)
-        self._agent, self.belief = agent, agent.belief(problem, self.count)
+        self._agent, self.belief = agent, agent.new_belief(problem, self.count)
         if not isinstance(self.belief, Belief):
             raise TypeError(
                 f"belief= returned {checks.brief(self.belief)}, and must return an instance of a "
                 "subclass of gp_bandit_envs.Belief."
             )
+        if problem.n_actions is None and type(self.belief).actions_at is Belief.actions_at:
+            raise CannotPlay("its belief has a row for each action, so give the game candidates=")
         self._n_rows = problem.n_actions or len(self.belief.mean)
         self.belief.require_shape(self._n_rows, self.count)
         agent.require(problem, self.belief)

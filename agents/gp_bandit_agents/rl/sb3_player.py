@@ -12,6 +12,7 @@ from gp_bandit_agents.core.agent import OURS
 from gp_bandit_agents.core.policy_agent import ObservingPlayer
 from gp_bandit_agents.rl.models import action_distribution
 from gp_bandit_agents.rl.stated_wrappers import StatedWrappers, wrapped
+from gp_bandit_agents.rl.training_wrappers import active_wrappers
 from gp_bandit_envs import Problem, SortedArms, checks
 from gp_bandit_envs.arrays import Actions, Bools, Env, Floats, Keys, Observations
 from gp_bandit_envs.core.observers import observation_size
@@ -59,7 +60,10 @@ class SB3Player(ObservingPlayer):
                     "as in SB3Agent(model, wrappers=[...], observation='posterior')."
                 )
             top, seeds = self._checked_wrappers(kind), self.draw_keys
-            self._stated = StatedWrappers(agent.wrappers, problem, kind, seeds.tolist())
+            pays_values = agent.found.pays_values
+            self._stated = StatedWrappers(
+                agent.wrappers, problem, kind, seeds.tolist(), pays_values
+            )
             wanted = top.action_space
             has_masks = not top.get_wrapper_attr("action_masks").__module__.startswith(OURS)
         self._symmetric = _is_symmetric(own := agent.model.policy.action_space, wanted)
@@ -93,9 +97,18 @@ class SB3Player(ObservingPlayer):
             is_sorted, layer = is_sorted or isinstance(layer, SortedArms), layer.env
         if self.agent.found.sorted_arms and not is_sorted:
             raise ValueError("The model was trained on sorted arms: list SortedArms in wrappers=.")
+        found, stated = self.agent.found, [kind.__name__ for kind in active_wrappers(top)]
+        is_seen = found.names is not None and not self.agent.ignore_wrappers
+        if is_seen and stated != found.names[: max(len(stated), found.needed)]:
+            raise ValueError(
+                f"wrappers= makes {stated}, and the model was trained under {found.names}: list "
+                "them all, innermost first. If that is harmless, pass ignore_wrappers=True."
+            )
         return top
 
     def check_environment(self, observation: str, *, is_wrapped: bool = False) -> None:
+        if is_wrapped and self.agent.wrappers:
+            raise ValueError("A model with wrappers= applies them itself: play it in a bare game.")
         # In a long game, a share of time left can look odd and yet be a whole number of rounds.
         rounds = (self.agent.found.time_left or math.nan) * self.problem.horizon
         is_cleared = abs(rounds - np.rint(rounds)) < 1e-7 * self.problem.horizon

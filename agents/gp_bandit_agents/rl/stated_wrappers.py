@@ -23,6 +23,7 @@ class _StandIn(gym.Env[Observations, object]):
         self.problem, self.observation_kind, self._masks = problem, kind, masks
         self.observation_space = observation_space(problem, kind)
         self.action_space = problem.largest_game.action_space
+        self.pays_values = problem.goal == "total"  # any other reward can depend on what is hidden
         self.start: tuple[Observations, Record]
 
     def reset(
@@ -35,8 +36,7 @@ class _StandIn(gym.Env[Observations, object]):
         caller = getcurrent().parent
         assert caller is not None
         observation, value = caller.switch([action])
-        # Under any other goal, a reward can depend on what is hidden.
-        reward = value if self.problem.goal == "total" else math.nan
+        reward = value if self.pays_values else math.nan
         return observation, reward, False, False, {"value": value}
 
     def action_masks(self) -> Bools | None:
@@ -58,10 +58,17 @@ class StatedWrappers:
     """
 
     def __init__(
-        self, makers: Sequence[WrapperMaker], problem: Problem, kind: str, seeds: list[int]
+        self,
+        makers: Sequence[WrapperMaker],
+        problem: Problem,
+        kind: str,
+        seeds: list[int],
+        pays_values: bool,
     ) -> None:
         masks = problem.actions.masks(len(seeds)) if problem.n_actions else [None] * len(seeds)
         self._envs = [wrapped(makers, problem, kind, own) for own in masks]
+        for env in self._envs:
+            cast(_StandIn, env.unwrapped).pays_values &= pays_values
         self._seeds, self._steps = seeds, list[greenlet]()
         self._unshown: list[tuple[Actions, Floats]] = []
 
@@ -79,8 +86,8 @@ class StatedWrappers:
         )
         if any(np.isnan(x).any() for x in (batch.values() if isinstance(batch, dict) else [batch])):
             raise ValueError(
-                "The wrappers put NaN into an observation. A reward is NaN here unless "
-                "goal='total', so let them read info['value']."
+                "The wrappers put NaN into an observation. A reward is NaN here unless it is the "
+                "value itself, so let them read info['value']."
             )
         return batch
 

@@ -21,17 +21,26 @@ from gp_bandit_agents.common.describe import describe_arguments, fixed_truth
 from gp_bandit_agents.common.environments import registered_arguments
 from gp_bandit_agents.rl.vec_env import BanditVecEnv
 from gp_bandit_envs import FixedInfo, SortedArms, SymmetricActions, checks
-from gp_bandit_envs.arrays import Record
+from gp_bandit_envs.arrays import Env, Record
 from gp_bandit_envs.core.observers import BOUND, SORTED, layout_of
 
-# Those of Gymnasium and Stable-Baselines3 that only watch or change rewards, and then those whose
-# work `SB3Player` does.
-_KNOWN = {
+_WATCHING = {
     "Monitor", "OrderEnforcing", "PassiveEnvChecker", "TimeLimit", "RecordEpisodeStatistics",
-    "RecordVideo", "RenderCollection", "HumanRendering", "NormalizeReward", "VecMonitor",
-    "VecCheckNan", "VecVideoRecorder",
-    "RescaleAction", "FlattenObservation", "FrameStackObservation", "VecFrameStack", "VecNormalize",
+    "RecordVideo", "RenderCollection", "HumanRendering", "VecMonitor", "VecCheckNan",
+    "VecVideoRecorder", "FixedInfo",
 }  # fmt: skip
+# With those of Gymnasium and Stable-Baselines3 that change rewards, or whose work `SB3Player` does
+_KNOWN = _WATCHING | {
+    "NormalizeReward", "RescaleAction", "FlattenObservation", "FrameStackObservation",
+    "VecFrameStack", "VecNormalize",
+}  # fmt: skip
+
+
+def active_wrappers(env: Env) -> list[type]:
+    """Those that do more than watch, innermost first."""
+    if not isinstance(env, gym.Wrapper):
+        return []
+    return active_wrappers(env.env) + [type(env)] * (type(env).__name__ not in _WATCHING)
 
 
 def _is_known(kind: type) -> bool:
@@ -55,7 +64,10 @@ class _Unknown(ABC):  # noqa: B024
 
 @dataclass
 class TrainingWrappers:
-    """`lost` has a clause for each wrapper that is neither known nor stated."""
+    """`lost` has a clause for each wrapper that is neither known nor stated.
+
+    `names` has the active wrappers, if they can be seen. The first `needed` must be stated.
+    """
 
     layout: str | None = None
     vec_normalize: VecNormalize | None = None
@@ -66,6 +78,9 @@ class TrainingWrappers:
     needs_masks: bool = False
     time_left: float | None = None
     is_loaded: bool = False
+    pays_values: bool = True
+    names: list[str] | None = None
+    needed: int = 0
     notes: list[str] = field(default_factory=list)
     truth: Record = field(default_factory=dict)
     seeds: set[int] = field(default_factory=set)
@@ -146,6 +161,10 @@ def _read_environment(
     layers = [env.envs[0]] if isinstance(env, DummyVecEnv) else []
     while layers and isinstance(layers[-1], gym.Wrapper):
         layers.append(layers[-1].env)
+    if layers and not found.is_loaded:
+        kinds = active_wrappers(layers[0])
+        found.names = [kind.__name__ for kind in kinds]
+        found.needed = max((n for n, x in enumerate(kinds, 1) if not _is_known(x)), default=0)
     if (has_unknown := has(_Unknown)) and not stated:
         names = [type(layer).__name__ for layer in layers[:-1] if isinstance(layer, _Unknown)]
         found.lost.append(f"{' and '.join(names) or 'one of its wrappers'} is not known")
@@ -174,6 +193,7 @@ def _read_environment(
     given = layers[-1].spec.kwargs if layers and layers[-1].spec else contents
     if isinstance(env, BanditVecEnv):
         given = registered_arguments(env.made_from[0]) | env.made_from[1]
+    found.pays_values = given.get("reward") != "expected-regret"
     found.truth = fixed_truth(describe_arguments(given, contents, keep_paths=False))
     # Our own masks hide only spare arms, which the player does by itself. A model that has
     # learned without spare arms may have had masks in an environment that it has since lost.

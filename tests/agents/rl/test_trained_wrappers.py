@@ -171,7 +171,9 @@ class Repeats(gym.Wrapper):
         ([SortedArms, mirrored], [mirrored], "list SortedArms"),
         ([Repeats], [Repeats], "exactly one round"),
         ([NormalizeObservation], [NormalizeObservation], "has not the statistics"),
-        ([SkipsRepeats], [mirrored], "does not fit"),
+        ([SkipsRepeats], [mirrored], "was trained under"),
+        ([HidesTheTime, mirrored], [HidesTheTime], "was trained under"),
+        ([mirrored, SortedArms], [SortedArms, mirrored], "was trained under"),
     ],
 )
 def test_stated_wrappers_that_would_misplay_are_refused(trained, stated, message):
@@ -179,8 +181,15 @@ def test_stated_wrappers_that_would_misplay_are_refused(trained, stated, message
         regrets(SB3Agent(PPO("MlpPolicy", under(trained)), wrappers=stated), SHORT)
 
 
-def test_a_reward_that_depends_on_the_truth_never_reaches_the_model():
-    game = SHORT | {"goal": "choice"}
+def test_stated_wrappers_are_not_applied_twice():
+    agent = SB3Agent(PPO("MlpPolicy", under([mirrored])), wrappers=[mirrored])
+    with pytest.raises(ValueError, match="applies them itself"):
+        play(mirrored(gym.make(GAUSSIAN, **SHORT)), agent)
+
+
+@pytest.mark.parametrize("paid", [{"goal": "choice"}, {"reward": "expected-regret"}])
+def test_a_reward_that_is_not_the_value_never_reaches_the_model(paid):
+    game = SHORT | paid
     model = PPO("MlpPolicy", vectorised(game, SkipsRepeats))
     with pytest.raises(AgentError, match="A reward is NaN here"):
         regrets(SB3Agent(model, wrappers=[SkipsRepeats]), game)

@@ -3,6 +3,7 @@
 Whatever this misses, such as a file that an agent reads, is left to the replay of stored episodes.
 """
 
+import argparse
 import ast
 import contextlib
 import functools
@@ -13,7 +14,7 @@ import sys
 import textwrap
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from types import FunctionType, MethodType, ModuleType
+from types import FunctionType, MethodType, ModuleType, SimpleNamespace
 
 import numpy as np
 
@@ -21,6 +22,9 @@ from gp_bandit_agents.core.agent import OURS, BatchAgent
 from gp_bandit_envs import checks
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, os.PathLike, np.generic)
+_NAMESPACES = (SimpleNamespace, argparse.Namespace)
+_PLAYING = ("reset", "act", "update", "__call__", "forward", "formula")
+_FILLING = ("append", "extend", "add", "pop", "clear", "setdefault")
 
 
 @functools.cache
@@ -42,23 +46,56 @@ def is_users_module(name: str | None) -> bool:
 
 def _syntax(code: FunctionType | ModuleType) -> ast.AST:
     """Its source text, without comments and layout. Code that was typed at a prompt has none."""
-    text = ""
-    with contextlib.suppress(OSError, TypeError, SyntaxError):  # a lambda's lines may not parse
-        return ast.parse(text := textwrap.dedent(inspect.getsource(code)))
-    return ast.Constant(text)
+    with contextlib.suppress(OSError, TypeError, SyntaxError):
+        if isinstance(code, ModuleType) or code.__name__ != "<lambda>":
+            return ast.parse(textwrap.dedent(inspect.getsource(code)))
+        nodes, line = ast.walk(ast.parse("".join(inspect.findsource(code)[0]))), code.__code__
+        return ast.List(
+            [x for x in nodes if isinstance(x, ast.Lambda) and x.lineno == line.co_firstlineno]
+        )
+    return ast.Constant("")
+
+
+def _written(syntax: ast.AST) -> set[str]:
+    """The variables and attributes that this code sets or fills, which are its memory."""
+    names = set()
+    for node in ast.walk(syntax):
+        if isinstance(node, ast.Attribute) and node.attr in _FILLING:
+            node = node.value
+        elif not isinstance(getattr(node, "ctx", None), ast.Store):
+            continue
+        while isinstance(node, ast.Subscript):
+            node = node.value
+        names.add(getattr(node, "id", None) or f".{getattr(node, 'attr', '')}")
+    return names
 
 
 def _function_parts(function: FunctionType) -> list[object]:
-    """With the variables that it reads. Lists, dicts and those that it sets may be its memory."""
+    """With the variables that it only reads."""
     nodes = list(ast.walk(syntax := _syntax(function)))
     names = {x.id for x in nodes if isinstance(x, ast.Name)} or {*function.__code__.co_names}
-    own = {x.id for x in nodes if isinstance(x, ast.Name) and isinstance(x.ctx, ast.Store)}
-    own |= {x.arg for x in nodes if isinstance(x, ast.arg)}
+    own = _written(syntax) | {x.arg for x in nodes if isinstance(x, ast.arg)}
     found = {name: function.__globals__.get(name) for name in sorted(names)}
     with contextlib.suppress(ValueError):  # a closure has a variable with no value yet
         found |= inspect.getclosurevars(function).nonlocals
-    read = {k: v for k, v in found.items() if k not in own and not isinstance(v, list | dict | set)}
+    read = {name: value for name, value in found.items() if name not in own}
     return [ast.unparse(syntax), function.__defaults__, function.__kwdefaults__, read]
+
+
+def _settings(kind: type, held: Mapping[str, object]) -> dict[str, object]:
+    """What a user's class or object holds, without the memory that playing writes."""
+    written, waiting, seen = {".playing"}, [*_PLAYING], set()
+    while waiting:
+        seen.add(name := waiting.pop())
+        method = inspect.getattr_static(kind, name, None)
+        if isinstance(method, FunctionType) and is_users_module(method.__module__):
+            written |= _written(syntax := _syntax(method))
+            waiting += {x.attr for x in ast.walk(syntax) if isinstance(x, ast.Attribute)} - seen
+    return {
+        name: value
+        for name, value in sorted(held.items())
+        if f".{name}" not in written and (not name.startswith("__") or inspect.isroutine(value))
+    }
 
 
 def _parts(value: object) -> list[object]:
@@ -69,21 +106,28 @@ def _parts(value: object) -> list[object]:
         return [*value.items()]
     if isinstance(value, list | tuple):
         return [*value]
+    if isinstance(value, set | frozenset):
+        return [*sorted(value, key=repr)]
     if isinstance(value, MethodType):
         return [value.__func__, value.__self__]
     if isinstance(value, functools.partial):
         return [value.func, value.args, value.keywords]
+    if isinstance(value, property | functools.cached_property):
+        return [value.fget if isinstance(value, property) else value.func]
     if isinstance(value, ModuleType):
         return [ast.unparse(_syntax(value)) if is_users_module(value.__name__) else value.__name__]
-    if isinstance(value, FunctionType | type):
-        value = inspect.unwrap(value)
-        if not is_users_module(value.__module__):
-            return [getattr(value, "__qualname__", "")]
-        if isinstance(value, FunctionType):
-            return _function_parts(value)
-        methods = (getattr(member, "__func__", member) for member in vars(value).values())
-        return [value.__name__, value.__bases__, [x for x in methods if inspect.isfunction(x)]]
-    return [type(value), _parameters(value), _weights(value)]
+    held = getattr(value, "__dict__", {})
+    if isinstance(value, staticmethod | classmethod) or "__wrapped__" in held:
+        return [value.__wrapped__]  # type: ignore[attr-defined]
+    if isinstance(value, FunctionType | type) and not is_users_module(value.__module__):
+        return [getattr(value, "__qualname__", "")]
+    if isinstance(value, FunctionType):
+        return _function_parts(value)
+    if isinstance(value, type):
+        return [value.__name__, value.__bases__, _settings(value, held)]
+    is_users = is_users_module(type(value).__module__) or isinstance(value, _NAMESPACES)
+    own = _settings(type(value), held) if is_users else {}
+    return [type(value), _parameters(value), own, _weights(value)]
 
 
 def _parameters(value: object) -> Mapping[str, object]:

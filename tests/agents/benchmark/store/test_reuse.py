@@ -1,8 +1,11 @@
 """Stored results are reused only when a fresh run would give them, and are never lost from view."""
 
+import functools
 import json
 import re
+import runpy
 import shutil
+import types
 import warnings
 
 import numpy as np
@@ -247,3 +250,49 @@ def test_an_agent_with_its_own_generator_scores_as_it_would_unstored(tmp_path):
 
     assert run(None) == run(tmp_path, ["grid"]) == run(tmp_path)
     assert set(load_results(tmp_path).regret) == {"noisy", "grid"}
+
+
+RARE = "(@ if seed == agent_seed(0, 50) else 0)"
+AGENT = f"""
+class Mine(Plays):
+    def reset(self, problem, seed=None):
+        self.arm, self.is_special = {RARE.replace("@", "self.rare()")}, False
+"""
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "    ARM = @\n    def rare(self): return self.ARM",
+        "    def __init__(self, given): self.kept = np.array([given])\n"
+        "    def rare(self): return self.kept[0]",
+        "    def __init__(self, *given): self.more = {'arm': given[0]}\n"
+        "    def rare(self): return self.more['arm']",
+        "    @property\n    def chosen(self): return @\n    def rare(self): return self.chosen",
+        "    def rare(self): return helper()\n@functools.cache\ndef helper(): return @",
+        "    def rare(self): return args.arm\nargs = types.SimpleNamespace(arm=@)",
+        "    def rare(self): return CONFIG['arm']\nCONFIG = {'arm': @}",
+    ],
+)
+def test_a_change_that_the_replay_would_miss_is_noticed(tmp_path, rest):
+    def agent(arm):
+        path = tmp_path / f"mine{arm}.py"
+        path.write_text(AGENT + re.sub(r"@(?![a-z])", str(arm), rest))
+        given = {"Plays": Plays, "agent_seed": agent_seed, "np": np, "functools": functools}
+        made = runpy.run_path(str(path), given | {"types": types})["Mine"]
+        return {"a": made(arm if "__init__" in rest else 0)}
+
+    climb(agent(1), tmp_path / "out")
+    changed = agent(2)
+    with pytest.warns(UserWarning, match="'a' has changed"):
+        assert climb(changed, tmp_path / "out").regret["a"].sum() == 2
+    before = blocks(tmp_path / "out")
+    climb(changed, tmp_path / "out")
+    assert blocks(tmp_path / "out") == before
+
+
+def test_the_rest_of_a_lambdas_line_does_not_count(tmp_path, recwarn):
+    climb({"a": PolicyAgent(lambda x: x[:, 0] * 0)}, tmp_path, 10, batch_size=10)
+    before = blocks(tmp_path)
+    climb({"a": PolicyAgent(lambda x: x[:, 0] * 0)}, tmp_path, 20, batch_size=10)
+    assert (len(blocks(tmp_path)), len(recwarn)) == (len(before) + 1, 0)
