@@ -61,9 +61,9 @@ class EpisodeCopy:
             elif hasattr(target, "copy_episodes"):
                 self._keepers.append((target, source))
             elif hasattr(target, "__dict__"):
-                for stale in vars(target).keys() - vars(source).keys():
-                    if isinstance(getattr(type(target), stale, None), cached_property):
-                        del vars(target)[stale]
+                for cached in vars(target).keys() - vars(source).keys():
+                    if isinstance(getattr(type(target), cached, None), cached_property):
+                        getattr(source, cached)
                 self._search_in(vars(target), vars(source), seen)
             elif isinstance(target, dict):
                 self._search_in(target, source, seen)

@@ -121,17 +121,15 @@ class Best(Goal):
         self._best = np.full(len(drawn.numbers), -math.inf)
 
     def reward(self, actions: Actions, values: Floats, true_values: Floats) -> Floats:
-        paid, self._best = self.total_reward, np.maximum(self._best, true_values)
-        self.total_reward = (
-            self._best.copy() if self._pays_early else np.where(self.is_over, self._best, paid)
-        )
+        paid, best = self.total_reward.copy(), np.maximum(self._best, true_values, out=self._best)
+        np.copyto(self.total_reward, best, where=self._pays_early or self.is_over)
         return self.total_reward - paid
 
     def regret(self, rows: Index = ALL) -> Floats:
         return self.episodes.shortfall(self._best[rows], rows)
 
     def curve(self) -> Floats:
-        return self.episodes.optimum - self._best if self.truth.tracks_regret else self._best
+        return self.episodes.optimum - self._best if self.truth.tracks_regret else self._best.copy()
 
     def opportunity_cost(self, rows: Index = ALL) -> Floats:
         return self.regret(rows) if self.truth.is_noiseless else super().opportunity_cost(rows)
@@ -147,7 +145,7 @@ class FinalChoice(Goal):
     name = "choice"
 
     def reward(self, actions: Actions, values: Floats, true_values: Floats) -> Floats:
-        self.total_reward = np.zeros(len(values))
+        self.total_reward[:] = 0
         if len(rows := np.flatnonzero(np.broadcast_to(self.is_over, len(values)))):
             self.total_reward[rows] = self.episodes.chosen(rows)
         return self.total_reward.copy()
