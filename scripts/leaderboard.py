@@ -47,8 +47,8 @@ interval, and "none" means that the agent cannot play one of the tasks.
 
 `horizon-ei` and `gittins:width=1.08` are our own variants, and `ppo-general` is
 [our trained policy](rl.md#the-shipped-policies), from one training seed. None of them serves as a
-reference. `okg-star` needs Gaussian values, so compare it in the column `gaussian`. Processors break
-ties differently, which can move an overall score by about 1.
+reference. `okg-star` needs Gaussian values, so compare it in the column `gaussian`. Processors
+break ties differently, which can move an overall score by about 1.
 
 ![Scores overall and by tag, on both suites](images/leaderboard.png)
 """
