@@ -125,6 +125,7 @@ def test_numbers_as_numpy_and_torch_give_them():
 
 
 @pytest.mark.slow
+@pytest.mark.thorough
 def test_the_interval_holds_the_truth_under_heavy_noise():
     cases = [case for name, case in best_run.CASES.items() if "16 ×" in name or "Six" in name]
     held = [

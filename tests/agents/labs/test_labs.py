@@ -47,7 +47,13 @@ def nbgrader(course, words):
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("labs", ["6", "1234", "5789"])
+# Only the thorough run plays these labs at full length, and checks their claims.
+SHORTER = {"1": ("episodes=50,", "episodes=5,"), "6": ("steps=256_000", "steps=4096")}
+
+
+@pytest.mark.parametrize(
+    "labs", ["6", "1234", "5789", pytest.param("16", marks=pytest.mark.thorough)]
+)
 @pytest.mark.slow
 def test_nbgrader_runs_the_labs_and_gives_solutions_full_marks_and_blanks_none(tmp_path, labs):
     assert main(["labs", str(tmp_path), "--nbgrader"]) == 0
@@ -59,9 +65,12 @@ def test_nbgrader_runs_the_labs_and_gives_solutions_full_marks_and_blanks_none(t
         (tmp_path / f"source/lab{name[0]}" / name).rename(tmp_path / "source/week" / name)
         # Right too, though numpy warns of it on the hidden input.
         text = text.replace("/ max(kappa_r, kappa.min())", "* min(1 / kappa_r, 1 / kappa.min())")
-        solved, blank = notebook(text, solutions=True, claims=True), notebook(text, solutions=False)
+        if is_short := name[0] in SHORTER and labs != "16":
+            text = text.replace(*SHORTER[name[0]])
+        solved = notebook(text, solutions=True, claims=not is_short)
+        blank = notebook(text, solutions=False)
         last = nbformat.v4.new_code_cell(
-            f"import sys; assert ('torch' in sys.modules) == {labs == '6'}"
+            f"import sys; assert ('torch' in sys.modules) == {name[0] == '6'}"
         )
         solved["cells"].append(last)
         # The solved copy runs every experiment, so this one keeps only what its marks depend on.
@@ -71,7 +80,7 @@ def test_nbgrader_runs_the_labs_and_gives_solutions_full_marks_and_blanks_none(t
             if cell["metadata"] or re.search(r"^(import|from|def) ", cell["source"], re.M)
         ]
         # Starting a kernel is slow, and nbgrader gives a missing notebook no marks either.
-        books = {"solved": solved} | ({"blank": blank} if source == sources[-1] else {})
+        books = {"solved": solved} | ({"blank": blank} if source == sources[0] else {})
         for student, book in books.items():
             nbformat.validate(book)
             write_json(tmp_path / "submitted" / student / "week" / name, book)

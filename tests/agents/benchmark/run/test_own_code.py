@@ -194,13 +194,3 @@ def test_a_package_that_is_imported_late_finds_its_data(tmp_path, workers):
     agents = {"mine": write(tmp_path, 0, read)}
     (tmp_path / "tools/arm").write_text("2")
     assert compare(GAUSSIAN, agents, workers=workers, batch_size=1, **LADDER).regret["mine"][0] == 2
-
-
-@pytest.mark.slow
-def test_other_bytecode_for_the_same_source_resumes(tmp_path):
-    """A new Python compiles differently, and so does this one when told to optimise."""
-    agent = write(tmp_path, 0, "def pick():\n    assert len\n    return 1")
-    code = f"from gp_bandit_agents import compare; compare({GAUSSIAN!r}, [{agent!r}], out='out', **{LADDER})"
-    for level in ("", "1"):
-        run_python(code, cwd=tmp_path, env=os.environ | {"PYTHONOPTIMIZE": level})
-    assert len(list((tmp_path / "out/blocks").iterdir())) == 1

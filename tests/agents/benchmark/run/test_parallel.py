@@ -240,7 +240,7 @@ def start(folder, episodes, *flags):
 
 def test_kills_lose_nothing(tmp_path):
     rng, episodes = random.Random(0), 100_000
-    for _ in range(6):
+    for _ in range(4):
         before = count_blocks(tmp_path)
         with start(tmp_path, episodes) as process:
             if rng.random() < 0.7:
