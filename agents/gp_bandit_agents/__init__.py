@@ -21,8 +21,9 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AGENT_NAMES", "EI", "EVALUATION_SEED", "GPUCB", "IDS", "IMED", "KG", "KLUCB", "OKG", "ORKG",
-    "SUITE_NAMES", "UCB", "Advice", "Agent", "AgentError", "BayesUCB", "Best", "BoltzmannGumbel",
-    "Episode", "EpsilonGreedy", "Exp3PP", "Gittins", "Greedy", "Grid", "HorizonEI", "Lookahead",
+    "SUITE_NAMES", "UCB", "Advice", "Agent", "AgentError", "Auto", "BayesUCB", "Best",
+    "BoltzmannGumbel", "Episode", "EpsilonGreedy", "Exp3PP", "Gittins", "Greedy", "Grid",
+    "HorizonEI", "KGStar", "Lookahead",
     "OKGStar", "Optimizer", "PolicyAgent", "Random", "Results", "Rollouts", "RuleAgent", "SB3Agent",
     "Suggestions", "SuiteResults", "SuiteTask", "Thompson", "TopTwo", "__version__", "advise",
     "agent_seed", "check_agent", "compare", "gittins_index", "knowledge_gradient", "load_policy",

@@ -17,6 +17,7 @@ from gp_bandit_agents.core.rule_agent import RuleAgent
 from gp_bandit_agents.experiments.optimizer import Best, Optimizer
 from gp_bandit_agents.rl.saved import load_policy
 from gp_bandit_agents.rl.sb3_agent import SB3Agent
+from gp_bandit_agents.rules.auto import Auto
 from gp_bandit_agents.rules.bayesian import BayesUCB, Thompson
 from gp_bandit_agents.rules.best_arm import IDS, TopTwo
 from gp_bandit_agents.rules.ei import EI, GPUCB
@@ -24,7 +25,7 @@ from gp_bandit_agents.rules.exp3pp import Exp3PP
 from gp_bandit_agents.rules.gittins import Gittins
 from gp_bandit_agents.rules.grid import Grid
 from gp_bandit_agents.rules.horizon_ei import HorizonEI
-from gp_bandit_agents.rules.kg import KG, knowledge_gradient
+from gp_bandit_agents.rules.kg import KG, KGStar, knowledge_gradient
 from gp_bandit_agents.rules.lookahead import Lookahead, optimal_value
 from gp_bandit_agents.rules.okg import OKG, OKGStar
 from gp_bandit_agents.rules.orkg import ORKG

@@ -11,6 +11,7 @@ from gp_bandit_agents.core.agent import BatchAgent
 from gp_bandit_agents.core.index_agent import IndexAgent
 from gp_bandit_agents.rl.general import GeneralPPO
 from gp_bandit_agents.rl.saved import ShippedPPO
+from gp_bandit_agents.rules.auto import Auto
 from gp_bandit_agents.rules.bayesian import BayesUCB, Thompson
 from gp_bandit_agents.rules.best_arm import IDS, TopTwo
 from gp_bandit_agents.rules.ei import EI, GPUCB
@@ -18,7 +19,7 @@ from gp_bandit_agents.rules.exp3pp import Exp3PP
 from gp_bandit_agents.rules.gittins import Gittins
 from gp_bandit_agents.rules.grid import Grid
 from gp_bandit_agents.rules.horizon_ei import HorizonEI
-from gp_bandit_agents.rules.kg import KG
+from gp_bandit_agents.rules.kg import KG, KGStar
 from gp_bandit_agents.rules.lookahead import Lookahead
 from gp_bandit_agents.rules.okg import OKG, OKGStar
 from gp_bandit_agents.rules.orkg import ORKG
@@ -30,6 +31,7 @@ _BUILT_IN: tuple[type[BatchAgent], ...] = (
     KG, OKG, ORKG, Random, Greedy, Thompson,
     EpsilonGreedy, UCB, KLUCB, BayesUCB, IMED, BoltzmannGumbel, Exp3PP, Gittins,
     Grid, EI, GPUCB, Lookahead, ShippedPPO, OKGStar, HorizonEI, IDS, TopTwo, GeneralPPO,
+    KGStar, Auto,
 )  # fmt: skip
 CATALOG = {agent.name: agent for agent in _BUILT_IN}
 AGENT_NAMES = tuple(CATALOG)

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from gp_bandit_envs.arms.beta import BetaBelief
+from gp_bandit_envs.arms.doubt import DoubtingBeta
 from gp_bandit_envs.arms.expected import BetaBest
 from gp_bandit_envs.arms.optimum import optimal_reward
 from gp_bandit_envs.arms.problem import ArmsProblem
 from gp_bandit_envs.arms.sample_means import SampleRates, bernoulli_kl
 from gp_bandit_envs.arms.truth import ArmsEpisodes, ArmsTruth, begin_pull
-from gp_bandit_envs.arrays import Floats, Ints, Keys
+from gp_bandit_envs.arrays import Floats, Ints, Keys, Record
 from gp_bandit_envs.core.belief import Belief
 from gp_bandit_envs.core.problem import SIZES
 from gp_bandit_envs.numerics.jit import compiled_in_place
@@ -24,9 +25,14 @@ class BernoulliProblem(ArmsProblem):
 
     family = "bernoulli"
     value_range = (0, 1)
+    assumable = ("correlated", "doubt")
 
     def belief(self, count: int) -> BetaBelief:
         return BetaBelief(self.n_arms, count)
+
+    def assumed_belief(self, count: int, assumed: Record) -> BetaBelief:
+        doubt = assumed.get("doubt")
+        return DoubtingBeta(self.n_arms, count, doubt) if doubt else self.belief(count)
 
     def sample_means(self, count: int, noise_sd: object = None) -> Belief:
         if noise_sd is None:

@@ -13,6 +13,8 @@ from gp_bandit_envs.numerics.jit import compiled, compiled_in_place, inlined
 from gp_bandit_envs.numerics.lanes import gaps_to_best_other
 from gp_bandit_envs.numerics.streams import Draws, bits, gamma
 
+_TIE = 1e-15  # a lead below this is rounding
+
 
 class BetaBelief(Belief):
     """Beta(a, b), where a is one more than the successes and b one more than the failures."""
@@ -39,7 +41,14 @@ class BetaBelief(Belief):
         leads = self.mean == self.mean.max(axis=0)
         # Only a failure of the leader, or a success of another arm, can change the lead.
         chance = np.where(leads, self.b, self.a) / total
-        return np.asarray(chance * np.maximum((1 - chance) / (total + 1) - gaps, 0))
+        beyond = (1 - chance) / (total + 1) - gaps
+        return np.where(beyond > _TIE, chance * beyond, 0.0)
+
+    def rise_per_pull(self, most: int | Floats) -> Floats:
+        gaps, limits = gaps_to_best_other(self.mean), np.full(self.mean.shape[1], most, np.int64)
+        # The leader changes things by failing, which is the mirror image of a success.
+        leads = self.mean == self.mean.max(axis=0)
+        return _rises(np.where(leads, self.b, self.a), self.a + self.b, gaps, limits)
 
     def gittins_bonus(self, rounds: Rounds, discount: float) -> Floats:
         return beta_bonus(self.a, self.b, self.sd, rounds, discount)
@@ -51,7 +60,7 @@ class BetaBelief(Belief):
         _update(actions, values, self.a, self.b, self.mean, self.sd)
 
     def draw(self, draws: Draws) -> Floats:
-        return _draw(draws.keys(), self.a, self.b)
+        return beta_draws(draws.keys(), self.a, self.b)
 
     def quantile(self, level: float) -> Floats:
         # The inverse is slow, and a batch holds few distinct states.
@@ -76,8 +85,43 @@ def _update(arms: Ints, values: Floats, a: Floats, b: Floats, mean: Floats, sd: 
         mean[arm, e], sd[arm, e] = _compiled_moments(a[arm, e], b[arm, e])
 
 
+@inlined
+def _rise_per_pull(a: float, n: float, gap: float, most: int) -> float:
+    """The highest ν_m / m of an arm with the mean a/n, which is `gap` behind.
+
+    One more pull adds to ν_m only from the state in which a success takes the lead and a failure
+    does not. So it is enough to follow that state, of `wins` in m pulls, and its `chance`.
+    """
+    target, wins, chance, nu, best, best_m = a / n + gap, 0, 1.0, 0.0, 0.0, most
+    for m in range(most):
+        p, total = (a + wins) / (n + m), n + m + 1
+        beyond = (a + wins + 1) / total - target
+        if beyond > _TIE:
+            nu += chance * (p * beyond - max(p - target, 0.0))
+        if nu > best * (m + 1):
+            best, best_m = nu / (m + 1), m + 1
+        if m > 2 * best_m + 10:  # past the peak, whose flanks are jagged
+            break
+        if a + wins + 1 <= target * (total + 1):
+            wins, chance = wins + 1, chance * p * (m + 1) / (wins + 1)
+        else:
+            chance *= (1 - p) * (m + 1) / (m + 1 - wins)
+    return best
+
+
 @compiled
-def _draw(keys: Keys, a: Floats, b: Floats) -> Floats:
+def _rises(a: Floats, n: Floats, gaps: Floats, most: Ints) -> Floats:
+    rises = np.zeros(a.shape)
+    for arm in range(len(a)):
+        for e in range(len(most)):
+            # Otherwise the chance of ever closing the gap is below exp(−30).
+            if 2 * (n[arm, e] + 1) * gaps[arm, e] ** 2 < 30:
+                rises[arm, e] = _rise_per_pull(a[arm, e], n[arm, e], gaps[arm, e], most[e])
+    return rises
+
+
+@compiled
+def beta_draws(keys: Keys, a: Floats, b: Floats) -> Floats:
     draws = np.empty(a.shape)
     for arm in range(len(a)):
         for e in range(len(keys)):

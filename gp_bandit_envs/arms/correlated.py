@@ -26,6 +26,8 @@ class CorrelatedGaussian(NormalBelief):
     draws. Σ gives the knowledge gradient without a matrix product.
     """
 
+    noise_sd: Floats
+
     def __init__(
         self, mean: Floats, sd: Floats, noise_sd: Floats, count: int, cov: Floats, root: Floats
     ) -> None:
@@ -47,13 +49,16 @@ class CorrelatedGaussian(NormalBelief):
         )  # fmt: skip
 
     def draw(self, draws: Draws) -> Floats:
-        return self.mean + _deviations(self._root, draws.normal(len(self.mean)))
+        return self.mean + _deviations(self._root, draws.normal(self._root.shape[2]))
 
     def mask_scores(self, scores: Floats, unit: float | None = None) -> Floats:
         return restore_ties(scores, float(self._prior_sd.max()) if unit is None else unit)
 
     def log_knowledge_gradient(self) -> Floats:
-        episodes = zip(self.mean.T.copy(), self.sd.T.copy(), self._cov, self._noise_sd, strict=True)
+        return self.log_gradients_about(self.mean)
+
+    def log_gradients_about(self, mean: Floats) -> Floats:
+        episodes = zip(mean.T.copy(), self.sd.T.copy(), self._cov, self._noise_sd, strict=True)
         return np.stack([log_knowledge_gradient(*episode) for episode in episodes], axis=1)
 
 
@@ -121,10 +126,10 @@ def _update(
             slopes[i] = dot(root[i], row) / spread
             mean[i, e] += slopes[i] * surprise
             shrink = slopes[i] / (spread + noise_sd[arm])
-            for j in range(size):
+            for j in range(len(row)):
                 root[i, j] -= shrink * row[j]
             if i == arm and noise_sd[arm] < _COLLAPSE * spread:
-                for j in range(size):
+                for j in range(len(row)):
                     root[i, j] = row[j] * (noise_sd[arm] / spread)
             before[i], sd[i, e] = sd[i, e], math.sqrt(dot(root[i], root[i]))
         for i in range(size):
@@ -134,8 +139,7 @@ def _update(
             if noise_sd[arm] == 0 and 0 < sd[i, e] < _KNOWN * prior_sd[i]:
                 sd[i, e] = 0.0
             if sd[i, e] == 0:
-                for j in range(size):
-                    root[i, j] = cov[i, j] = cov[j, i] = 0.0
+                root[i] = cov[i] = cov[:, i] = 0.0
             elif sd[i, e] < _COLLAPSE * before[i]:
                 for j in range(size):
                     cov[i, j] = cov[j, i] = dot(root[i], root[j])
@@ -143,8 +147,8 @@ def _update(
 
 @compiled
 def _deviations(roots: Floats, z: Floats) -> Floats:
-    deviations = np.empty((z.shape[1], len(z)))
+    deviations = np.empty((roots.shape[1], len(z)))
     for e in range(len(z)):
-        for i in range(z.shape[1]):
+        for i in range(len(deviations)):
             deviations[i, e] = dot(roots[e, i], z[e])
     return deviations

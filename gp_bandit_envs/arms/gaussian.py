@@ -10,6 +10,7 @@ import numpy as np
 
 from gp_bandit_envs import caveats, checks
 from gp_bandit_envs.arms import correlated, independent
+from gp_bandit_envs.arms.doubt import DoubtingCorrelated, DoubtingGaussian
 from gp_bandit_envs.arms.expected import NormalBest
 from gp_bandit_envs.arms.independent import own
 from gp_bandit_envs.arms.problem import ArmsProblem
@@ -45,7 +46,7 @@ class GaussianProblem(ArmsProblem):
     clip: tuple[float, float] | None = None
     subsets: Ints | None = None
     family = "gaussian"
-    assumable = (*RANGES, "correlated")
+    assumable = (*RANGES, "correlated", "doubt")
 
     @cached_property
     def prior_root(self) -> Floats:
@@ -78,6 +79,8 @@ class GaussianProblem(ArmsProblem):
         return correlated.CorrelatedGaussian(*self.prior(), count, self.prior_cov, self.prior_root)
 
     def assumed_belief(self, count: int, assumed: Record) -> Belief:
+        if not assumed:
+            return self.belief(count)
         changes: Record = {
             name: checks.one_or_each(name, assumed[name], self.n_arms, "arm", *RANGES[name])
             for name in RANGES.keys() & assumed.keys()
@@ -89,7 +92,12 @@ class GaussianProblem(ArmsProblem):
             ratio = np.divide(sd, self.prior_sd, out=np.zeros_like(sd), where=self.prior_sd > 0)
             cov = cov * np.outer(ratio, ratio)
             np.fill_diagonal(cov, sd**2)
-        return replace(self, **changes, prior_cov=cov, drawn_from=self.largest_game).belief(count)
+        believed = replace(self, **changes, prior_cov=cov, drawn_from=self.largest_game)
+        if not (doubt := assumed.get("doubt")):
+            return believed.belief(count)
+        if cov is None:
+            return DoubtingGaussian(*believed.prior(), count, doubt)
+        return DoubtingCorrelated(*believed.prior(), count, believed.prior_root, doubt)
 
     def sample_means(self, count: int, noise_sd: object = None) -> Belief:
         if noise_sd is None:

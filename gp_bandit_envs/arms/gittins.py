@@ -36,22 +36,34 @@ def _approximate_bonus(rounds_left: int, sd: Floats, precision: Floats) -> Float
     return np.asarray(sd * np.sqrt(2 * np.log(np.maximum(beta, 1))))
 
 
-def gittins_index(rounds_left: int, sd: ArrayLike, noise_sd: ArrayLike = 1.0) -> float | Floats:
+def require_discount(discount: float, rounds: int) -> None:
+    if rounds > EXACT_ROUNDS and SLOWEST_DISCOUNT < discount < 1:
+        raise ValueError(
+            f"discount={discount} is not allowed beyond {EXACT_ROUNDS:,} rounds, where "
+            f"the tables end: choose 1, or at most {SLOWEST_DISCOUNT}."
+        )
+
+
+def gittins_index(
+    rounds_left: int, sd: ArrayLike, noise_sd: ArrayLike = 1.0, *, discount: float = 1.0
+) -> float | Floats:
     """The bonus over the posterior mean of a Gaussian arm, with this round among `rounds_left`.
 
-    It is exact up to 1,000 rounds, and Lattimore's (2016) approximation beyond. Returns a float,
-    or an array for an array of `sd`.
+    It is exact up to 1,000 rounds, and Lattimore's (2016) approximation beyond. With `discount` γ
+    a reward k rounds ahead counts γ^k, and rounds beyond 1,000 do not count. Returns a float, or an
+    array for an array of `sd`.
     """
     rounds_left = checks.integer("rounds_left", rounds_left, 1)
+    require_discount(discount := checks.number("discount", discount, 0, 1), rounds_left)
     sds, noise = np.broadcast_arrays(
         checks.floats("sd", sd, 0), checks.floats("noise_sd", noise_sd, 0)
     )
     precision = (noise / np.maximum(sds, 1e-100)) ** 2
-    if rounds_left > EXACT_ROUNDS:
+    if rounds_left > EXACT_ROUNDS and discount == 1:
         bonus = _approximate_bonus(rounds_left, sds, precision)
     else:
         ratio = np.vectorize(_gaussian_ratio, otypes=[float])(
-            rounds_left, precision.clip(1e-7, 1e9), 1.0
+            min(rounds_left, EXACT_ROUNDS), precision.clip(1e-7, 1e9), discount
         )
         bonus = ratio * _step_sd(sds, precision)
     return bonus if bonus.ndim else float(bonus)

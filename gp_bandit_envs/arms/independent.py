@@ -8,9 +8,9 @@ from gp_bandit_envs.arms.best_arm import normal_law
 from gp_bandit_envs.arms.gittins import normal_bonus
 from gp_bandit_envs.arrays import Actions, Bools, Floats, Ints
 from gp_bandit_envs.core.belief import NormalBelief, Rounds
-from gp_bandit_envs.numerics.jit import compiled, compiled_in_place, inlined, use_widest_vectors
+from gp_bandit_envs.numerics.jit import compiled, compiled_in_place, inlined
 from gp_bandit_envs.numerics.lanes import gaps_to_best_other
-from gp_bandit_envs.numerics.normal import log_scaled_loss, loss
+from gp_bandit_envs.numerics.normal import expected_rise, log_scaled_loss
 from gp_bandit_envs.numerics.streams import Draws
 
 
@@ -238,19 +238,6 @@ def _update_steps(arms: Ints, sd: Floats, noise_sd: Floats, steps: Floats) -> No
         pulled[e] = _step_sd(pulled[e], noise[e])
     for e in range(len(arms)):
         steps[np.uint32(arms[e]), e] = pulled[e]
-
-
-@compiled
-def expected_rise(mean: Floats, steps: Floats) -> Floats:
-    """ν = σ̃ f(−gap/σ̃) (Frazier, Powell and Dayanik 2008)."""
-    use_widest_vectors()
-    nu = gaps_to_best_other(mean)
-    flat, step = nu.ravel(), steps.ravel()
-    for i in range(len(flat)):
-        flat[i] /= step[i]
-    for i in range(len(flat)):
-        flat[i] = step[i] * loss(flat[i])
-    return nu
 
 
 @compiled

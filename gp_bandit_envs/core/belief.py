@@ -8,6 +8,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from gp_bandit_envs.arrays import Actions, Bools, Floats, Index, Ints, Observations
+from gp_bandit_envs.numerics.lanes import gaps_to_best_other
+from gp_bandit_envs.numerics.normal import expected_rise
 from gp_bandit_envs.numerics.streams import Draws
 
 
@@ -39,6 +41,8 @@ class Belief(ABC):
     quantile: Callable[[float], Floats]
     # ν, the expected rise in the highest mean from one more observation
     knowledge_gradient: Callable[[], Floats]
+    # Given the most pulls allowed: the highest ν_m / m, where ν_m is the rise from m pulls
+    rise_per_pull: Callable[[int | Floats], Floats]
     gittins_bonus: Callable[[Rounds, float], Floats]  # the index less the mean, at a discount
     # Given the most observations: P(j is best) as (episodes, j), and E[(θ_a − μ_a) 1(j is best)]
     # as (episodes, a, j)
@@ -100,8 +104,8 @@ class Belief(ABC):
         """The beliefs that a rule reads in its place, if any, each with its episodes."""
         return []
 
-    def as_drawn(self) -> "Belief":
-        """The belief whose first episode a picture shows."""
+    def in_own_units(self) -> "Belief":
+        """What a picture or a user's rule is shown, should this one standardise its values."""
         return self
 
     def floats_per_episode(self) -> int:
@@ -121,6 +125,15 @@ class NormalBelief(Belief):
 
     def knowledge_gradient(self) -> Floats:
         return np.exp(self.log_knowledge_gradient())
+
+    def rise_per_pull(self, most: int | Floats) -> Floats:
+        """From each action's marginal, at Frazier and Powell's approximation of the best m."""
+        variance, noise = self.sd**2, self.noise_sd**2
+        q = gaps_to_best_other(self.mean) ** 2 / variance
+        best = noise * (q - 1 + np.sqrt(1 + q * (6 + q))) / (4 * variance)
+        m = np.fmin(np.fmax(best, 1), most)  # fmax passes over 0/0
+        s = variance / np.sqrt(variance + noise / m)  # the sd of the change to the mean
+        return np.asarray(expected_rise(self.mean, np.where(variance > 0, s, 0.0)) / m)
 
 
 def restore_ties(scores: Floats, unit: float) -> Floats:

@@ -82,7 +82,7 @@ class Problem(ABC):
         """The prior, once for each of `count` episodes."""
 
     def assumed_belief(self, count: int, assumed: Record) -> Belief:
-        """The same, for a player that believes these values of what is `assumable`."""
+        """That of a rule, which believes these values of what is `assumable`."""
         return self.belief(count)
 
     def sample_means(self, count: int, noise_sd: object = None) -> Belief:
@@ -172,7 +172,7 @@ class Problem(ABC):
 
     def scene(self, belief: Belief, t: int) -> Scene:
         """The first episode of a belief, after t rounds."""
-        belief = belief.as_drawn()
+        belief = belief.in_own_units()
         mean = np.where(np.isinf(belief.sd[:, 0]), np.nan, belief.mean[:, 0])
         low, high = belief.mean - 1.96 * belief.sd, belief.mean + 1.96 * belief.sd
         if hasattr(belief, "quantile"):

@@ -5,45 +5,30 @@ jitter, that survives repeats and tight clusters, where an inverse gives negativ
 """
 
 import math
-from collections.abc import Collection
-from functools import cached_property
 
 import numpy as np
 
 from gp_bandit_envs.arrays import Actions, Bools, Floats, Ints
-from gp_bandit_envs.core.belief import CannotPlay, NormalBelief, restore_ties
+from gp_bandit_envs.gp.function_belief import JOINT, FunctionBelief, Marginals
 from gp_bandit_envs.gp.gradients import Gradients
-from gp_bandit_envs.gp.joint import JointPrior, joint_prior
-from gp_bandit_envs.gp.points import MAX_JOINT_CANDIDATES
+from gp_bandit_envs.gp.joint import JointPrior, joint_priors
 from gp_bandit_envs.gp.process import Process
 from gp_bandit_envs.numerics.jit import compiled, compiled_in_place, inlined
 from gp_bandit_envs.numerics.streams import Draws
 
 _JITTER = 1e-10
-_LOWEST = -1e300
-MARGINAL = {"incumbent", "quantile"}
-_JOINT = {"draw", "knowledge_gradient", "joint_prior"}
 
 
-class GPBelief(NormalBelief):
-    """`best` is the highest posterior mean of a played point: without noise, the best value.
-
-    Where the kernel or the noise differs between episodes, only what is MARGINAL holds.
-    """
+class GPBelief(FunctionBelief):
+    """Where the kernel or the noise differs between episodes, only what is MARGINAL holds."""
 
     _explained: tuple[Floats, ...] = ()
-    _joint: JointPrior | None = None
+    known_prior: JointPrior | None = None
 
     def __init__(self, problem: Process, count: int, watched: Floats) -> None:
-        self.problem = problem
-        self.watched = np.array(watched, order="C")
-        self.scale, self.noise_sd = math.sqrt(problem.kernel.variance), problem.noises()
-        self.repeats_pay = problem.repeats_pay
-        self.seen = 0
+        super().__init__(problem, count, watched)
         self._counts = np.zeros(count, np.int64)  # `seen` for each episode, should they differ
-        self.best = np.full(count, -math.inf)
-        self.best_point, self.leaders = np.zeros((count, problem.dim)), np.zeros(count, np.int64)
-        self.played: Bools = np.zeros((len(watched), count), np.bool_)
+        self.leaders = np.zeros(count, np.int64)
         self._jitter = np.full(count, _JITTER * problem.variances())
         self._noise = np.full(count, np.square(problem.noises()))
         everywhere = np.repeat(self.watched[None], count if problem.kernel_arguments else 1, axis=0)
@@ -51,7 +36,7 @@ class GPBelief(NormalBelief):
         self._variance.T[:] = problem.covariance(everywhere, everywhere)
         self.mean = np.repeat(problem.mean_at(self.watched)[:, None], count, axis=1)
         self.sd = np.sqrt(np.maximum(self._variance, 0))
-        self.prior_sd: Floats = self.sd[:, 0].copy()
+        self.prior_sd = self.sd[:, 0].copy()
         self.prior_level = float(self.mean[:, 0].mean())
         # Slots that end apart swap episodes, so their arrays must never need to grow.
         room = min(problem.horizon, 32) if problem.horizons is None else problem.horizon + 1
@@ -65,34 +50,18 @@ class GPBelief(NormalBelief):
 
     @property
     def values(self) -> Floats:
-        """The values seen, as (episodes, plays)."""
         return self._values[:, : self.seen]
 
     @property
     def points(self) -> Floats:
-        """The points played, as (episodes, plays, dim)."""
         return self._points[:, : self.seen]
-
-    @cached_property
-    def can_climb(self) -> bool:
-        """Whether a better point may lie between the watched ones."""
-        problem = self.problem
-        return problem.candidates is None and problem.kernel.peaks(problem.dim) is None
-
-    @cached_property
-    def search_unit(self) -> Floats:
-        """For each axis, the distance in which a search measures its steps."""
-        return np.minimum(self.problem.kernel.scales(self.problem.dim), 0.5)
-
-    @property
-    def incumbent(self) -> Floats:
-        """`best`, or before any play the highest prior mean."""
-        return self.best if self.seen else self.mean.max(axis=0)
 
     def update(self, actions: Actions, values: Floats) -> None:
         problem, seen = self.problem, int(self._counts.max())
         points, episodes = problem.coordinates(actions), np.arange(len(values))
         residuals = values - problem.mean_at(points)
+        if not problem.knows_scale:  # and yet this belief, as a network reads it, assumes one
+            problem.warn_if_far(points, values)
         if seen == self._points.shape[1]:
             self._grow(seen)
         self._points[episodes, self._counts] = points
@@ -146,8 +115,10 @@ class GPBelief(NormalBelief):
         self._surprises = np.pad(self._surprises, [(0, 0), (0, more)])
         self.loadings = np.pad(self.loadings, [(0, 0), (0, more), (0, 0)])
 
+    def at(self, rows: Ints, points: Floats) -> Marginals:
+        return Marginals(*self.predict(rows, points))
+
     def predict(self, rows: Ints, points: Floats) -> tuple[Floats, Floats]:
-        """The mean and sd of episode rows[i] at points[i], which need not be watched."""
         kernel, mean = self.problem.kernel, self.problem.mean_at(points)
         # Laid out so that each axis of each play is one long row.
         played = np.take(self.points.T, rows, axis=2).transpose(1, 2, 0)
@@ -158,26 +129,17 @@ class GPBelief(NormalBelief):
         )
 
     def joint(self, episode: int, points: Floats) -> tuple[Floats, Floats]:
-        """One episode's mean and covariance at some points."""
         kernel, seen = self.problem.kernel, self.seen
         loadings = kernel(self.points[episode], points)
         _solve(self._factor[episode], loadings)
         mean = self.problem.mean_at(points) + self._surprises[episode, :seen] @ loadings
         return mean, kernel(points, points) - loadings.T @ loadings
 
-    def require(self, needs: Collection[str]) -> None:
-        super().require(needs)
-        if _JOINT & {*needs} and len(self.watched) > MAX_JOINT_CANDIDATES:
-            raise CannotPlay(
-                "it needs the covariance of all candidates, so it takes at most "
-                f"{MAX_JOINT_CANDIDATES:,} of them, not {len(self.watched):,}"
-            )
-
     def joint_prior(self) -> JointPrior:
-        self.require(_JOINT)
-        if self._joint is None:
-            self._joint = joint_prior(self.problem.kernel, self.watched)
-        return self._joint
+        self.require(JOINT)
+        if self.known_prior is None:
+            (self.known_prior,) = joint_priors((self.problem.kernel,), self.watched)
+        return self.known_prior
 
     def draw(self, draws: Draws) -> Floats:
         """Matheron's rule: a prior draw, corrected by how it misses the played points."""
@@ -207,42 +169,23 @@ class GPBelief(NormalBelief):
         return np.stack(self._explained, axis=1)
 
     def gradients(self) -> Gradients:
+        return self.gradients_about(self.mean, self.best)
+
+    def gradients_about(self, mean: Floats, best: Floats) -> Gradients:
         # The best exact value counts too, and its point may not be watched.
-        known = np.full(len(self.best), -math.inf) if self.noise_sd else self.best
+        known = np.full(len(best), -math.inf) if self.noise_sd else best
         return Gradients(
-            self.joint_prior(), self.loadings[:, : self.seen], self.mean, self.sd,
-            self.problem.noise_sd, np.maximum(known, self.mean.min() - 50 * self.scale),
+            self.joint_prior(), self.loadings[:, : self.seen], mean, self.sd,
+            self.problem.noise_sd, np.maximum(known, mean.min(axis=0) - 50 * self.scale),
         )  # fmt: skip
 
-    def log_knowledge_gradient(self) -> Floats:
-        log_nu = np.empty_like(self.mean)
-        self.gradients().write_exact(np.ones(log_nu.shape, np.bool_), log_nu)
-        return log_nu
-
-    def uncertain_sd(self) -> Floats:
-        if self.noise_sd:
-            return self.sd
-        return np.where(self.played | (self.sd < 1e-4 * self.prior_sd[:, None]), 0.0, self.sd)
-
-    def actions_at(self, rows: Ints) -> Actions:
-        return self.watched[rows] if self.problem.candidates is None else rows
-
-    def opening_row(self) -> int | None:
-        if self.seen or max(np.ptp(self.mean[:, 0]), np.ptp(self.prior_sd)) > 1e-9 * self.scale:
-            return None
-        return int(np.argmin(((self.watched - 0.5) ** 2).sum(axis=1)))
+    def last_prediction(self) -> tuple[Floats, Floats]:
+        """The error with which the latest value was predicted, and that prediction's variance."""
+        pivots = self._factor[:, self.seen - 1, self.seen - 1]
+        return self._surprises[:, self.seen - 1] * pivots, pivots**2
 
     def floats_per_episode(self) -> int:
         return (self.problem.horizon + 10) * (self.problem.horizon + len(self.watched))
-
-    def mask_scores(self, scores: Floats, unit: float | None = None) -> Floats:
-        """Unless repeats pay, no point is played twice while an unplayed one is left."""
-        scores = np.maximum(scores, _LOWEST)
-        if (noises := self.problem.noise_sds) is not None and self.problem.goal != "total":
-            scores[self.played & ~self.played.all(axis=0) & (noises == 0)] = -math.inf
-        elif not self.repeats_pay:
-            scores[self.played & ~self.played.all(axis=0)] = -math.inf
-        return restore_ties(scores, self.scale if unit is None else unit)
 
 
 @inlined

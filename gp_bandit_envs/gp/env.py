@@ -1,5 +1,6 @@
 """The Gaussian-process environment: its arguments and what they mean."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 
 from numpy.typing import ArrayLike
@@ -11,7 +12,7 @@ from gp_bandit_envs.core.game import Game
 from gp_bandit_envs.core.goals import GOALS, Best, BestPaidLast, Goal
 from gp_bandit_envs.core.tasks import Tasks
 from gp_bandit_envs.gp.kernel_choice import DEFAULT_LENGTHSCALE, stated_kernel
-from gp_bandit_envs.gp.objectives import OBJECTIVES
+from gp_bandit_envs.gp.objectives import OBJECTIVES, Objective
 from gp_bandit_envs.gp.points import checked_candidates, checked_points
 from gp_bandit_envs.gp.problem import MAX_DIM, GPProblem
 from gp_bandit_envs.gp.process import KERNEL_ARGUMENTS
@@ -30,7 +31,8 @@ class GPMaxBanditEnv(BanditEnv):
         kernel: A name, a kernel object, or with `candidates` any function k(a, b) that maps an
             (m, dim) and an (n, dim) array to an (m, n) covariance.
         lengthscale: One number, or one per axis, for `"rbf"` and the Matérn kernels.
-        mean: A number, or a function from an (n, dim) array to n values.
+        mean: A number, or a function from an (n, dim) array to n values. It is 0 unless given, and
+            `variance` is 1. With your own `function` and neither, the player must learn both.
         candidates: A count of evenly spaced points per axis, or an array of points.
         function: An objective to play in place of draws: `"branin"`, `"hartmann3"`,
             `"hartmann6"`, or a function from an (n, dim) array to n values.
@@ -53,8 +55,8 @@ class GPMaxBanditEnv(BanditEnv):
         horizon: int = 10,
         kernel: str | Callable[[Floats, Floats], ArrayLike] = "rbf",
         lengthscale: float | Sequence[float] = DEFAULT_LENGTHSCALE,
-        variance: float = 1.0,
-        mean: float | Callable[[Floats], ArrayLike] = 0.0,
+        variance: float | None = None,
+        mean: float | Callable[[Floats], ArrayLike] | None = None,
         candidates: ArrayLike | None = None,
         function: str | Callable[[Floats], ArrayLike] | None = None,
         optimum: float | None = None,
@@ -85,10 +87,16 @@ class GPMaxBanditEnv(BanditEnv):
                 raise ValueError(f"dim={dim} is not allowed: function={name!r} has {function.dim}.")
             dim = function.dim
         points = None if candidates is None else checked_candidates(candidates, dim)
+        prior = stated_kernel(
+            kernel, lengthscale, 1.0 if variance is None else variance, dim, horizon, points
+        )
+        is_stated = mean is not None or variance is not None or not math.isclose(prior.variance, 1)
+        mean = 0.0 if mean is None else mean
         stated = GPProblem(
             dim=dim,
             horizon=horizon,
-            kernel=stated_kernel(kernel, lengthscale, variance, dim, horizon, points),
+            kernel=prior,
+            knows_scale=is_stated or function is None or isinstance(function, Objective),
             mean=mean if callable(mean) else checks.number("mean", mean),
             candidates=points,
             noise_sd=checks.number("noise_sd", noise_sd, 0),

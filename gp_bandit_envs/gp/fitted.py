@@ -70,7 +70,7 @@ class FittedBelief(Belief):
     def actions_at(self, rows: Ints) -> Actions:
         return self._each()[0].actions_at(rows)
 
-    def as_drawn(self) -> GPBelief:
+    def in_own_units(self) -> GPBelief:
         """In the units of its values."""
         fitted, (_, centre, spread) = self._each()[0].problem, self._standard(0)
         kernel = self._family.changed(

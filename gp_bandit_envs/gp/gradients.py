@@ -81,6 +81,23 @@ class Gradients:
         return unit * floors.T, np.ascontiguousarray(unit * ceilings.T)
 
 
+class SummedGradients:
+    """A weighted sum of several, with the weights as (those, episodes)."""
+
+    def __init__(self, terms: list[Gradients], weights: Floats) -> None:
+        self._terms = list(zip(terms, weights, strict=True))
+
+    def write_exact(self, wanted: Bools, log_nu: Floats) -> None:
+        log_nu[wanted] = -math.inf
+        for term, weights in self._terms:
+            term.write_exact(wanted, own := np.full(log_nu.shape, -math.inf))
+            np.logaddexp(log_nu, own + np.log(weights), out=log_nu, where=wanted)
+
+    def bounds(self) -> tuple[Floats, Floats]:
+        floors, ceilings = np.sum([w * np.array(term.bounds()) for term, w in self._terms], axis=0)
+        return floors, ceilings
+
+
 @inlined
 def _higher(bits: np.int32, value: np.float32) -> np.int32:
     """Positive floats are ordered as their bits are, and only integer maxima are vectorised."""

@@ -1,6 +1,7 @@
 """What looks best at the end of a GP episode, judged by the stated prior."""
 
 import math
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
@@ -43,12 +44,18 @@ class History:
             )
         # The first point stands in for rounds not played: a user's kernel knows only candidates.
         points = np.where(is_played[..., None], plays[..., :-2], plays[:, :1, :-2])
+        if not problem.knows_scale:  # the values' own level and spread stand in
+            values = np.where(is_played, values - values.mean(1, keepdims=True, where=is_played), 0)
+            variance = np.maximum(values.var(axis=1, where=is_played), np.square(problem.noises()))
+            each = {**problem.kernel_arguments, "variance": np.where(variance > 0, variance, 1.0)}
+            problem = replace(problem, kernel_arguments=each)
         (belief := GPBelief(problem, len(rows), points[0, :1])).condition(points, values, is_played)
         chosen = true_values[episodes, belief.leaders]
         if (candidates := problem.candidates) is not None:
             cov = problem.covariance(points[:, :, None], candidates[None, None])
             shifts = np.einsum("et,etc->ce", belief.weights[:, : belief.seen], cov)
-            means = restore_ties(problem.mean_at(candidates)[:, None] + shifts, belief.scale).T
+            means = problem.mean_at(candidates)[:, None] + shifts
+            means = restore_ties(means, belief.scale if problem.knows_scale else 0.0).T
             own, leaders = np.nonzero(means == means.max(axis=1, keepdims=True))
             totals = np.bincount(own, functions(rows[own], candidates[leaders]))
             chosen = np.where(problem.noises(), totals / np.bincount(own), chosen)

@@ -14,6 +14,7 @@ from scipy.special import ndtr
 
 from gp_bandit_envs.arrays import Bools, Floats
 from gp_bandit_envs.gp.belief import GPBelief
+from gp_bandit_envs.gp.function_belief import FunctionBelief
 from gp_bandit_envs.gp.process import Process
 from gp_bandit_envs.gp.search import spread
 from gp_bandit_envs.numerics.jit import compiled, inlined
@@ -64,8 +65,13 @@ class Search:
     apart: Floats
     known_below: float  # a variance below this is rounding
 
-    def gains(self, means: Floats, bests: Floats, cov: Floats, depth: int) -> Floats:
-        """Each play's expected rise in the best value, as (states, points); −inf if untried."""
+    def gains(
+        self, means: Floats, bests: Floats, cov: Floats, depth: int, first: Bools | None = None
+    ) -> Floats:
+        """Each play's expected rise in the best value, as (states, points); −inf if untried.
+
+        `first` marks the plays to try first, if the others are only for later.
+        """
         variance = np.diag(cov)
         sd = np.sqrt(np.where(variance > self.known_below, variance, 0))
         leads = means - bests[:, None]
@@ -74,7 +80,9 @@ class Search:
         if depth == 1:
             return gains
         tried = (sd > 0) | (leads > math.sqrt(self.known_below))
-        if self.tree.width is not None:
+        if first is not None:
+            tried &= first
+        elif self.tree.width is not None:
             shortlist = np.zeros_like(tried)
             shortlist[spread(log_gains, self.points, self.apart, self.tree.width, math.inf)] = True
             tried &= shortlist
@@ -93,7 +101,7 @@ class Search:
 
     def _later_plays(self, leads: Floats, cov: Floats, sd: float, x: np.intp, depth: int) -> Floats:
         slopes = cov[x] / sd if sd else np.zeros(len(cov))
-        z, weights = _outcome_table(leads[:, x].copy(), sd, self.tree.panels)
+        z, weights = outcome_table(leads[:, x].copy(), sd, self.tree.panels)
         means = (leads[:, None] + z[:, :, None] * slopes).reshape(-1, len(cov))
         later = self.gains(means, np.maximum(means[:, x], 0), cov - np.outer(slopes, slopes), depth)
         return np.asarray((weights * later.max(axis=1).clip(0).reshape(z.shape)).sum(axis=1))
@@ -105,13 +113,20 @@ def full_tree(size: int, depth: int, budget: float) -> Tree:
     return next(fitting, Tree(FEWEST_PANELS))
 
 
-def gains(belief: GPBelief, episode: int, points: Floats, tree: Tree, depth: int) -> Floats:
+def gains(
+    belief: FunctionBelief,
+    episode: int,
+    points: Floats,
+    tree: Tree,
+    depth: int,
+    first: Bools | None = None,
+) -> Floats:
     """The expected best value after `depth` plays, by first play."""
     mean, cov = belief.joint(episode, points)
     # Before the first play, a level that every outcome beats serves as the best value seen.
     best = belief.best[episode] if belief.seen else mean.min() - 10 * belief.scale
     search = Search(tree, points, 0.35 * belief.search_unit, 1e-9 * belief.scale**2)
-    return np.asarray(best + search.gains(mean[None], np.array([best]), cov, depth)[0])
+    return np.asarray(best + search.gains(mean[None], np.array([best]), cov, depth, first)[0])
 
 
 @functools.lru_cache(maxsize=8)
@@ -167,7 +182,7 @@ def _outcomes(lead: float, sd: float, z: Floats, weights: Floats) -> None:
 
 
 @compiled
-def _outcome_table(leads: Floats, sd: float, panels: int) -> tuple[Floats, Floats]:
+def outcome_table(leads: Floats, sd: float, panels: int) -> tuple[Floats, Floats]:
     z = np.empty((len(leads), panels * NODES_PER_PANEL))
     weights = np.empty_like(z)
     for state in range(len(leads)):
@@ -203,6 +218,8 @@ def _last_play(
     slopes, sds = np.empty(size), np.empty(size)
     gains = np.zeros((states, size))
     for x in range(size):
+        if not tried[:, x].any():
+            continue
         for j in range(size):
             slopes[j] = cov[x, j] / sd[x] if sd[x] > 0 else 0.0
             left = cov[j, j] - slopes[j] ** 2

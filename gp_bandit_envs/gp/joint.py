@@ -17,8 +17,15 @@ def single(values: Floats) -> Observations:
 
 class JointPrior:
     def __init__(self, kernel: Kernel, points: Floats) -> None:
-        self.cov = kernel(points, points)
-        self.largest_sd = float(np.sqrt(np.diag(self.cov).max())) or 1.0
+        self._kernel, self._points = kernel, points
+
+    @functools.cached_property
+    def cov(self) -> Floats:
+        return self._kernel(self._points, self._points)
+
+    @functools.cached_property
+    def largest_sd(self) -> float:
+        return float(np.sqrt(np.diag(self.cov).max())) or 1.0
 
     @functools.cached_property
     def rough_cov(self) -> Observations:
@@ -39,12 +46,14 @@ class JointPrior:
         return np.sqrt(values[kept]), vectors[:, kept]
 
 
-def joint_prior(kernel: Kernel, points: Floats) -> JointPrior:
+def joint_priors(kernels: tuple[Kernel, ...], points: Floats) -> list[JointPrior]:
     """A user's kernel may depend on more than its fields, so its covariances join the key."""
-    own = kernel(points, points).tobytes() if kernel.is_users() else b""
-    return _remembered(kernel, points.tobytes(), points.shape[1], hashlib.sha256(own).digest())
+    own = b"".join(kernel(points, points).tobytes() for kernel in kernels if kernel.is_users())
+    return _remembered(kernels, points.tobytes(), points.shape[1], hashlib.sha256(own).digest())
 
 
 @functools.lru_cache(maxsize=2)
-def _remembered(kernel: Kernel, points: bytes, dim: int, digest: bytes) -> JointPrior:
-    return JointPrior(kernel, np.frombuffer(points).reshape(-1, dim))
+def _remembered(
+    kernels: tuple[Kernel, ...], points: bytes, dim: int, digest: bytes
+) -> list[JointPrior]:
+    return [JointPrior(kernel, np.frombuffer(points).reshape(-1, dim)) for kernel in kernels]

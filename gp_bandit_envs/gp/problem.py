@@ -11,8 +11,10 @@ from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats, Record
 from gp_bandit_envs.core.belief import Belief
 from gp_bandit_envs.core.observers import Observer
-from gp_bandit_envs.gp.belief import MARGINAL, GPBelief
+from gp_bandit_envs.gp.belief import GPBelief
+from gp_bandit_envs.gp.doubt import DoubtingGP
 from gp_bandit_envs.gp.fitted import FittedBelief
+from gp_bandit_envs.gp.function_belief import MARGINAL, FunctionBelief
 from gp_bandit_envs.gp.induction import optimal_value
 from gp_bandit_envs.gp.kernel import Stationary
 from gp_bandit_envs.gp.kernel_choice import other_kernel, require_lengthscale
@@ -35,7 +37,7 @@ class GPProblem(Process):
 
     family = "gp"
     title = "the GP game"
-    assumable = ("candidates", "kernel", "lengthscale", "noise_sd", "fit")
+    assumable = ("candidates", "kernel", "lengthscale", "noise_sd", "fit", "doubt")
     observers: ClassVar[Mapping[str, type]] = {"posterior": Posterior, "relative": RelativePoints}
 
     def belief(self, count: int) -> GPBelief:
@@ -44,10 +46,12 @@ class GPProblem(Process):
     def assumed_belief(self, count: int, assumed: Record) -> Belief:
         own, given = assumed.get("candidates"), assumed.get("kernel")
         if assumed.get("fit"):
-            for name in assumed.keys() & {"lengthscale", "noise_sd"}:
+            for name in assumed.keys() & {"lengthscale", "noise_sd", "doubt"}:
                 raise ValueError(f"{name} cannot be given with fit=true, which learns it.")
             # Nothing of the stated prior may count, not even in the choice of the points to score.
-            blank = replace(self, kernel=self.kernel.replaced_by(Matern52()), mean=0.0)
+            blank = replace(
+                self, kernel=self.kernel.replaced_by(Matern52()), mean=0.0, knows_scale=True
+            )
             if not isinstance(family := other_kernel(given or "matern52", blank), Stationary):
                 raise ValueError(
                     f"fit=true needs a kernel with length scales, not {checks.brief(given)}."
@@ -59,14 +63,17 @@ class GPProblem(Process):
             kernel = kernel.changed(assumed["lengthscale"])
             kernel.require_dim(self.dim)
         noise_sd = checks.number("noise_sd", assumed.get("noise_sd", self.noise_sd), 0)
-        believed = replace(self, kernel=kernel, noise_sd=noise_sd)
+        believed = replace(self, kernel=kernel, noise_sd=noise_sd) if assumed else self
+        if (doubt := assumed.get("doubt", 0)) or not self.knows_scale:
+            return DoubtingGP(believed, count, believed.search_set(own), doubt)
         return GPBelief(believed, count, believed.search_set(own))
 
     def belief_mixes(self, used: Collection[str]) -> Collection[str]:
         """On the cube the points to score follow from the kernel, and from a long horizon."""
         if self.candidates is None:
             return ("horizon",) * (self.dim > 1 or self.horizon <= _LEAST_HALF)
-        return ("horizon", "lengthscale", "noise_sd") if {*used} <= MARGINAL else ("horizon",)
+        is_plain = {*used} <= MARGINAL and self.knows_scale
+        return ("horizon", "lengthscale", "noise_sd") if is_plain else ("horizon",)
 
     def optimal_value(self) -> float:
         return super().optimal_value() if self.candidates is None else optimal_value(self)
@@ -122,17 +129,17 @@ class GPProblem(Process):
         candidates = None if self.candidates is None else self.candidates.tolist()
         return super().record() | {"dim": self.dim, "candidates": candidates}
 
-    def belief_to_draw(self) -> GPBelief:
+    def belief_to_draw(self) -> Belief:
         grid = even_grid({1: 401, 2: 51}.get(self.dim, 1), self.dim)
-        return GPBelief(self, 1, grid if self.candidates is None else self.candidates)
+        return self.assumed_belief(1, {"candidates": grid} if self.candidates is None else {})
 
     def scene(self, belief: Belief, t: int) -> Scene:
-        belief = cast(GPBelief, belief.as_drawn())
+        belief = cast(FunctionBelief, belief.in_own_units())
         scene, values = super().scene(belief, t), belief.values[0].copy()
         leader, title = None, scene.title
         if len(values):
             leader = int((belief.points[0] == belief.best_point[0]).all(axis=1).argmax())
-            title += f", best {'estimate' if belief.noise_sd else 'value'} {belief.best[0]:.3g}"
+            title += f", best {'estimate' if self.noise_sd else 'value'} {belief.best[0]:.3g}"
         points, played = belief.watched, belief.points[0]
         return replace(
             scene, title=title, points=points, played=played, values=values, leader=leader

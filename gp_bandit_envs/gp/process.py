@@ -24,6 +24,7 @@ class Process(Problem):
     """A Gaussian process on the cube.
 
     Attributes:
+        knows_scale: If False, the mean and the kernel's variance say nothing of the function.
         kernel_choices: The kernels that `vary` draws from, by their number.
         kernel_arguments, noise_sds: Those in which the episodes of a batch differ, as arrays.
         repeats: In a fitted problem, whether repeats pay in the game itself.
@@ -35,6 +36,7 @@ class Process(Problem):
     candidates: Floats | None = None
     noise_sd: float = 0.0
     goal: str = "best"
+    knows_scale: bool = True
     kernel_choices: tuple[Kernel, ...] = field(default=(), repr=False)
     kernel_arguments: Mapping[str, Array] = field(default_factory=dict, repr=False)
     noise_sds: Floats | None = field(default=None, repr=False)
@@ -108,7 +110,10 @@ class Process(Problem):
         return np.full(len(points), self.mean)
 
     def warn_if_implausible(self, actions: Actions, values: Floats) -> None:
+        if self.knows_scale:
+            self.warn_if_far(self.coordinates(actions), values)
+
+    def warn_if_far(self, points: Floats, values: Floats) -> None:
         cure = "set mean= and variance= to the function's level and spread, or rescale the function"
-        mean = self.mean_at(self.coordinates(actions))
         sd = math.sqrt(self.kernel.variance + self.noise_sd**2)
-        warn_if_far("The function has values", values, mean, sd, cure)
+        warn_if_far("The function has values", values, self.mean_at(points), sd, cure)

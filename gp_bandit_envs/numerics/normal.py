@@ -10,7 +10,8 @@ import math
 import numpy as np
 
 from gp_bandit_envs.arrays import Floats
-from gp_bandit_envs.numerics.jit import compiled, inlined, inlined_fused
+from gp_bandit_envs.numerics.jit import compiled, inlined, inlined_fused, use_widest_vectors
+from gp_bandit_envs.numerics.lanes import gaps_to_best_other
 
 # P, highest power first: mpmath.chebyfit of the exact quotient on [−1, 1], with 20 terms.
 _P = (
@@ -96,8 +97,30 @@ def log_improvement(lead: float, sd: float) -> float:
 
 
 @compiled
+def improvements(leads: Floats, sds: Floats) -> Floats:
+    """E max(N(lead, sd²), 0), which underflows to 0."""
+    values = np.empty(len(leads))
+    for i in range(len(leads)):
+        values[i] = max(leads[i], 0.0) + sds[i] * loss(abs(leads[i]) / sds[i])
+    return values
+
+
+@compiled
 def log_improvements(leads: Floats, sds: Floats) -> Floats:
     values = np.empty(len(leads))
     for i in range(len(leads)):
         values[i] = log_improvement(leads[i], sds[i])
     return values
+
+
+@compiled
+def expected_rise(mean: Floats, steps: Floats) -> Floats:
+    """ν = σ̃ f(−gap/σ̃) (Frazier, Powell and Dayanik 2008)."""
+    use_widest_vectors()
+    nu = gaps_to_best_other(mean)
+    flat, step = nu.ravel(), steps.ravel()
+    for i in range(len(flat)):
+        flat[i] /= step[i]
+    for i in range(len(flat)):
+        flat[i] = step[i] * loss(flat[i])
+    return nu

@@ -1,9 +1,8 @@
 """One episode as a person plays it: the moves, and what may be shown before and after the end."""
 
-import contextlib
 import re
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -21,12 +20,6 @@ _AIMS = {
     "total": "Every value counts, so earn as much as you can.",
     "best": "Only the best that you play counts, so a poor try costs nothing but the round.",
     "choice": "Only what looks best at the end counts, so find out which that is.",
-}
-# The agents to beat in each kind of game, of which the first that can play is taken.
-_LEADERS = {"total": ("gittins", "thompson"), "other": ("top-two", "thompson")}
-_BY_FAMILY: dict[str, Mapping[str, tuple[str, ...]]] = {
-    "gaussian": _LEADERS | {"other": ("kg",)},
-    "gp": {"other": ("ppo-general", "ei")},
 }
 _NUMBERED_MOVE = re.compile(r"([0-9]{1,9})(?:\s*[x×*]\s*([0-9]{1,9}))?", re.IGNORECASE)
 
@@ -170,11 +163,8 @@ class HandGame:
         )
         if self.problem.goal == "choice":
             truth = f"{self._what_counted()} {truth}"
-        regrets = {"you": f"{env.score().regret()[0]:.4g}", "ORKG": "cannot play this game"}
-        regrets |= self._first_that_plays({"orkg": "ORKG"})
-        by_goal = _BY_FAMILY.get(self.problem.family, _LEADERS)
-        leaders = by_goal.get(self.problem.goal, by_goal["other"])
-        regrets |= self._first_that_plays({name: f"{name}, the one to beat" for name in leaders})
+        regrets = {"you": f"{env.score().regret()[0]:.4g}", "ORKG": self._regret_of("orkg")}
+        regrets["auto, the one to beat"] = self._regret_of("auto")
         episode = f" and episode {self.episode}" * bool(self.episode)
         meaning = {
             "regret": "Regret is the shortfall from playing with the truth known",
@@ -187,6 +177,9 @@ class HandGame:
         return truth, regrets, remark
 
     def _what_counted(self) -> str:
+        value = self._sign * self._env.score().episodes.chosen()[0]
+        if not getattr(self.problem, "knows_scale", True):  # the picture's belief is not the judge
+            return f"What counts is what looked best at the end, whose true value is {value:.4g}."
         if self._draws_arms or (self.problem.n_actions and self.problem.noise_sd):
             looks = np.where(np.isinf(self._belief.sd), -np.inf, self._belief.mean)[:, 0]
             leaders: Sequence[_Move] = np.flatnonzero(
@@ -195,16 +188,14 @@ class HandGame:
         else:
             leaders = [self._actions[self.scene().leader or 0]]
         named = " and ".join(map(self._named, leaders[:3])) + " and others" * (len(leaders) > 3)
-        value = self._sign * self._env.score().episodes.chosen()[0]
         worth = "whose true value is" if len(leaders) == 1 else "whose true values average"
         return f"What counts is what looked best at the end: {named}, {worth} {value:.4g}."
 
-    def _first_that_plays(self, labels: dict[str, str]) -> dict[str, str]:
-        for name in labels:
-            with contextlib.suppress(ValueError):  # the game is beyond this agent's limits
-                regret = play(self._own_env(), name, self.seed, self.episode).regret
-                return {labels[name]: f"{regret:.4g}"}
-        return {}
+    def _regret_of(self, name: str) -> str:
+        try:
+            return f"{play(self._own_env(), name, self.seed, self.episode).regret:.4g}"
+        except ValueError:  # the game is beyond this agent's limits
+            return "cannot play this game"
 
 
 def _names(env: Any) -> list[str] | None:

@@ -21,8 +21,8 @@ class SampleMeanOptions(TypedDict, total=False):
 class BeliefOptions(SampleMeanOptions, total=False):
     """`belief` replaces the problem's own. The others change what that assumes.
 
-    With `fit`, all but the kind of kernel is learned from the values. On the cube, `candidates`
-    sets the points that are scored.
+    `doubt` is the weight on other priors and noises than the stated ones. With `fit`, all but the
+    kind of kernel is learned from the values. On the cube, `candidates` sets the points to score.
     """
 
     prior_mean: ArrayLike | None
@@ -32,12 +32,14 @@ class BeliefOptions(SampleMeanOptions, total=False):
     kernel: str | Callable[[Floats, Floats], ArrayLike] | None
     lengthscale: ArrayLike | None
     fit: bool
+    doubt: float | None
 
 
 _APPLIES_TO = {
     "noise_sd": "Gaussian arms and the GP game",
     **dict.fromkeys(["prior_mean", "prior_sd", "correlated"], "Gaussian arms"),
     **dict.fromkeys(["candidates", "kernel", "lengthscale", "fit"], "the GP game"),
+    "doubt": "Gaussian arms, Bernoulli arms and the GP game",
 }
 DEFAULTS: Record = dict.fromkeys(["belief", *_APPLIES_TO]) | {"correlated": True, "fit": False}
 
@@ -48,6 +50,8 @@ def changed_options(given: Record) -> Record:
     changed = {name: value for name, value in given.items() if value is not DEFAULTS[name]}
     for name in RANGES.keys() & changed.keys():
         checks.floats(name, changed[name], *RANGES[name])
+    if "doubt" in changed:
+        checks.number("doubt", changed["doubt"], 0, 1)
     if "belief" in changed and not callable(changed["belief"]):
         raise TypeError(
             f"belief={checks.brief(changed['belief'])} is not allowed: it must be a function of "
@@ -61,7 +65,7 @@ def changed_options(given: Record) -> Record:
 def posterior(problem: Problem, count: int, **assumed: object) -> Belief:
     for name in assumed.keys() - problem.assumable:
         raise ValueError(f"{name} applies to {_APPLIES_TO[name]} only.")
-    return problem.assumed_belief(count, assumed) if assumed else problem.belief(count)
+    return problem.assumed_belief(count, assumed)
 
 
 def sample_means(problem: Problem, count: int, noise_sd: object = None) -> Belief:

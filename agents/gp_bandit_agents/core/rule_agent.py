@@ -58,7 +58,7 @@ class RuleAgent(IndexAgent):
         self.rule, self.opens_at_centre = rule, checks.flag("opens_at_centre", opens_at_centre)
 
     def formula(self, belief: Belief, round: Round) -> Floats:
-        return self.rule(_ReadOnly(belief), round)
+        return self.rule(_ReadOnly(belief.in_own_units()), round)
 
     def label(self) -> str:
         name = getattr(self.rule, "__name__", "")

@@ -54,6 +54,10 @@ class _Network(IndexAgent):
         super().__init__()
         self._problem, self._layer = problem, _layers(problem.family)
 
+    def new_belief(self, problem: Problem, count: int) -> Belief:
+        """The one that it was trained on, even where a rule would learn the scale."""
+        return problem.belief(count)
+
 
 class _OnArms(_Network):
     def require(self, problem: Problem, belief: Belief) -> None:

@@ -12,10 +12,20 @@ from gp_bandit_agents.core.player import Round
 from gp_bandit_envs import Belief, CannotPlay, Problem, checks
 from gp_bandit_envs.arrays import Floats
 
-MAX_ARMS = 300
+MAX_ARMS, DRAWS = 300, 500
+
+
+def sampled_law(belief: Belief, round: Round) -> tuple[Floats, Floats]:
+    """What `Belief.best_arm_law` gives, from joint draws."""
+    draws = np.array([belief.draw(round.draws).T for _ in range(DRAWS)]).transpose(1, 2, 0)
+    is_best = draws == draws.max(axis=1, keepdims=True)
+    shares = is_best / is_best.sum(axis=1, keepdims=True) / DRAWS
+    return shares.sum(axis=2), (draws - draws.mean(axis=2, keepdims=True)) @ shares.swapaxes(1, 2)
 
 
 def _best_arm_law(belief: Belief, round: Round) -> tuple[Floats, Floats]:
+    if not hasattr(belief, "best_arm_law"):
+        return sampled_law(belief, round)
     is_within = round.seen < round.horizon  # a history can take it beyond
     return belief.best_arm_law(round.horizon if is_within else 1 << round.seen.bit_length())
 
@@ -65,7 +75,7 @@ def top_two(belief: Belief, round: Round, *, beta: float) -> Floats:
 
 
 class _BestArmAgent(IndexAgent):
-    needs, sizes = ("best_arm_law",), ()
+    needs, sizes = ("draw",), ()
 
     def require(self, problem: Problem, belief: Belief) -> None:
         super().require(problem, belief)

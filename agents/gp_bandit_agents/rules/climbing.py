@@ -10,7 +10,7 @@ from gp_bandit_agents.core.index_agent import IndexAgent
 from gp_bandit_agents.core.player import Round
 from gp_bandit_envs import Belief
 from gp_bandit_envs.arrays import Actions, Floats, Ints
-from gp_bandit_envs.gp.belief import GPBelief
+from gp_bandit_envs.gp.function_belief import FunctionBelief, Models
 from gp_bandit_envs.gp.search import Functions, best_per_row, climb, spread
 
 
@@ -19,12 +19,13 @@ class _BeliefAtPoints(NamedTuple):
 
     mean: Floats
     sd: Floats
+    models: Models | None
     incumbent: Floats
     watched: Floats
 
 
 def without_repeats(
-    belief: GPBelief, values: Floats, mean: Floats, sd: Floats, rows: Ints
+    belief: FunctionBelief, values: Floats, mean: Floats, sd: Floats, rows: Ints
 ) -> Floats:
     """Nothing is left to learn or to gain where only the jitter makes a point look better."""
     if not belief.repeats_pay:
@@ -32,7 +33,7 @@ def without_repeats(
     return values
 
 
-def beside_best(belief: GPBelief, acquisition: Functions) -> Floats:
+def beside_best(belief: FunctionBelief, acquisition: Functions) -> Floats:
     """A start for each episode: late in a game the highest peak is a narrow one there."""
     unit, count = belief.search_unit, len(belief.best)
     offsets = np.concatenate([size * np.diag(unit) for size in (-0.2, -0.02, 0.02, 0.2)])
@@ -42,14 +43,14 @@ def beside_best(belief: GPBelief, acquisition: Functions) -> Floats:
 
 
 def local_peaks(
-    belief: GPBelief, round: Round, scores: Floats, rule: Callable[[Belief, Round], Floats]
+    belief: FunctionBelief, round: Round, scores: Floats, rule: Callable[[Belief, Round], Floats]
 ) -> tuple[Ints, Floats, Floats]:
     """Local maxima near the best scored points, as (episode, point, value), sorted by episode."""
     unit, best = belief.search_unit, belief.incumbent
 
     def acquisition(rows: Ints, points: Floats) -> Floats:
-        mean, sd = belief.predict(rows, points)
-        there = cast(Belief, _BeliefAtPoints(mean, sd, best[rows], belief.watched))
+        mean, sd, models = belief.at(rows, points)
+        there = cast(Belief, _BeliefAtPoints(mean, sd, models, best[rows], belief.watched))
         values = rule(there, round if isinstance(round.left, int) else round.of(rows))
         return without_repeats(belief, values, mean, sd, rows)
 
@@ -72,7 +73,7 @@ class ClimbingAgent(IndexAgent):
     def choose(self, belief: Belief, round: Round) -> Actions:
         if not getattr(belief, "can_climb", False):
             return super().choose(belief, round)
-        belief, scores = cast(GPBelief, belief), self.masked_scores(belief, round)
+        belief, scores = cast(FunctionBelief, belief), self.masked_scores(belief, round)
         rows, points, values = local_peaks(belief, round, scores, self.formula)
         chosen = points[best_per_row(rows, values)]
         repeats = (belief.points == chosen[:, None]).all(axis=2).any(axis=1)

@@ -10,17 +10,22 @@ from gp_bandit_agents.core.player import Round
 from gp_bandit_agents.rules.climbing import ClimbingAgent
 from gp_bandit_envs import Belief, checks
 from gp_bandit_envs.arrays import Floats
-from gp_bandit_envs.gp.belief import GPBelief
-from gp_bandit_envs.numerics.normal import log_improvements
+from gp_bandit_envs.core.mixture import weighted
+from gp_bandit_envs.gp.function_belief import FunctionBelief
+from gp_bandit_envs.numerics.normal import improvements, log_improvements
 
 
-def ei(belief: GPBelief, round: Round) -> Floats:
+def ei(belief: FunctionBelief, round: Round) -> Floats:
     scores = log_ei_over(belief.incumbent, belief)
     # The only play of a game is worth its mean.
     return scores if round.seen else np.where(round.left == 0, belief.mean, scores)
 
 
 def log_ei_over(level: Floats, belief: Belief) -> Floats:
+    if (models := getattr(belief, "models", None)) is not None:
+        weights, means, sds = models  # the tails matter, so one normal cannot stand in for them
+        gains = improvements((means - level).ravel(), sds.ravel()).reshape(means.shape)
+        return np.log(weighted(weights, gains))
     leads = belief.mean - level
     return log_improvements(leads.ravel(), belief.sd.ravel()).reshape(leads.shape)
 

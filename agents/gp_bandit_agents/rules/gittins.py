@@ -9,7 +9,7 @@ from gp_bandit_agents.core.belief_options import BeliefOptions
 from gp_bandit_agents.core.index_agent import IndexAgent
 from gp_bandit_agents.core.player import Round
 from gp_bandit_envs import Belief, Problem, checks
-from gp_bandit_envs.arms.gittins import EXACT_ROUNDS, SLOWEST_DISCOUNT
+from gp_bandit_envs.arms.gittins import EXACT_ROUNDS, require_discount
 from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.core.belief import Rounds
 
@@ -41,11 +41,7 @@ class Gittins(IndexAgent):
 
     def require(self, problem: Problem, belief: Belief) -> None:
         super().require(problem, belief)
-        if problem.horizon > EXACT_ROUNDS and SLOWEST_DISCOUNT < self.discount < 1:
-            raise ValueError(
-                f"discount={self.discount} is not allowed beyond {EXACT_ROUNDS:,} rounds, where "
-                f"the tables end: choose 1, or at most {SLOWEST_DISCOUNT}."
-            )
+        require_discount(self.discount, problem.horizon)
 
     def mixes(self, problem: Problem) -> Collection[str]:
         return {*super().mixes(problem)} - (

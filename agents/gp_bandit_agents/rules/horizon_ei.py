@@ -10,7 +10,7 @@ from gp_bandit_agents.core.player import Round
 from gp_bandit_agents.rules.ei import EI, ei, log_ei_over
 from gp_bandit_envs import Belief
 from gp_bandit_envs.arrays import Actions, Floats
-from gp_bandit_envs.gp.belief import GPBelief
+from gp_bandit_envs.gp.function_belief import FunctionBelief
 
 
 def raised_level(best: float | Floats, log_ei: Floats, left: int) -> Floats:
@@ -23,13 +23,13 @@ def rounds_to_finish(dim: int, can_climb: bool) -> int:
     return dim + 2 if can_climb else 1
 
 
-def _is_finishing(belief: GPBelief, round: Round) -> bool:
+def is_finishing(belief: FunctionBelief, round: Round) -> bool:
     return int(round.left) < rounds_to_finish(belief.problem.dim, belief.can_climb)
 
 
-def horizon_ei(belief: GPBelief, round: Round) -> Floats:
+def horizon_ei(belief: FunctionBelief, round: Round) -> Floats:
     """log q + 3r/(r + 3) log Q"""
-    if _is_finishing(belief, round):
+    if is_finishing(belief, round):
         return ei(belief, round)
     r, best, neighbours = (
         int(round.left),
@@ -55,6 +55,6 @@ class HorizonEI(IndexAgent):
     needs, sizes = ("incumbent", "joint_prior"), ()
 
     def choose(self, belief: Belief, round: Round) -> Actions:
-        if _is_finishing(cast(GPBelief, belief), round):
+        if is_finishing(cast(FunctionBelief, belief), round):
             return EI().choose(belief, round)
         return super().choose(belief, round)

@@ -83,6 +83,20 @@ class KG(KnowledgeGradientAgent):
     name, rule, score_unit = "kg", staticmethod(kg), 1.0
 
 
+def kg_star(belief: Belief, round: Round) -> Floats:
+    return np.log(belief.rise_per_pull(round.left + 1))
+
+
+class KGStar(IndexAgent):
+    """log (ν_m / m), where ν_m is the knowledge gradient of the best number m of pulls
+
+    Frazier and Powell's KG(*). It goes on measuring where no single pull could change the choice.
+    """
+
+    name, rule, score_unit = "kg-star", staticmethod(kg_star), 1.0
+    needs = ("rise_per_pull",)
+
+
 def knowledge_gradient(
     mean: ArrayLike,
     *,

@@ -9,10 +9,7 @@ from gp_bandit_agents.core.index_agent import IndexAgent
 from gp_bandit_agents.core.player import Round
 from gp_bandit_agents.rules.kg import KnowledgeGradientAgent
 from gp_bandit_envs import Belief, checks
-from gp_bandit_envs.arms.independent import expected_rise
 from gp_bandit_envs.arrays import Floats
-from gp_bandit_envs.core.belief import NormalBelief
-from gp_bandit_envs.numerics.lanes import gaps_to_best_other
 
 
 def online_score(mean: Floats, nu: Floats, rounds_after_this: float | Floats) -> Floats:
@@ -40,16 +37,9 @@ class OKG(KnowledgeGradientAgent):
         self.discount = discount
 
 
-def okg_star(belief: NormalBelief, round: Round, *, weight: float) -> Floats:
-    r, variance, noise = round.left, belief.sd**2, belief.noise_sd**2
-    q = gaps_to_best_other(belief.mean) ** 2 / variance
-    # The number of pulls at which the knowledge gradient per pull is highest. fmax passes over 0/0.
-    m = np.fmin(
-        np.fmax(noise * (q - 1 + np.sqrt(1 + q * (6 + q))) / (4 * variance), 1), np.maximum(r, 1)
-    )
-    s = variance / np.sqrt(variance + noise / m)  # the sd of the change that they make to the mean
-    nu = expected_rise(belief.mean, np.where(variance > 0, s, 0.0))
-    return online_score(belief.mean, nu / m, weight * r)
+def okg_star(belief: Belief, round: Round, *, weight: float) -> Floats:
+    r = round.left
+    return online_score(belief.mean, belief.rise_per_pull(np.maximum(r, 1)), weight * r)
 
 
 class OKGStar(IndexAgent):
@@ -60,7 +50,7 @@ class OKGStar(IndexAgent):
     correlated arms it takes each arm's marginal posterior.
     """
 
-    name, rule, needs = "okg-star", staticmethod(okg_star), ("noise_sd",)
+    name, rule, needs = "okg-star", staticmethod(okg_star), ("rise_per_pull",)
 
     def __init__(self, *, weight: float = 1.0, **options: Unpack[BeliefOptions]) -> None:
         super().__init__(**options)

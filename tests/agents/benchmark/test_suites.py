@@ -12,6 +12,7 @@ from scipy import stats
 from gp_bandit_agents import (
     SUITE_NAMES,
     AgentError,
+    OKGStar,
     PolicyAgent,
     compare,
     load_study,
@@ -37,12 +38,16 @@ TASKS = suite_tasks(ARMS)
 HOSTILE = "=<b>$x_1 & 50%"
 
 
+class ForNormalNoise(OKGStar):
+    needs = ("noise_sd",)
+
+
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory):
     folder = tmp_path_factory.mktemp("suite")
     agents = {
         HOSTILE: "greedy",
-        "okg": "okg-star",
+        "okg": ForNormalNoise(),
         "copy": {task.name: task.reference for task in TASKS},
         "seeds": ["greedy", "ucb", "thompson"],
     }

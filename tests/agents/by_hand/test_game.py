@@ -36,7 +36,7 @@ def test_a_game_ends_with_the_truth_and_the_rivals_on_the_same_episode(terminal,
         f"{GAUSSIAN} --set horizon=6 --seed 5 --episode 2 --plot {tmp_path}/game.png", 3, "7 x5"
     )
     env = gym.make(GAUSSIAN, horizon=6)
-    rivals = {name: play(env, name.lower(), 5, 2).regret for name in ("ORKG", "gittins")}
+    rivals = {name: play(env, name.lower(), 5, 2).regret for name in ("ORKG", "auto")}
     means = env.unwrapped.means
     own = 6 * means.max() - means[3] - 5 * means[7]
     assert regrets_in(printed) == pytest.approx(rivals | {"you": own}, rel=1e-3)
@@ -119,7 +119,7 @@ TABLE = pd.DataFrame({"salt": ["<b>", "b", "b"], "heat": [1, 1, 2], "y": [3.0, 4
 @pytest.mark.parametrize(
     ("env_id", "kwargs", "move", "said"),
     [
-        (BERNOULLI, {"goal": "choice"}, "0", "top-two, the one"),
+        (BERNOULLI, {"goal": "choice"}, "0", "auto, the one"),
         (SUBSET, {}, "1", "arm 1 (items 0 1 3)"),
         (GP, {"candidates": 5}, "0.3", "x = 0.25,"),
         (GP, {"function": "hartmann3", "n_initial": 1}, "0 0 1", "(0, 0, 1)"),

@@ -16,7 +16,10 @@ pytestmark = pytest.mark.filterwarnings("ignore:ppo was not trained", "ignore:ex
 
 RULES = [name for name in names_that_play(problem_of(GAUSSIAN)) if name != "ppo"]
 BY_PRIOR = [(name, False) for name in RULES] + [
-    (name, True) for name in names_that_play(problem_of(SUBSET))
+    # A joint draw depends on which square root rounding gives a covariance with equal eigenvalues.
+    (name, True)
+    for name in names_that_play(problem_of(SUBSET))
+    if name not in ("ids", "top-two")
 ]
 PULLS = [(0, 1.0), (1, 0.0), (2, 1.0), (0, 0.0), (0, 1.0), (2, 1.0), (1, 0.0), (0, 1.0)]
 N, M, T = np.array([4, 2, 2]), np.array([0.75, 0, 1]), 8
@@ -270,7 +273,7 @@ def test_each_name_is_a_public_class_and_a_rule_of_its_own():
             lambda: play(GP, "ucb"),
             "ucb cannot play the GP game: it has no sample means. These can: kg,.* ei",
         ),
-        (lambda: play(BERNOULLI, "okg-star"), "has no noise_sd. These can: .*gittins"),
+        (lambda: play(BERNOULLI, "ei"), "has no incumbent. These can: .*gittins"),
         (lambda: play(GAUSSIAN, "ei"), "These can: kg"),
         (lambda: started("okg:prior_sd=1", problem_of(GP)), "Gaussian arms only"),
         (lambda: started("okg", gym.make(GAUSSIAN)), "env.unwrapped.problem"),

@@ -91,6 +91,17 @@ def test_the_regrets_of_ids_and_of_top_twos_final_choice():
 
 
 @pytest.mark.parametrize("name", ["ids", "top-two"])
-def test_correlated_arms_are_refused(name):
-    with pytest.raises(ValueError, match=r"CorrelatedGaussian, has no best_arm_law.*These can: kg"):
-        compare(SUBSET, [name], episodes=1)
+def test_sampling_finds_what_integration_does_for_arms_that_share_a_level(name):
+    """A level that all arms share changes no gap, and so the chances of being best stay exact."""
+    (_, game, _), _ = STATES["gaussian"]
+    cov = np.diag(np.square(game["prior_sd"])) + 1e-4
+    shared = {"n_arms": 4, "prior_mean": game["prior_mean"], "prior_cov": cov}
+    sampled = chances_of_play(name, GAUSSIAN, shared, [], 4000)
+    np.testing.assert_allclose(sampled, chances_of_play(name, GAUSSIAN, game, []), atol=0.05)
+
+
+@pytest.mark.slow
+def test_ids_gains_from_the_correlations_of_subsets():
+    game = {"n_items": 5, "subset_size": 2, "horizon": 20}
+    results = compare(SUBSET, ["ids", "ids:correlated=False"], episodes=300, env_kwargs=game)
+    assert results.summary_table("ids:correlated=False")["diff_high"]["ids"] < 0

@@ -11,6 +11,14 @@ from gp_bandit_agents import compare, gittins_index
 from support import BERNOULLI, GAUSSIAN, problem_of, started
 
 
+def test_powells_discounted_values():
+    """Table 10.2 of Approximate Dynamic Programming (2007), after n pulls under a flat prior."""
+    found = gittins_index(5000, np.array([1, 2, 5, 20]) ** -0.5, discount=0.95)
+    np.testing.assert_allclose(found, [0.9956, 0.6343, 0.3281, 0.1058], atol=1e-4)
+    with pytest.raises(ValueError, match=r"at most 0\.995"):
+        gittins_index(5000, 1.0, discount=0.999)
+
+
 def test_libbandits_values():
     assert gittins_index(1, 1.0) == 0
     assert gittins_index(2, 1.0) == pytest.approx(0.195181, abs=1e-5)

@@ -275,3 +275,36 @@ def test_horizon_ei_ends_as_ei_and_beats_it_where_there_is_much_to_search():
     results = compare(GP, ["ei", "horizon-ei"], episodes=5000, env_kwargs=game)
     assert_mean(results.regret["horizon-ei"] - results.regret["ei"], -0.020, 0.003)
     assert results.summary_table("ei")["diff_high"]["horizon-ei"] < 0
+
+
+@pytest.mark.parametrize(("goal", "noise_sd"), [("choice", 0.5), ("total", 0.5), ("total", 0)])
+def test_lookahead_plans_for_means_as_a_plain_search_does(goal, noise_sd):
+    game = {"candidates": 4, "lengthscale": 0.4, "horizon": 5, "goal": goal, "noise_sd": noise_sd}
+    problem = problem_of(GP, **game)
+    z = stats.norm.ppf((np.arange(500) + 0.5) / 500)
+
+    def after(means, cov, x, values):
+        gain = cov[x] / (cov[x, x] + noise_sd**2 + 1e-12)
+        return means + (values - means[..., x])[..., None] * gain, cov - np.outer(gain, cov[x])
+
+    def outcomes(means, cov, x):
+        sd = np.sqrt(abs(cov[x, x]) + noise_sd**2)
+        return after(means[..., None, :], cov, x, means[..., x, None] + sd * z)
+
+    now, later = (1, 3) if goal == "total" else (0, 1)
+    mean, cov = after(np.zeros(4), problem.kernel(*[problem.candidates] * 2), 1, np.array(0.4))
+    expected = []
+    for x in range(4):
+        means, left = outcomes(mean, cov, x)
+        ends = [outcomes(means, left, y)[0].max(axis=-1).mean(axis=-1) for y in range(4)]
+        expected.append(now * mean[x] + (now * means.T + later * np.array(ends)).max(axis=0).mean())
+    np.testing.assert_allclose(
+        started("lookahead", problem, [(1, 0.4)]).scores(), expected, rtol=3e-3
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.thorough
+def test_lookahead_beats_ei_on_the_plane():
+    results = compare(GP, ["ei", "lookahead"], episodes=1000, env_kwargs={"dim": 2, "horizon": 25})
+    assert results.summary()["diff_high"]["lookahead"] < 0

@@ -13,7 +13,7 @@ from scipy import integrate, stats
 
 from gp_bandit_agents import knowledge_gradient
 from gp_bandit_envs.numerics import normal
-from support import GAUSSIAN, GP, problem_of, started
+from support import BERNOULLI, GAUSSIAN, GP, problem_of, started
 
 MEAN, SD = [1, 0.6, -0.2, 0.9], [0.3, 1, 2, 0.1]
 NU = np.array([0.005246302101189, 0.1260637957191606, 0.2684598445947893, 4.46762946049e-27])
@@ -220,3 +220,20 @@ def test_okg_star_values_the_best_number_of_repeats(left):
     )
     np.testing.assert_allclose(bonus, searched, rtol=0.1, atol=1e-15)
     assert (bonus <= searched * 1.001 + 1e-15).all()
+
+
+@pytest.mark.parametrize("left", [1, 7, 150])
+def test_the_star_rules_on_bernoulli_arms_search_every_number_of_pulls(left):
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        wins, losses = rng.integers(0, [[30], [rng.choice([3, 30])]], (2, 4))
+        history = [(k, x) for k in range(4) for x in [1] * wins[k] + [0] * losses[k]]
+        mean, rates = (wins + 1) / (wins + losses + 2), np.zeros((left + 1, 4))
+        for m, k in itertools.product(range(1, left + 2), range(4)):
+            a, b, seen = wins[k] + 1, losses[k] + 1, np.arange(m + 1)
+            after = np.maximum((a + seen) / (a + b + m), np.delete(mean, k).max())
+            rates[m - 1, k] = stats.betabinom.pmf(seen, m, a, b) @ (after - mean.max()) / m
+        problem = problem_of(BERNOULLI, n_arms=4, horizon=left + 1)
+        online, offline = (started(x, problem, history).scores() for x in ("okg-star", "kg-star"))
+        np.testing.assert_allclose(online, mean + left * rates[:left].max(axis=0), atol=1e-10)
+        np.testing.assert_allclose(np.exp(offline), rates.max(axis=0), atol=1e-10)

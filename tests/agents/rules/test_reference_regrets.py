@@ -35,6 +35,9 @@ LONG = {"means": fixed_means(10), "horizon": 10_000}
         (BERNOULLI, {}, "orkg", 10_000, 27.11, 0.05),
         (BERNOULLI, {"horizon": 1000}, "okg", 2000, 49.8, 1.1),
         (BERNOULLI, {"horizon": 1000}, "orkg", 1000, 116.9, 0.4),
+        # Russo and Van Roy's KG and KG*, with the errors that our spread gives 1,000 trials
+        (BERNOULLI, {"horizon": 1000}, "okg", 2000, 51.0, 1.5),
+        (BERNOULLI, {"horizon": 1000}, "okg-star", 200, 18.4, 0.6),
         (SUBSET, {}, "okg", 3000, 24.83, 0.16),
         (SUBSET, {}, "okg:correlated=False", 5000, 62.3, 0.35),
         (GP, {}, "random", 10_000, 0.277, 0.006),

@@ -22,9 +22,11 @@ def raised(x):
 def test_an_objective_far_from_the_prior_names_the_cure(workers, recwarn):
     how = {"episodes": 4, "workers": workers, "batch_size": 2}
     compare(GP, ["ei"], env_kwargs={"function": raised, "mean": 300}, **how)
+    compare(GP, ["ei"], env_kwargs={"function": raised}, **how)  # which learns the level
     assert not recwarn
-    with pytest.warns(UserWarning, match=FAR):
-        compare(GP, ["ei"], env_kwargs={"function": raised}, **how)
+    for agent, stated in [("ei", {"variance": 1}), ("ppo-general", {})]:
+        with pytest.warns(UserWarning, match=FAR):
+            compare(GP, [agent], env_kwargs={"function": raised, **stated}, **how)
 
 
 def test_values_and_means_far_from_the_prior(recwarn):

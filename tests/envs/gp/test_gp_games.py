@@ -161,10 +161,6 @@ def test_agents_repeat_a_point_only_where_that_can_pay(agent):
 
 def test_what_assumes_exact_values_refuses_noise():
     noisy = problem_of(GP, **NOISY)
-    with pytest.raises(
-        ValueError, match=r"lookahead cannot play the GP game.* for noise.*These can: kg, .*ei"
-    ):
-        play(gym.make(GP, **NOISY), "lookahead")
     for function in (optimal_value, gp_upper_bound):
         with pytest.raises(ValueError, match="without noise"):
             function(noisy)
@@ -191,7 +187,8 @@ def test_an_agent_believes_what_it_is_given_as_if_it_had_been_told(agent, candid
         (GP, {"vary": {"kernel": ["rbf", "brownian"]}}, "ei:lengthscale=0.2", "has none"),
         (GP, {}, "ei:kernel=matern", "choose from"),
         (GP, {}, "ei:lengthscale=[1,2]", "one per axis"),
-        (GP, {}, "lookahead:noise_sd=0.1", "exact values"),
+        (GP, {}, "ei:doubt=0.1,fit=true", "doubt cannot be given with fit=true"),
+        (GP, {}, "ei:doubt=1.5", "doubt=1.5 is not allowed"),
     ],
 )
 def test_a_belief_that_cannot_hold_is_refused(env_id, kwargs, agent, reason):

@@ -45,7 +45,7 @@ def test_what_reading_and_playing_warn_of_outlasts_a_resumed_run(tmp_path):
         "skipped for an empty value"
         in compare("TableBandit-v0", ["random"], episodes=2, env_kwargs=game).notes[0]
     )
-    far = {"function": lambda x: 1000 + x[:, 0], "horizon": 3}
+    far = {"function": lambda x: 1000 + x[:, 0], "horizon": 3, "mean": 0}
     for _ in range(2):
         compare(GP, ["random"], episodes=2, env_kwargs=far, out=tmp_path)
         assert "prior standard deviations" in str(load_results(tmp_path))
