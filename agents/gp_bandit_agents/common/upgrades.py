@@ -12,6 +12,11 @@ def _results(record: Record) -> Record:
     agents = record.get("agents")
     if isinstance(agents, list):
         record["agents"] = [{"hash": None} | x if isinstance(x, dict) else x for x in agents]
+    # A GP's mean and variance were recorded as 0 and 1 even where they were not stated.
+    arguments, given = record.get("env_arguments"), record.get("env_kwargs")
+    if isinstance(arguments, dict) and isinstance(given, dict) and "kernel" in arguments:
+        usual = {"mean": 0, "variance": 1}
+        arguments |= {x: None for x in usual if x not in given and arguments.get(x) == usual[x]}
     return {"goal": goal, "notes": [], "env_hash": None, "env_sample": None} | record
 
 
