@@ -15,8 +15,9 @@ __version__ = "0.1.0"
 
 __all__ = [
     "ENV_IDS", "RBF", "ArmsEnv", "ArmsProblem", "ArmsTruth", "Belief", "BernoulliBanditEnv",
-    "BernoulliProblem", "Bridge", "Brownian", "Bumps", "CannotPlay", "ChangingTruth", "FixedInfo",
-    "Floor", "GPMaxBanditEnv", "GPProblem", "GaussianBanditEnv", "GaussianProblem", "Matern12",
+    "BernoulliProblem", "Bridge", "Brownian", "Bumps", "CannotPlay", "ChangingTruth",
+    "ContextualBanditEnv", "ContextualProblem", "FixedInfo", "Floor", "GPMaxBanditEnv", "GPProblem",
+    "GaussianBanditEnv", "GaussianProblem", "LinearBanditEnv", "LinearProblem", "Matern12",
     "Matern32", "Matern52", "Problem", "SortedArms", "Stationary", "SubsetBanditEnv",
     "SymmetricActions", "TableBanditEnv", "__version__", "agent_seed", "gp_lower_bound",
     "gp_upper_bound", "lai_robbins_bound", "orkg_bound", "regret_floor", "vector_entry_point",
@@ -28,6 +29,8 @@ _VECTOR_FACTORIES = {
     "SubsetBandit-v0": "subset",
     "BernoulliBandit-v0": "bernoulli",
     "TableBandit-v0": "table",
+    "LinearBandit-v0": "linear",
+    "ContextualBandit-v0": "contextual",
 }
 # Programs make each of these with no argument, which a table's game does not allow.
 ENV_IDS = tuple(_id for _id in _VECTOR_FACTORIES if _id != "TableBandit-v0")

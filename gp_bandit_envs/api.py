@@ -17,5 +17,7 @@ from gp_bandit_envs.gp.env import GPMaxBanditEnv
 from gp_bandit_envs.gp.kernel import Stationary
 from gp_bandit_envs.gp.kernels import RBF, Bridge, Brownian, Bumps, Matern12, Matern32, Matern52
 from gp_bandit_envs.gp.problem import GPProblem
+from gp_bandit_envs.linear.envs import ContextualBanditEnv, LinearBanditEnv
+from gp_bandit_envs.linear.problem import ContextualProblem, LinearProblem
 from gp_bandit_envs.numerics.streams import agent_seed
 from gp_bandit_envs.tables.env import TableBanditEnv

@@ -32,7 +32,7 @@ def failures(source: str, seed: int) -> list[str]:
 def main(labs: list[str]) -> bool:
     all_hold = True
     for path in sorted(SOURCES.glob("*.md")):
-        for seed in SEEDS if not labs or path.name[0] in labs else ():
+        for seed in SEEDS if not labs or path.name.partition("-")[0] in labs else ():
             began = time.monotonic()
             found = failures(path.read_text("utf-8"), seed)
             verdict = "; ".join(found) or "all claims hold"

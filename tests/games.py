@@ -2,7 +2,7 @@
 
 from scipy.stats import beta, halfnorm, loguniform, norm, randint, uniform
 
-from support import BERNOULLI, GAUSSIAN, GP, SUBSET
+from support import BERNOULLI, CONTEXTUAL, GAUSSIAN, GP, LINEAR, SUBSET
 
 HORIZON, SCALES = {"horizon": randint(3, 9)}, loguniform(0.05, 0.5)
 COV = [[1.0, 0.5, 0.2], [0.5, 1.0, 0.5], [0.2, 0.5, 1.0]]
@@ -35,6 +35,13 @@ GAMES = {
     "subsets": (SUBSET, {"n_items": 4, "horizon": 5, "goal": "choice", "observation": "relative"}),
     "coins": (BERNOULLI, {"vary": SIZES, "truth": {"means": beta(2, 5)}, "goal": "choice"}),
     "coins, relative": (BERNOULLI, {"vary": SIZES, "observation": "relative", "reward": "expected-regret"}),
+    "arms, drift": (GAUSSIAN, {"vary": SIZES | PRIORS | {"drift": [0, 0.1, 1]}, "n_initial": 2, "goal": "choice"}),
+    "arms, hidden drift": (GAUSSIAN, {"vary": HORIZON, "truth": {"drift": uniform(0, 0.5)}, "observation": "relative"}),
+    "coins, phases": (BERNOULLI, {"phases": [[0.1, 0.9], [0.9, 0.2], [0.5, 0.6]], "vary": HORIZON, "n_initial": 2}),
+    "linear": (LINEAR, {"dim": 2, "vary": SIZES | {"noise_sd": SCALES}, "truth": {"prior_sd": [1, 3]}, "goal": "choice"}),
+    "linear, new features": (LINEAR, {"dim": 2, "features": "round", "vary": SIZES, "truth": {"features": uniform()}, "observation": "relative"}),
+    "contextual": (CONTEXTUAL, {"dim": 3, "vary": SIZES | {"prior_sd": SCALES}, "truth": {"noise_sd": [0, 2]}}),
+    "wheel": (CONTEXTUAL, {"function": "wheel", "wheel_radius": 0.5, "vary": HORIZON, "observation": "last"}),
     "gp, all varied": (GP, {"vary": HORIZON | GP_PRIORS | {"kernel": ["rbf", "matern52", "brownian"]}, "n_initial": 2}),
     "gp, square": (GP, {"dim": 2, "noise_sd": 0.1, "goal": "total", "vary": HORIZON | {"lengthscale": loguniform(0.15, 0.5)}}),
     "gp, hidden": (GP, {"reward": "terminal", "vary": HORIZON, "observation": "last", "truth": {"kernel": ["matern12", "matern32"], "lengthscale": SCALES}}),

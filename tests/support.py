@@ -20,6 +20,7 @@ ROOT = Path(__file__).parent.parent
 RELEASE = ROOT / "tests/samples/release-0.1.0"
 GAUSSIAN, GP = "GaussianBandit-v0", "GPMaxBandit-v0"
 SUBSET, BERNOULLI = "SubsetBandit-v0", "BernoulliBandit-v0"
+LINEAR, CONTEXTUAL = "LinearBandit-v0", "ContextualBandit-v0"
 COMMAND = [sys.executable, "-m", "gp_bandit_agents"]
 
 

@@ -47,7 +47,7 @@ def test_poisson_arms_have_the_regret_of_a_plain_simulation(name):
 
 
 ANY_BELIEF = "random, greedy, thompson, epsilon-greedy, ucb, bayes-ucb, boltzmann-gumbel, gp-ucb"
-ANY_BELIEF += ", ids, top-two, auto"
+ANY_BELIEF += ", ids, top-two, auto, lin-ucb"
 
 
 @pytest.mark.parametrize("name", sorted({*AGENT_NAMES} - {*ANY_BELIEF.split(", ")}))

@@ -77,6 +77,7 @@ def test_every_documented_name_argument_and_flag_remains():
     now = pinning.interface()
     for parameter in now["gp_bandit_envs.GPMaxBanditEnv"]:  # None stands for the released value
         parameter[2] = {"variance": "1.0", "mean": "0.0"}.get(parameter[0], parameter[2])
+    now["gp-bandit reproduce"][1][2] = None  # --out was required
     for name, released in pinned("interface").items():
         if not is_documented(name):
             continue

@@ -18,11 +18,12 @@ from gp_bandit_agents.experiments.optimizer import Best, Optimizer
 from gp_bandit_agents.rl.saved import load_policy
 from gp_bandit_agents.rl.sb3_agent import SB3Agent
 from gp_bandit_agents.rules.auto import Auto
-from gp_bandit_agents.rules.bayesian import BayesUCB, Thompson
+from gp_bandit_agents.rules.bayesian import BayesUCB, LinUCB, Thompson
 from gp_bandit_agents.rules.best_arm import IDS, TopTwo
 from gp_bandit_agents.rules.ei import EI, GPUCB
 from gp_bandit_agents.rules.exp3pp import Exp3PP
 from gp_bandit_agents.rules.gittins import Gittins
+from gp_bandit_agents.rules.glr import GLRKLUCB
 from gp_bandit_agents.rules.grid import Grid
 from gp_bandit_agents.rules.horizon_ei import HorizonEI
 from gp_bandit_agents.rules.kg import KG, KGStar, knowledge_gradient
@@ -33,4 +34,4 @@ from gp_bandit_agents.rules.simple import EpsilonGreedy, Greedy, Random
 from gp_bandit_agents.rules.ucb import IMED, KLUCB, UCB, BoltzmannGumbel
 from gp_bandit_agents.training.run import train
 from gp_bandit_envs import agent_seed, regret_floor
-from gp_bandit_envs.arms.gittins import gittins_index
+from gp_bandit_envs.core.gittins import gittins_index

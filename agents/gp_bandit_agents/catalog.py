@@ -12,11 +12,12 @@ from gp_bandit_agents.core.index_agent import IndexAgent
 from gp_bandit_agents.rl.general import GeneralPPO
 from gp_bandit_agents.rl.saved import ShippedPPO
 from gp_bandit_agents.rules.auto import Auto
-from gp_bandit_agents.rules.bayesian import BayesUCB, Thompson
+from gp_bandit_agents.rules.bayesian import BayesUCB, LinUCB, Thompson
 from gp_bandit_agents.rules.best_arm import IDS, TopTwo
 from gp_bandit_agents.rules.ei import EI, GPUCB
 from gp_bandit_agents.rules.exp3pp import Exp3PP
 from gp_bandit_agents.rules.gittins import Gittins
+from gp_bandit_agents.rules.glr import GLRKLUCB
 from gp_bandit_agents.rules.grid import Grid
 from gp_bandit_agents.rules.horizon_ei import HorizonEI
 from gp_bandit_agents.rules.kg import KG, KGStar
@@ -31,7 +32,7 @@ _BUILT_IN: tuple[type[BatchAgent], ...] = (
     KG, OKG, ORKG, Random, Greedy, Thompson,
     EpsilonGreedy, UCB, KLUCB, BayesUCB, IMED, BoltzmannGumbel, Exp3PP, Gittins,
     Grid, EI, GPUCB, Lookahead, ShippedPPO, OKGStar, HorizonEI, IDS, TopTwo, GeneralPPO,
-    KGStar, Auto,
+    KGStar, Auto, LinUCB, GLRKLUCB,
 )  # fmt: skip
 CATALOG = {agent.name: agent for agent in _BUILT_IN}
 AGENT_NAMES = tuple(CATALOG)

@@ -43,7 +43,7 @@ class BernoulliProblem(ArmsProblem):
         return SIZES
 
     def optimal_value(self) -> float:
-        if self.goal != "total":
+        if self.goal != "total" or self.n_initial:
             return super().optimal_value()
         return optimal_reward(self.n_arms, self.horizon)
 

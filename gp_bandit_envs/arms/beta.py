@@ -3,16 +3,17 @@
 import math
 
 import numpy as np
-from scipy.special import betaincinv
+from scipy.special import betainc, betaincinv
 
 from gp_bandit_envs.arms.best_arm import beta_law
-from gp_bandit_envs.arms.gittins import beta_bonus
 from gp_bandit_envs.arrays import Actions, Floats, Ints, Keys
-from gp_bandit_envs.core.belief import Belief, Rounds
+from gp_bandit_envs.core.belief import Belief, best_repeats
+from gp_bandit_envs.core.gittins import Rounds, beta_bonus
 from gp_bandit_envs.numerics.jit import compiled, compiled_in_place, inlined
 from gp_bandit_envs.numerics.lanes import gaps_to_best_other
 from gp_bandit_envs.numerics.streams import Draws, bits, gamma
 
+_SEARCHED = 200  # pulls, up to which each number is tried
 _TIE = 1e-15  # a lead below this is rounding
 
 
@@ -35,6 +36,10 @@ class BetaBelief(Belief):
         made.mean, made.sd = _moments(made.a, made.b)
         return made
 
+    def set_totals(self, pulls: Floats, sums: Floats) -> None:
+        self.a, self.b = 1 + sums, 1 + pulls - sums
+        self.mean[:], self.sd[:] = _moments(self.a, self.b)
+
     def knowledge_gradient(self) -> Floats:
         """The expected rise in the highest mean from one more pull. It is often exactly 0."""
         total, gaps = self.a + self.b, gaps_to_best_other(self.mean)
@@ -45,10 +50,18 @@ class BetaBelief(Belief):
         return np.where(beyond > _TIE, chance * beyond, 0.0)
 
     def rise_per_pull(self, most: int | Floats) -> Floats:
-        gaps, limits = gaps_to_best_other(self.mean), np.full(self.mean.shape[1], most, np.int64)
+        gaps, n = gaps_to_best_other(self.mean), self.a + self.b
         # The leader changes things by failing, which is the mirror image of a success.
-        leads = self.mean == self.mean.max(axis=0)
-        return _rises(np.where(leads, self.b, self.a), self.a + self.b, gaps, limits)
+        a = np.where(self.mean == self.mean.max(axis=0), self.b, self.a)
+        rises = _rises(a, n, gaps, np.full(a.shape[1], np.minimum(most, _SEARCHED), np.int64))
+        m = best_repeats(gaps, self.sd**2, self.sd**2 * n, most)
+        if (far := (m > _SEARCHED) & (gaps < 8 * self.sd)).any():
+            # After so many pulls, the mean is close to a Beta with its own mean and variance.
+            p, n, m = (a / n)[far], n[far], m[far]
+            size, target = (n + 1) * (n + m) / m - 1, p + gaps[far]
+            above = betainc((1 - p) * size, p * size + [[1], [0]], (1 - target).clip(0))
+            rises[far] = np.maximum(rises[far], (p * above[0] - target * above[1]) / m)
+        return rises
 
     def gittins_bonus(self, rounds: Rounds, discount: float) -> Floats:
         return beta_bonus(self.a, self.b, self.sd, rounds, discount)

@@ -44,8 +44,8 @@ def orkg_bound(
     ORKG's regret is below it with probability 1 − δ. The theorem shows that a finite `smoothness`
     constant L exists but gives no value, so you must state one. σε is the largest arm's noise.
     """
-    if not isinstance(problem, GaussianProblem) or problem.prior_cov is not None:
-        raise ValueError("ORKG's Theorem 1 covers independent Gaussian arms only.")
+    if not isinstance(problem, GaussianProblem) or problem.prior_cov is not None or problem.drifts:
+        raise ValueError("ORKG's Theorem 1 covers independent Gaussian arms without drift only.")
     smoothness = checks.number("smoothness", smoothness, 0, strict=True)
     delta = checks.number("delta", delta, 0, 1, strict=True)
     t = _rounds(problem, rounds)

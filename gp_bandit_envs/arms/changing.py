@@ -20,8 +20,10 @@ class ChangingTruth(ArmsTruth):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.fixed_means is not None or (self.problem.context_size and self.problem.n_initial):
-            raise ValueError("A changing truth takes no fixed_means, nor n_initial with contexts.")
+        if self.problem.context_size and self.problem.n_initial:
+            raise ValueError("A game with contexts takes no n_initial.")
+        if self.fixed_means is not None:
+            raise ValueError("A changing truth takes no fixed_means.")
 
     @abstractmethod
     def draw_state(self, draws: Draws) -> Floats:
@@ -42,11 +44,16 @@ class ChangingTruth(ArmsTruth):
     def draw_means(self, draws: Draws) -> Floats:
         raise TypeError("The means of a changing truth follow from its state.")
 
+    def departure_from_prior(self) -> str:
+        return "means that change"
+
     def start(self, drawn: Drawn) -> ArmsEpisodes:
-        return _ChangingEpisodes(self, drawn)
+        return _ChangingEpisodes(self.really(drawn), drawn)
 
 
 class _ChangingEpisodes(ArmsEpisodes):
+    changes = True
+
     def __init__(self, truth: ChangingTruth, drawn: Drawn) -> None:
         count = len(drawn.numbers)
         super().__init__(truth, drawn, np.zeros((count, truth.problem.n_arms)))
@@ -63,9 +70,8 @@ class _ChangingEpisodes(ArmsEpisodes):
         drawn = truth.draw_context(self._state, self._draws(0))
         # Rounded first, so that an observation holds exactly what the means are made from.
         context = checks.shaped("draw_context", drawn, shape).astype(np.float32)
-        means = truth.means_of(self._state, context)
-        self.means[:] = checks.shaped("means_of", means, self.means.shape)
-        self.optimum, self.context = self.means.max(axis=1), context if context.size else None
+        self.set_means("means_of", truth.means_of(self._state, context))
+        self.context = context if context.size else None
         if self.judge is not None and self.context is not None:
             self.judge.see_context(context)
 
@@ -78,3 +84,5 @@ class _ChangingEpisodes(ArmsEpisodes):
             if self.judge is not None:
                 self.judge.end_round()
             self._begin_round()
+            if self.looks is not None:
+                self.looks[goes_on] = self.judged()[goes_on]

@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from gp_bandit_envs.arms.gittins import normal_bonus
 from gp_bandit_envs.arms.independent import by_column
 from gp_bandit_envs.arrays import Actions, Floats, Ints
-from gp_bandit_envs.core.belief import NormalBelief, Rounds, restore_ties
+from gp_bandit_envs.core.belief import NormalBelief, restore_ties
 from gp_bandit_envs.numerics.covariance import dot
 from gp_bandit_envs.numerics.envelope import log_knowledge_gradients
 from gp_bandit_envs.numerics.jit import compiled
@@ -35,9 +34,6 @@ class CorrelatedGaussian(NormalBelief):
         self.noise_sd = self._noise_sd.T
         self._root, self._cov = (np.repeat(x[None], count, axis=0) for x in (root, cov))
         self.mean, self.sd = (by_column(x, count) for x in (mean, sd))
-
-    def gittins_bonus(self, rounds: Rounds, discount: float) -> Floats:
-        return normal_bonus(self.sd, self.noise_sd, rounds, discount)
 
     def floats_per_episode(self) -> int:
         return len(self.mean) * (8 + 2 * len(self.mean))

@@ -7,10 +7,9 @@ import numpy as np
 
 from gp_bandit_envs.arms import correlated
 from gp_bandit_envs.arms.beta import BetaBelief, beta_draws
-from gp_bandit_envs.arms.gittins import normal_bonus
 from gp_bandit_envs.arms.independent import IndependentGaussian, by_column
-from gp_bandit_envs.arrays import Actions, Bools, Floats
-from gp_bandit_envs.core.belief import Rounds
+from gp_bandit_envs.arrays import Actions, Floats
+from gp_bandit_envs.core.gittins import Rounds, normal_bonus
 from gp_bandit_envs.core.mixture import (
     Evidence,
     Mixture,
@@ -76,7 +75,7 @@ class DoubtingGaussian(IndependentGaussian):
     Each model's posterior follows from the stated one and from a Kalman filter for its level.
     """
 
-    is_independent = False
+    is_independent, set_totals = False, None  # type: ignore[assignment]
 
     def __init__(
         self, mean: Floats, sd: Floats, noise_sd: Floats, count: int, doubt: float
@@ -91,7 +90,6 @@ class DoubtingGaussian(IndependentGaussian):
         self._doubts = self._levels + [[model.level**2] for model in models]
         # For each arm, the last four arguments of `_under`
         self._state = np.array(self._summary(np.s_[:]))
-        self._spare: Bools | None = None
         self._mix()
 
     def _summary(self, at: Any) -> tuple[Floats, ...]:
@@ -127,12 +125,6 @@ class DoubtingGaussian(IndependentGaussian):
         self.mean, self._steps = self._prior_means + shifts, None
         self.noise_sd = self._noises * np.sqrt(weighted(weights, factors))
         self._unknown = self._unknown and int(np.isinf(self.sd).sum())
-        if self._spare is not None:
-            super().leave_out(self._spare)
-
-    def leave_out(self, spare: Bools) -> None:
-        self._spare = spare
-        self._mix()
 
     def gittins_bonus(self, rounds: Rounds, discount: float) -> Floats:
         """The more rounds are left, the more the index depends on the mixture's tail."""
@@ -205,9 +197,6 @@ class DoubtingCorrelated(Mixture[correlated.CorrelatedGaussian]):
             part.update(actions, values)
         self.mix()
 
-    def gittins_bonus(self, rounds: Rounds, discount: float) -> Floats:
-        return normal_bonus(self.sd, self.noise_sd, rounds, discount)
-
     def mask_scores(self, scores: Floats, unit: float | None = None) -> Floats:
         return self.parts[0].mask_scores(scores, unit)
 
@@ -221,7 +210,7 @@ class DoubtingCorrelated(Mixture[correlated.CorrelatedGaussian]):
 class DoubtingBeta(BetaBelief):
     """Several Beta priors. `a` and `b` are those of the Beta with the mixture's mean and sd."""
 
-    is_independent = False
+    is_independent, set_totals = False, None  # type: ignore[assignment]
 
     def __init__(self, n_arms: int, count: int, doubt: float) -> None:
         super().__init__(n_arms, count)
@@ -230,7 +219,6 @@ class DoubtingBeta(BetaBelief):
         self._totals = np.zeros((2, n_arms, count))  # successes and failures
         with np.errstate(divide="ignore"):
             self._logs = np.outer(np.log(beside_stated(doubt, shares[1:])), np.ones(count))
-        self._spare: Bools | None = None
         self._mix()
 
     def update(self, actions: Actions, values: Floats) -> None:
@@ -245,12 +233,6 @@ class DoubtingBeta(BetaBelief):
         self.mean, variance = _beta_moments(self._priors, self._totals, self.weights)
         total = self.mean * (1 - self.mean) / variance - 1
         self.a, self.b, self.sd = self.mean * total, (1 - self.mean) * total, np.sqrt(variance)
-        if self._spare is not None:
-            super().leave_out(self._spare)
-
-    def leave_out(self, spare: Bools) -> None:
-        self._spare = spare
-        self._mix()
 
     def draw(self, draws: Draws) -> Floats:
         a, b = self._priors[:, None, drawn_models(self.weights, draws)] + self._totals

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from gp_bandit_envs import checks
 from gp_bandit_envs.arms.bernoulli import BernoulliProblem, BernoulliTruth
+from gp_bandit_envs.arms.drift import BernoulliPhases, Drifting, GaussianPhases
 from gp_bandit_envs.arms.expected import ExpectedRegret
 from gp_bandit_envs.arms.gaussian import RANGES, GaussianProblem, GaussianTruth, subsets_of
 from gp_bandit_envs.arms.tasks import ArmsTasks
@@ -17,6 +18,7 @@ from gp_bandit_envs.core.env import BanditEnv
 from gp_bandit_envs.core.game import Game
 from gp_bandit_envs.core.goals import FinalChoice, Goal, Total
 from gp_bandit_envs.core.plausibility import warn_if_far
+from gp_bandit_envs.core.tasks import Tasks
 from gp_bandit_envs.numerics.covariance import checked_covariance
 
 MAX_CORRELATED_ARMS = 2_000
@@ -68,9 +70,14 @@ class GaussianBanditEnv(ArmsEnv):
         observation: `"posterior"`, `"relative"`, `"history"` or `"last"`.
         goal: `"total"`, or `"choice"`, which pays the mean of the arm that looks best at the end.
         reward: `"expected-regret"` pays μ of the arm played minus E[best mean | history].
+        drift: The share d of a mean's variance that each round draws anew. The player is told it.
+        phases: A row of means for each of equal stretches of the horizon, in place of `means`.
+        n_initial: Rounds that `reset` plays, on each arm in turn in a random order, and lists in
+            `info["initial"]`.
         vary: Arguments to draw for each episode and tell the player: `horizon`, `n_arms`,
-            `noise_sd`, `prior_mean`, `prior_sd`. Each is a distribution, a list or a constant.
-        truth: What really generates an episode, which is never told: the last three, or `means`.
+            `noise_sd`, `prior_mean`, `prior_sd`, `drift`. Each is a distribution, a list or a
+            constant.
+        truth: What really generates an episode, which is never told: the last four, or `means`.
     """
 
     def __init__(
@@ -89,13 +96,20 @@ class GaussianBanditEnv(ArmsEnv):
         *,
         goal: str = "total",
         reward: str = "value",
+        drift: float = 0.0,
+        phases: ArrayLike | None = None,
+        n_initial: int = 0,
         vary: Mapping[str, object] | None = None,
         truth: Mapping[str, object] | None = None,
         **unknown: object,
     ) -> None:
         self.refuse_unknown(unknown)
-        tasks = ArmsTasks(vary, truth, RANGES)
-        fixed = None if means is None else checks.vector("means", means)
+        tasks = ArmsTasks(vary, truth, [*RANGES, "drift"])
+        fixed, stages = _fixed(means, phases, -checks.LARGEST, checks.LARGEST)
+        drift = checks.number("drift", drift, 0, 1)
+        drifts = drift or "drift" in tasks.vary or "drift" in tasks.truth
+        if drifts and not (fixed is None and prior_cov is None):
+            raise ValueError("drift is not allowed with means, phases or prior_cov.")
         n_arms, horizon = _sizes(n_arms, horizon, fixed, tasks)
         cov = None
         if prior_cov is not None:
@@ -108,7 +122,7 @@ class GaussianBanditEnv(ArmsEnv):
             prior_sd = np.sqrt(np.maximum(np.diag(cov), 0))
         elif prior_sd is None:
             prior_sd = 1.0 if fixed is None else math.inf
-        widest = checks.LARGEST if tasks.prior_draws_means(fixed) else math.inf
+        widest = checks.LARGEST if drifts or tasks.prior_draws_means(fixed) else math.inf
         problem = GaussianProblem(
             n_arms=n_arms,
             horizon=horizon,
@@ -118,8 +132,14 @@ class GaussianBanditEnv(ArmsEnv):
             prior_cov=cov,
             clip=None if clip is None else checks.interval("clip", clip),
             goal=goal,
+            drift=drift,
+            n_initial=checks.integer("n_initial", n_initial, 0),
         )
-        made = tasks.applied_to(GaussianTruth(problem, fixed, shuffle))
+        made = tasks.applied_to(
+            (Drifting if drifts else GaussianTruth)(problem, fixed, shuffle)
+            if stages is None
+            else GaussianPhases(problem, shuffle=shuffle, phases=stages)
+        )
         if fixed is not None and not tasks.vary.keys() & {"prior_mean", "prior_sd"}:
             # Shuffled, the lowest and the highest mean can each meet any arm's prior.
             met = np.array([[fixed.min()], [fixed.max()]]) if shuffle else fixed
@@ -151,6 +171,7 @@ class SubsetBanditEnv(ArmsEnv):
         render_mode: str | None = None,
         *,
         goal: str = "total",
+        n_initial: int = 0,
         **unknown: object,
     ) -> None:
         self.refuse_unknown(unknown)
@@ -177,7 +198,9 @@ class SubsetBanditEnv(ArmsEnv):
             prior_cov=cov,
             subsets=subsets,
             goal=goal,
+            n_initial=checks.integer("n_initial", n_initial, 0),
         )
+        Tasks().require_room(problem, n_initial, repeats=True)
         super().__init__(GaussianTruth(problem), observation, render_mode)
 
 
@@ -185,8 +208,9 @@ class BernoulliBanditEnv(ArmsEnv):
     """`BernoulliBandit-v0`: arms that pay 1 or 0, with chances drawn uniformly from [0, 1].
 
     Actions, end and regret are those of `GaussianBandit-v0`. `means` fixes the chances, and
-    `shuffle` permutes them in each episode. The player's prior stays uniform. `goal` and `reward`
-    are as there too. `vary` takes `horizon` and `n_arms`, and `truth` takes `means`.
+    `shuffle` permutes them in each episode. The player's prior stays uniform. `goal`, `reward`,
+    `phases` and `n_initial` are as there too. `vary` takes `horizon` and `n_arms`, and `truth`
+    takes `means`.
     """
 
     def __init__(
@@ -200,17 +224,39 @@ class BernoulliBanditEnv(ArmsEnv):
         *,
         goal: str = "total",
         reward: str = "value",
+        phases: ArrayLike | None = None,
+        n_initial: int = 0,
         vary: Mapping[str, object] | None = None,
         truth: Mapping[str, object] | None = None,
         **unknown: object,
     ) -> None:
         self.refuse_unknown(unknown)
         tasks = ArmsTasks(vary, truth, ())
-        fixed = None if means is None else checks.vector("means", means, 0, 1)
+        fixed, stages = _fixed(means, phases, 0, 1)
         n_arms, horizon = _sizes(n_arms, horizon, fixed, tasks)
-        problem = BernoulliProblem(n_arms=n_arms, horizon=horizon, goal=goal)
-        made = tasks.applied_to(BernoulliTruth(problem, fixed, shuffle))
+        n_initial = checks.integer("n_initial", n_initial, 0)
+        problem = BernoulliProblem(n_arms=n_arms, horizon=horizon, goal=goal, n_initial=n_initial)
+        made = tasks.applied_to(
+            BernoulliTruth(problem, fixed, shuffle)
+            if stages is None
+            else BernoulliPhases(problem, shuffle=shuffle, phases=stages)
+        )
         super().__init__(made, observation, render_mode, reward=reward)
+
+
+def _fixed(
+    means: ArrayLike | None, phases: ArrayLike | None, low: float, high: float
+) -> tuple[Floats | None, Floats | None]:
+    """The first round's means, if they are fixed, and any phases."""
+    if phases is None:
+        return None if means is None else checks.vector("means", means, low, high), None
+    stages = checks.floats("phases", phases, low, high)
+    if means is not None or stages.ndim != 2 or not stages.size:
+        raise ValueError(
+            f"phases={checks.brief(phases)} is not allowed: it takes the place of means, and must "
+            "have a row of means for each phase, as in [[0.2, 0.8], [0.8, 0.2]]."
+        )
+    return stages[0], stages
 
 
 def _sizes(n_arms: int, horizon: int, means: Floats | None, tasks: ArmsTasks) -> tuple[int, int]:

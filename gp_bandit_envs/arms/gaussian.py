@@ -12,6 +12,7 @@ from gp_bandit_envs import caveats, checks
 from gp_bandit_envs.arms import correlated, independent
 from gp_bandit_envs.arms.doubt import DoubtingCorrelated, DoubtingGaussian
 from gp_bandit_envs.arms.expected import NormalBest
+from gp_bandit_envs.arms.fading import Kalman
 from gp_bandit_envs.arms.independent import own
 from gp_bandit_envs.arms.problem import ArmsProblem
 from gp_bandit_envs.arms.sample_means import SampleMeans
@@ -45,8 +46,20 @@ class GaussianProblem(ArmsProblem):
     prior_cov: Floats | None = None
     clip: tuple[float, float] | None = None
     subsets: Ints | None = None
+    drift: float | Floats = 0.0
     family = "gaussian"
-    assumable = (*RANGES, "correlated", "doubt")
+
+    @property
+    def drifts(self) -> bool:
+        return "drift" in self.vary or bool(np.any(self.drift))
+
+    @property
+    def assumable(self) -> tuple[str, ...]:
+        return (*RANGES, "correlated", *["doubt"] * (not self.drifts))
+
+    @property
+    def has_totals(self) -> bool:
+        return not self.drifts
 
     @cached_property
     def prior_root(self) -> Floats:
@@ -74,6 +87,10 @@ class GaussianProblem(ArmsProblem):
         return NormalBest(self, independent.IndependentGaussian(*self.prior(), count))
 
     def belief(self, count: int) -> Belief:
+        if self.drifts:
+            if np.isinf(self.prior_sd).any():
+                raise ValueError("drift needs a prior_sd that is finite, since it is its unit.")
+            return Kalman(*self.prior(), count, self.drift)
         if self.prior_cov is None:
             return independent.IndependentGaussian(*self.prior(), count)
         return correlated.CorrelatedGaussian(*self.prior(), count, self.prior_cov, self.prior_root)
@@ -105,7 +122,7 @@ class GaussianProblem(ArmsProblem):
         return super().sample_means(count, noise_sd)
 
     def belief_mixes(self, used: Collection[str]) -> Collection[str]:
-        return (*SIZES, *RANGES)
+        return (*SIZES, *RANGES, "drift")
 
     def posterior_mean(self, pulls: Ints, sums: Floats) -> Floats:
         (mean, sd, noise), cov = self.prior(), self.prior_cov
@@ -138,7 +155,8 @@ class GaussianProblem(ArmsProblem):
     def prior_record(self) -> Record:
         arrays = {name: getattr(self, name) for name in RANGES}
         shortest = {name: x[0] if (x == x[0]).all() else x for name, x in arrays.items()}
-        return shortest | {"prior_cov": self.prior_cov, "clip": self.clip}
+        drift = {"drift": self.drift} if self.drift else {}
+        return shortest | {"prior_cov": self.prior_cov, "clip": self.clip} | drift
 
 
 class GaussianTruth(ArmsTruth):

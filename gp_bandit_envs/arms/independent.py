@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from gp_bandit_envs.arms.best_arm import normal_law
-from gp_bandit_envs.arms.gittins import normal_bonus
 from gp_bandit_envs.arrays import Actions, Bools, Floats, Ints
-from gp_bandit_envs.core.belief import NormalBelief, Rounds
+from gp_bandit_envs.core.belief import NormalBelief
+from gp_bandit_envs.core.gittins import Rounds, normal_bonus
 from gp_bandit_envs.numerics.jit import compiled, compiled_in_place, inlined
 from gp_bandit_envs.numerics.lanes import gaps_to_best_other
 from gp_bandit_envs.numerics.normal import expected_rise, log_scaled_loss
@@ -24,7 +24,10 @@ class IndependentGaussian(NormalBelief):
         self._prior = _stacked(prior_mean, prior_sd, noise_sd)
         self.noise_sd = self._prior[2]
         self.mean, self.sd = (by_column(x, count) for x in (prior_mean, prior_sd))
-        self._prior_sd = self.sd[:, 0].copy()
+        self._prior_sd, self._first_sd = (
+            self.sd[:, 0].copy(),
+            by_column(prior_sd, self._prior.shape[2]),
+        )
         self.pulls = np.zeros_like(self.mean)
         self.sums = np.zeros_like(self.mean)
         self._unknown = int(np.isinf(self.sd).sum())
@@ -43,6 +46,16 @@ class IndependentGaussian(NormalBelief):
         self._unknown -= _update_all(counts, sums, self._prior, *state)
         self._steps = None
 
+    def set_totals(self, pulls: Floats, sums: Floats) -> None:
+        (prior_mean, weight, noise_sd), self._steps = self._prior, None
+        self.pulls[:], self.sums[:] = pulls, sums
+        is_updated = (pulls > 1e-200) & (weight < math.inf)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            means = (weight * prior_mean + sums) / (weight + pulls)
+            self.sd[:] = np.where(is_updated, noise_sd / np.sqrt(weight + pulls), self._first_sd)
+        self.mean[:] = np.where(is_updated, means, prior_mean)
+        self._unknown = int(np.isinf(self.sd).sum())
+
     def gittins_bonus(self, rounds: Rounds, discount: float) -> Floats:
         """In a large batch few arms are distinct, so each number of pulls is worked out once."""
         most_pulls, noise_sd = int(self.pulls.max()), self.noise_sd
@@ -51,6 +64,7 @@ class IndependentGaussian(NormalBelief):
         if (
             self._prior.shape[2] > 1
             or np.ndim(rounds.left)
+            or self.retention is not None
             or 4 * kinds * (most_pulls + 1) > self.sd.size
         ):
             return normal_bonus(self.sd, noise_sd, rounds, discount)

@@ -40,12 +40,20 @@ class ArmsProblem(Problem):
     arm_counts: Ints | None = field(default=None, repr=False)
 
     family = "arms"
-    assumable: ClassVar[tuple[str, ...]] = ("correlated",)
     observers: ClassVar[Mapping[str, type]] = {"posterior": Posterior, "relative": RelativeArms}
 
     @property
     def n_actions(self) -> int:
         return self.n_arms
+
+    @property
+    def assumable(self) -> tuple[str, ...]:
+        return ("correlated",)
+
+    @property
+    def has_totals(self) -> bool:
+        """Whether `posterior_mean` holds."""
+        return type(self).posterior_mean is not ArmsProblem.posterior_mean
 
     @cached_property
     def actions(self) -> Numbered:

@@ -18,9 +18,9 @@ class SampleMeans(IndependentGaussian):
     def __init__(self, noise_sd: Floats, count: int) -> None:
         super().__init__(np.zeros_like(noise_sd), np.full_like(noise_sd, math.inf), noise_sd, count)
 
-    def kl_upper_bound(self, budget: float) -> Floats:
+    def kl_upper_bound(self, budget: float | Floats) -> Floats:
         """The largest q with n KL(m, q) ≤ budget."""
-        return self.mean + math.sqrt(2 * budget) * self.sd
+        return np.asarray(self.mean + np.sqrt(2 * budget) * self.sd)
 
     def kl_from_best(self) -> Floats:
         """n KL(m, the best m)"""
@@ -31,19 +31,19 @@ class SampleMeans(IndependentGaussian):
 class SampleRates(SampleMeans):
     """The same for values of 0 or 1, with their own divergence."""
 
-    def kl_upper_bound(self, budget: float) -> Floats:
-        return _bernoulli_upper_bounds(self.mean, self.pulls, budget)
+    def kl_upper_bound(self, budget: float | Floats) -> Floats:
+        return _bernoulli_upper_bounds(self.mean, self.pulls, np.full(self.sd.shape, budget))
 
     def kl_from_best(self) -> Floats:
         return self.pulls * bernoulli_kl(self.mean, self.mean.max(axis=0))
 
 
 @compiled
-def _bernoulli_upper_bounds(means: Floats, pulls: Floats, budget: float) -> Floats:
+def _bernoulli_upper_bounds(means: Floats, pulls: Floats, budget: Floats) -> Floats:
     bounds = np.ones(means.shape)
     for arm in range(len(means)):
         for e in range(means.shape[1]):
-            m, allowed = means[arm, e], budget / pulls[arm, e]
+            m, allowed = means[arm, e], budget[arm, e] / pulls[arm, e]
             if pulls[arm, e] == 0 or m >= 1:
                 continue
             if m == 0 or allowed == 0:

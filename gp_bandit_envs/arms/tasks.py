@@ -44,23 +44,27 @@ class ArmsTasks:
 
     def applied_to(self, truth: ArmsTruth) -> ArmsTruth:
         problem = truth.problem
-        if truth.fixed_means is not None:
-            self.refuse("truth", ["means", "prior_mean", "prior_sd"], "with fixed means=")
+        if truth.fixed_means is not None or hasattr(truth, "phases"):
+            self.refuse(
+                "truth", ["means", "prior_mean", "prior_sd"], "with fixed means= or phases="
+            )
         if "means" in self.truth:
             self.refuse("truth", ["prior_mean", "prior_sd"], "with truth['means'], which sets them")
             with naming("truth", "means"):
                 truth.hidden_means = _means(self.truth["means"], problem)
-        is_drawn = self.prior_draws_means(truth.fixed_means)
-        told = {name: self._rule(name, problem.n_arms, is_drawn) for name in RANGES}
-        real = {name: self._rule(name, problem.n_arms, True) for name in RANGES}
+        is_drawn = self.prior_draws_means(getattr(truth, "phases", truth.fixed_means))
+        drift = {"drift": lambda value: checks.number("drift", value, 0, 1)}
+        told = {name: self._rule(name, problem.n_arms, is_drawn) for name in RANGES} | drift
+        real = {name: self._rule(name, problem.n_arms, True) for name in RANGES} | drift
         for name in RANGES if "n_arms" in self.vary else ():
             if np.ptp(np.nan_to_num(getattr(problem, name, 0.0))):
                 raise ValueError(f"{name} must be one number for all arms, since n_arms varies.")
         vary, hidden = (
-            distributions(owner, {name: given[name] for name in RANGES if name in given}, rules)
+            distributions(owner, {name: given[name] for name in rules if name in given}, rules)
             for owner, given, rules in [("vary", self.vary, told), ("truth", self.truth, real)]
         )
         truth.tasks = Tasks(self._sizes | vary, hidden)
+        truth.tasks.require_room(problem, problem.n_initial, repeats=True)
         if self.vary:
             truth.problem = replace(problem, vary=self.vary)
         return truth

@@ -5,7 +5,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import cast
+from typing import Self, cast
 
 import numpy as np
 
@@ -74,24 +74,29 @@ class ArmsTruth(Truth):
         }
         return next((name for name, is_there in faults.items() if is_there), None)
 
-    def start(self, drawn: Drawn) -> "ArmsEpisodes":
-        told, real = cast(ArmsProblem, drawn.problem), self
-        if told is not self.problem or drawn.hidden:
-            real = copy.copy(self)
-            real.problem = told.with_arguments({}, drawn.hidden)
-        count, draws, fixed = len(drawn.numbers), drawn.draws(Role.PROBLEM), self.fixed_means
+    def really(self, drawn: Drawn) -> Self:
+        """With the problem that generates these episodes."""
+        if drawn.problem is self.problem and not drawn.hidden:
+            return self
+        real = copy.copy(self)
+        real.problem = cast(ArmsProblem, drawn.problem).with_arguments({}, drawn.hidden)
+        return real
+
+    def first_means(self, draws: Draws) -> Floats:
         if self.hidden_means is not None:
-            means = self.hidden_means(draws)[:, : told.n_arms]
-        elif fixed is None:
-            means = real.draw_means(draws)
-        elif self.shuffle:
-            means = fixed[draws.uniform(len(fixed)).argsort(axis=1)]
-        else:
-            means = np.tile(fixed, (count, 1))
-        means = checks.shaped("draw_means", means, (count, told.n_arms))
-        if told.arm_counts is not None:
-            means[np.arange(told.n_arms) >= told.arm_counts[:, None]] = -math.inf
-        return ArmsEpisodes(real, drawn, means)
+            return self.hidden_means(draws)[:, : self.problem.n_arms]
+        if self.fixed_means is None:
+            return self.draw_means(draws)
+        return self.fixed_means[self.order(draws)]
+
+    def order(self, draws: Draws) -> Ints:
+        """Which of the fixed arms each episode has in each place."""
+        keys = draws.uniform(self.problem.n_arms)
+        return (keys * self.shuffle).argsort(axis=1, kind="stable")
+
+    def start(self, drawn: Drawn) -> "ArmsEpisodes":
+        real = self.really(drawn)
+        return ArmsEpisodes(real, drawn, real.first_means(drawn.draws(Role.PROBLEM)))
 
     def goal_with_expected_regret(self, what: str = "expected_regret") -> type:
         fault = self.departure_from_prior()
@@ -112,23 +117,36 @@ class ArmsTruth(Truth):
 class ArmsEpisodes(Episodes):
     """A spare arm has the mean −inf."""
 
+    means: Floats
+
     def __init__(self, truth: ArmsTruth, drawn: Drawn, means: Floats) -> None:
-        self._truth, self.means, self.optimum = truth, means, means.max(axis=1)
-        self.pulls, self.sums = np.zeros(means.shape, np.int64), np.zeros(means.shape)
-        self.keys, self.noise_sd = (
-            drawn.draws(Role.NOISE).keys(),
-            truth.problem.noise_units().copy(),
-        )
-        self.told = told = cast(ArmsProblem, drawn.problem)
+        self._truth, self.told = truth, cast(ArmsProblem, drawn.problem)
+        self.means = np.empty((len(drawn.numbers), self.told.n_arms))
+        self.optimum = np.empty(len(self.means))
+        self.set_means("draw_means", means)
+        self.pulls, self.sums = np.zeros(self.means.shape, np.int64), np.zeros(self.means.shape)
+        self.keys = drawn.draws(Role.NOISE).keys()
+        self.noise_sd = truth.problem.noise_units().copy()
         self._has_one_prior = drawn.told.keys() <= set(SIZES)
-        has_totals = type(told).posterior_mean is not ArmsProblem.posterior_mean
-        self.judge = None if has_totals else told.belief(len(means))
+        self.judge = None if self.told.has_totals else self.told.belief(len(self.means))
+        self.looks = None if self.judge is None else self.judged()
+
+    def judged(self) -> Floats:
+        assert self.judge is not None
+        return np.where(np.isinf(self.judge.sd), -math.inf, self.judge.mean).T.copy()
+
+    def set_means(self, source: str, means: Floats) -> None:
+        self.means[:] = checks.shaped(source, means, self.means.shape)
+        if (counts := self.told.arm_counts) is not None:
+            self.means[np.arange(self.told.n_arms) >= counts[:, None]] = -math.inf
+        self.means.max(axis=1, out=self.optimum)
 
     def play(self, actions: Actions) -> tuple[Floats, Floats]:
         values, true = np.empty(len(actions)), np.empty(len(actions))
         self._truth.pull(actions, self, values, true)
         if self.judge is not None:
             self.judge.update(actions, values)
+            self.looks = self.judged()
         return values, true
 
     def best_actions(self) -> Actions:
@@ -138,8 +156,8 @@ class ArmsEpisodes(Episodes):
         return self.optimum[rows] - self.opportunity_cost(rows)
 
     def opportunity_cost(self, rows: Index = ALL) -> Floats:
-        if self.judge is not None:
-            looks = np.where(np.isinf(self.judge.sd), -math.inf, self.judge.mean).T[rows]
+        if self.looks is not None:
+            looks = self.looks[rows]
         elif self._has_one_prior:
             looks = self.told.posterior_mean(self.pulls[rows], self.sums[rows])
         else:

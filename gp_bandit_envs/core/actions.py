@@ -46,7 +46,7 @@ class ActionSet(ABC):
 
     @abstractmethod
     def distinct(self, draws: Draws, count: int) -> list[Actions]:
-        """So many rounds of random actions, without a repeat."""
+        """So many rounds of random actions, which repeat only once all have had their turn."""
 
     def masks(self, episodes: int) -> Bools:
         """For each episode, False at the spare actions."""
@@ -79,7 +79,9 @@ class Numbered(ActionSet):
         return np.asarray(draws.uniform(1)[:, 0] * self.real).astype(np.int64)
 
     def distinct(self, draws: Draws, count: int) -> list[Actions]:
-        return list(draws.uniform(self.most).argsort(axis=1)[:, :count].T.copy())
+        keys = draws.uniform(self.most)
+        order = np.where(self.masks(len(keys)), keys, 2).argsort(axis=1)
+        return [order[np.arange(len(keys)), t % self.real] for t in range(count)]
 
     def masks(self, episodes: int) -> Bools:
         return np.asarray(np.arange(self.most) < np.broadcast_to(self.real, episodes)[:, None])

@@ -1,13 +1,14 @@
 """A belief: what the values so far say about each action, in each episode of a batch."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
 from gp_bandit_envs.arrays import Actions, Bools, Floats, Index, Ints, Observations
+from gp_bandit_envs.core.gittins import Rounds, normal_bonus
 from gp_bandit_envs.numerics.lanes import gaps_to_best_other
 from gp_bandit_envs.numerics.normal import expected_rise
 from gp_bandit_envs.numerics.streams import Draws
@@ -15,13 +16,6 @@ from gp_bandit_envs.numerics.streams import Draws
 
 class CannotPlay(ValueError):
     """An agent needs something that a game or a belief does not have."""
-
-
-class Rounds(NamedTuple):
-    """Those `left`, with this one, and all of them. Up to 1,000, each episode may have its own."""
-
-    left: int | Ints
-    horizon: int | Ints
 
 
 class Belief(ABC):
@@ -35,6 +29,9 @@ class Belief(ABC):
     sd: Floats
     is_independent = False  # True promises that a round changes only the action played
     repeats_pay = True  # whether an action can be worth playing twice
+    # What a lesson is still worth a round later, and for how many rounds it counts at all
+    retention: float | Floats | None = None
+    window = math.inf
 
     # What a belief may have besides. Arrays are shaped like `mean`, or broadcast against it.
     draw: Callable[[Draws], Floats]  # one joint draw of the true values
@@ -43,6 +40,8 @@ class Belief(ABC):
     knowledge_gradient: Callable[[], Floats]
     # Given the most pulls allowed: the highest ν_m / m, where ν_m is the rise from m pulls
     rise_per_pull: Callable[[int | Floats], Floats]
+    # Take each action's count and sum of values for all that was seen. They may be fractions.
+    set_totals: Callable[[Floats, Floats], None]
     gittins_bonus: Callable[[Rounds, float], Floats]  # the index less the mean, at a discount
     # Given the most observations: P(j is best) as (episodes, j), and E[(θ_a − μ_a) 1(j is best)]
     # as (episodes, a, j)
@@ -57,6 +56,13 @@ class Belief(ABC):
 
     def see_context(self, context: Observations) -> None:  # noqa: B027
         """In a game with contexts, make `mean` and `sd` those of the round that has this one."""
+
+    def lasting(self, rounds: float | Floats) -> Floats:
+        """So many rounds, each counted by what a lesson is then worth."""
+        share = np.minimum(1 if self.retention is None else self.retention, 1 - 1e-15)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            lost = -np.expm1(np.minimum(rounds, self.window) * np.log(share))
+        return np.asarray(np.nan_to_num(share * lost / (1 - share)).round(9))
 
     def log_knowledge_gradient(self) -> Floats:
         with np.errstate(divide="ignore"):
@@ -79,7 +85,7 @@ class Belief(ABC):
 
     def require(self, needs: Collection[str]) -> None:
         """Raise CannotPlay unless it has attributes of these names."""
-        if missing := [name for name in needs if not hasattr(self, name)]:
+        if missing := [name for name in needs if getattr(self, name, None) is None]:
             lacks = " or ".join(missing)
             raise CannotPlay(f"its belief, {type(self).__name__}, has no {lacks}")
 
@@ -126,17 +132,27 @@ class NormalBelief(Belief):
     def knowledge_gradient(self) -> Floats:
         return np.exp(self.log_knowledge_gradient())
 
+    def gittins_bonus(self, rounds: Rounds, discount: float) -> Floats:
+        return normal_bonus(self.sd, self.noise_sd, rounds, discount)
+
     def rise_per_pull(self, most: int | Floats) -> Floats:
-        """From each action's marginal, at Frazier and Powell's approximation of the best m."""
+        """From each action's marginal."""
         variance, noise = self.sd**2, self.noise_sd**2
-        q = gaps_to_best_other(self.mean) ** 2 / variance
-        best = noise * (q - 1 + np.sqrt(1 + q * (6 + q))) / (4 * variance)
-        m = np.fmin(np.fmax(best, 1), most)  # fmax passes over 0/0
+        m = best_repeats(gaps_to_best_other(self.mean), variance, noise, most)
         s = variance / np.sqrt(variance + noise / m)  # the sd of the change to the mean
         return np.asarray(expected_rise(self.mean, np.where(variance > 0, s, 0.0)) / m)
 
 
-def restore_ties(scores: Floats, unit: float) -> Floats:
+def best_repeats(
+    gap: Floats, variance: Floats, noise: float | Floats, most: int | Floats
+) -> Floats:
+    """Frazier and Powell's approximation of the m with the highest ν_m / m. `noise` is squared."""
+    q = gap**2 / variance
+    best = noise * (q - 1 + np.sqrt(1 + q * (6 + q))) / (4 * variance)
+    return np.fmin(np.fmax(best, 1), most)  # fmax passes over 0/0
+
+
+def restore_ties(scores: Floats, unit: float | Floats) -> Floats:
     """Raise to the maximum any score that only rounding keeps below it.
 
     Symmetric actions tie in theory, and matrix rounding would always favour the same one.

@@ -175,7 +175,10 @@ def observation_size(problem: Problem, kind: str) -> int:
 
 
 def observation_space(problem: Problem, kind: str) -> spaces.Space[Observations]:
-    return space_with_layout(observation_size(problem, kind), kind)
+    space = space_with_layout(observation_size(problem, kind), kind)
+    if problem.context_size:  # which a network that is shared over the arms passes over
+        vars(space)["context_size"] = problem.context_size
+    return space
 
 
 def space_with_layout(size: int, layout: str) -> spaces.Space[Observations]:

@@ -9,7 +9,7 @@ from typing import ClassVar, Self
 import numpy as np
 from gymnasium import spaces
 
-from gp_bandit_envs.arrays import Actions, Array, Floats, Ints, Record, Space
+from gp_bandit_envs.arrays import Actions, Array, Floats, Ints, Observations, Record, Space
 from gp_bandit_envs.core.actions import ActionSet
 from gp_bandit_envs.core.belief import Belief, CannotPlay
 from gp_bandit_envs.rendering.scene import Scene
@@ -24,6 +24,7 @@ class Problem(ABC):
     Attributes:
         n_initial: The rounds that the environment plays itself.
         context_size: The numbers that each round shows before its action is chosen.
+        fixed_context: The context, where every round of every episode has the same.
         vary, drawn_from: The distributions of the arguments that are drawn for each episode, and
             the largest game of them all, for which the spaces are made.
         horizons: One for each episode of a batch, where they differ. `horizon` is then the longest.
@@ -33,13 +34,13 @@ class Problem(ABC):
     goal: str = "total"
     n_initial: int = 0
     context_size: int = 0
+    fixed_context: Observations | None = field(default=None, repr=False)
     vary: Mapping[str, object] = field(default_factory=dict, repr=False)
     drawn_from: Self | None = field(default=None, repr=False)
     horizons: Ints | None = field(default=None, repr=False)
 
     family: ClassVar[str]
     value_range: ClassVar[tuple[float, float]] = (-1e100, 1e100)
-    assumable: ClassVar[tuple[str, ...]] = ()  # what `assumed_belief` takes
     observers: ClassVar[Mapping[str, type]]  # the family's own, by name
 
     def __post_init__(self) -> None:
@@ -77,6 +78,11 @@ class Problem(ABC):
 
     # Beliefs
 
+    @property
+    def assumable(self) -> tuple[str, ...]:
+        """What `assumed_belief` takes."""
+        return ()
+
     @abstractmethod
     def belief(self, count: int) -> Belief:
         """The prior, once for each of `count` episodes."""
@@ -102,7 +108,7 @@ class Problem(ABC):
     def optimal_value(self) -> float:
         raise ValueError(
             "optimal_value needs a GP game with candidates, such as candidates=21, or Bernoulli "
-            "arms with goal='total'."
+            "arms with goal='total', and no n_initial."
         )
 
     # Drawn games
@@ -164,6 +170,7 @@ class Problem(ABC):
         """What a saved policy keeps of the problem that it was trained on."""
         sizes = {"horizon": self.horizon, "dim": None, "n_actions": self.n_actions}
         prior = self.prior_record() | ({"vary": self.vary} if self.vary else {})
+        prior |= {"n_initial": self.n_initial} if self.n_initial else {}
         prior |= {} if self.goal == type(self).goal else {"goal": self.goal}
         return {"family": self.family, **sizes, "candidates": None, "prior": prior}
 

@@ -14,7 +14,7 @@ from gp_bandit_envs.core.problem import SIZES, Problem
 from gp_bandit_envs.numerics.streams import Draws, Role, episode_keys
 
 # Each argument draws from the stream of its place here, so a new one must go last.
-PRIORS = ("noise_sd", "prior_mean", "prior_sd", "kernel", "lengthscale", "variance")
+PRIORS = ("noise_sd", "prior_mean", "prior_sd", "kernel", "lengthscale", "variance", "drift")
 _STREAMS = (*SIZES, *PRIORS)
 _Number = TypeVar("_Number", int, float)
 
@@ -109,14 +109,16 @@ class Tasks:
     def largest(self, name: str, stated: _Number) -> _Number:
         return cast(_Number, self.vary[name].high) if name in self.vary else stated
 
-    def require_room(self, problem: Problem, n_initial: int) -> None:
+    def require_room(self, problem: Problem, n_initial: int, *, repeats: bool = False) -> None:
         shortest = self.vary["horizon"].low if "horizon" in self.vary else problem.horizon
         if n_initial >= shortest:
             raise ValueError(
                 f"n_initial={n_initial} is not allowed: those rounds count toward the horizon, "
                 f"so it must be below {shortest}."
             )
-        checks.integer("n_initial (with candidates)", n_initial, 0, problem.n_actions)
+        checks.integer(
+            "n_initial (with candidates)", n_initial, 0, None if repeats else problem.n_actions
+        )
 
     def draw(self, largest: Problem, seed: int, numbers: Ints) -> Drawn:
         told = _draw(self.vary, seed, numbers, Role.TOLD)

@@ -13,6 +13,8 @@ class Episodes(ABC):
 
     optimum: Floats  # this round's best mean, or the supremum
     context: Observations | None = None  # this round's, which the player is shown
+    means: Floats | None = None  # this round's, of arms
+    changes = False
 
     @abstractmethod
     def play(self, actions: Actions) -> tuple[Floats, Floats]:

@@ -1,6 +1,5 @@
 """The Gaussian-process environment: its arguments and what they mean."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 
 from numpy.typing import ArrayLike
@@ -90,7 +89,7 @@ class GPMaxBanditEnv(BanditEnv):
         prior = stated_kernel(
             kernel, lengthscale, 1.0 if variance is None else variance, dim, horizon, points
         )
-        is_stated = mean is not None or variance is not None or not math.isclose(prior.variance, 1)
+        is_stated = mean is not None or variance is not None
         mean = 0.0 if mean is None else mean
         stated = GPProblem(
             dim=dim,

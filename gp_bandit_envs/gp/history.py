@@ -30,10 +30,12 @@ class History:
     def chosen(self, rows: Index, functions: Functions) -> Floats:
         """The true value of the leader, averaged over candidates that tie.
 
-        With noise it is the candidate, or on the cube the played point, with the highest posterior
-        mean. Without noise it is the point with the best value.
+        With noise it is the candidate, or on the cube or at an unknown scale the played point, with
+        the highest posterior mean. Without noise it is the point with the best value.
         """
         rows = np.arange(len(self._counts))[rows]
+        if not self._counts[rows].any():
+            return np.full(len(rows), math.nan)
         problem = cast(Process, self._drawn.at(rows, self._drawn.told).problem)
         plays, episodes = self._plays[rows, : self._counts[rows].max()], np.arange(len(rows))
         is_played = np.arange(plays.shape[1]) < self._counts[rows, None]
@@ -51,11 +53,11 @@ class History:
             problem = replace(problem, kernel_arguments=each)
         (belief := GPBelief(problem, len(rows), points[0, :1])).condition(points, values, is_played)
         chosen = true_values[episodes, belief.leaders]
-        if (candidates := problem.candidates) is not None:
+        if (candidates := problem.candidates) is not None and problem.knows_scale:
             cov = problem.covariance(points[:, :, None], candidates[None, None])
             shifts = np.einsum("et,etc->ce", belief.weights[:, : belief.seen], cov)
             means = problem.mean_at(candidates)[:, None] + shifts
-            means = restore_ties(means, belief.scale if problem.knows_scale else 0.0).T
+            means = restore_ties(means, belief.scale).T
             own, leaders = np.nonzero(means == means.max(axis=1, keepdims=True))
             totals = np.bincount(own, functions(rows[own], candidates[leaders]))
             chosen = np.where(problem.noises(), totals / np.bincount(own), chosen)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import ClassVar, cast
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from gp_bandit_envs import checks
@@ -122,7 +123,7 @@ class GPProblem(Process):
                 yield base | {"observation": "history", "horizon": size // (axes + 2)}
 
     def prior_record(self) -> Record:
-        added = {"noise_sd": self.noise_sd, "n_initial": self.n_initial}
+        added = {"noise_sd": self.noise_sd}
         return {"kernel": self.kernel, "mean": self.mean} | {k: v for k, v in added.items() if v}
 
     def record(self) -> Record:
@@ -140,6 +141,9 @@ class GPProblem(Process):
         if len(values):
             leader = int((belief.points[0] == belief.best_point[0]).all(axis=1).argmax())
             title += f", best {'estimate' if self.noise_sd else 'value'} {belief.best[0]:.3g}"
+        if not self.knows_scale and len({*values}) < 2:  # nothing yet tells how wide a band is
+            unknown = np.full(len(scene.mean), np.nan)
+            scene = replace(scene, mean=unknown, low=unknown, high=unknown)
         points, played = belief.watched, belief.points[0]
         return replace(
             scene, title=title, points=points, played=played, values=values, leader=leader

@@ -58,11 +58,16 @@ def rivals(problem: Process, doubt: float) -> list[tuple[Process, Rival]]:
     """Where the scale is unknown, they are in units of the noise, if there is any."""
     found, variance, noise_sd = _doubted(problem, doubt), problem.kernel.variance, problem.noise_sd
     if not problem.knows_scale:
-        spreads, firmness = (_SPREADS, 10.0) if noise_sd else ((1,), 0.01)
+        firmness = 10.0 if noise_sd else 0.01
         variance, noise_sd, problem = 1.0, float(noise_sd > 0), replace(problem, mean=0.0)
+        # The stated kernel tries each spread, and a rival only two, since each costs a whole GP.
+        tried = [
+            _SPREADS if noise_sd else (1,),
+            *[_SPREADS[1::2] if noise_sd else (1,)] * len(found),
+        ]
         found = [
-            (shape, model._replace(spread=spread, level=3, firmness=firmness))
-            for shape, model in found
+            (shape, Rival(model.weight / len(spreads), spread, 3, model.noise, firmness))
+            for (shape, model), spreads in zip(found, tried, strict=False)
             for spread in spreads
         ]
 

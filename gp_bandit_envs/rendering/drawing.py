@@ -115,7 +115,7 @@ def _draw_arms(figure: Figure, scene: Scene, decision: Decision | None) -> None:
             axes.axvline(decision.choice, color=style.VERMILION, ls="--", lw=1.2, label="next pull")
     bottom.set_xlim(-0.6, len(arms) - 0.4)
     bottom.xaxis.set_major_locator(MaxNLocator(12, integer=True, min_n_ticks=1))
-    style.finish(top, scene.title, y=scene.value_name or "reward")
+    style.finish(top, scene.heading, y=scene.value_name or "reward")
     style.finish(bottom, x="arm", y="pulls" if decision is None else fill(decision.label, 16))
     _name_axis(bottom.xaxis, scene, 0)
     _add_legend(top)

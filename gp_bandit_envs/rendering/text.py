@@ -13,7 +13,7 @@ _BAR = 30
 def as_text(scene: Scene, names: Sequence[str] | None = None, most_arms: int = _MOST_ROWS) -> str:
     """`names` says what each arm stands for."""
     lines = _arms(scene, names, most_arms) if scene.points is None else _plays(scene)
-    return "\n".join([scene.title, *lines, ""])
+    return "\n".join([scene.heading, *lines, ""])
 
 
 def along_the_line(scene: Scene) -> str:
@@ -42,6 +42,8 @@ def _belief(scene: Scene, row: int) -> str:
 def _arms(scene: Scene, names: Sequence[str] | None, most: int) -> list[str]:
     assert scene.pulls is not None
     lines = [f"{'arm':>5} {_heading(scene)} {'pulls':>6}"]
+    if scene.context is not None and len(scene.context) > 1:
+        names, lines[0] = [*map(scene.context_of, range(len(scene.mean)))], f"{lines[0]}  features"
     shown = np.sort(np.argsort(-scene.pulls, kind="stable")[:most])
     for arm in shown:
         bar = "#" * int(np.ceil(_BAR * scene.pulls[arm] / max(scene.pulls.max(), _BAR)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -67,7 +67,7 @@ class TableBanditEnv(BanditEnv):
         **unknown: object,
     ) -> None:
         from gp_bandit_envs.sheets.cells import ReadOptions
-        from gp_bandit_envs.tables.reading import read_table
+        from gp_bandit_envs.tables.reading import input_names, read_table
 
         self.refuse_unknown(unknown)
         if table is None or value is None or inputs is None:
@@ -78,14 +78,10 @@ class TableBanditEnv(BanditEnv):
         scoring = GOALS[checks.one_of("goal", goal, GOALS)]
         sign = -1.0 if checks.flag("minimize", minimize) else 1.0
         n_initial = checks.integer("n_initial", n_initial, 0)
-        several = inputs if isinstance(inputs, Iterable) else [inputs]
-        names = [
-            str(x).strip() for x in (inputs.split(",") if isinstance(inputs, str) else several)
-        ]
+        names = input_names(inputs)
         checks.integer("the number of inputs", len(names), 1, MAX_INPUTS)
-        source = os.fspath(table) if isinstance(table, os.PathLike) else table
         self._table = read_table(
-            source, str(value), names, sign, ReadOptions.stated(decimal, encoding, case_sensitive)
+            table, str(value), names, sign, ReadOptions.stated(decimal, encoding, case_sensitive)
         )
         self.value_name, self.sign = str(value), sign
         if not np.ptp(self._table.means):

@@ -1,7 +1,10 @@
 """From a user's table to its actions. Importing this loads pandas."""
 
+from __future__ import annotations
+
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -25,21 +28,36 @@ from gp_bandit_envs.sheets.numbers import distinct_cells, looks_numeric
 from gp_bandit_envs.tables.table import Measured
 
 
-def read_table(
-    source: Source, value: str, inputs: Sequence[str], sign: float, options: ReadOptions
-) -> Measured:
-    names = [*inputs, value]
-    require_distinct(names, "among value and inputs")
+def input_names(inputs: object) -> list[str]:
+    """From a list, or a text with commas."""
+    several = inputs if isinstance(inputs, Iterable) else [inputs]
+    return [str(x).strip() for x in (inputs.split(",") if isinstance(inputs, str) else several)]
+
+
+def sheet_with(source: Source | os.PathLike[str], names: list[str], options: ReadOptions) -> Sheet:
+    require_distinct(names, "among the columns to read")
+    source = os.fspath(source) if isinstance(source, os.PathLike) else source
     sheet = read_columns(source, "table", names, options)
     for name in names:
         column_named(sheet, name)
     refuse_overlong_rows(sheet)
+    return sheet
+
+
+def read_table(
+    source: Source | os.PathLike[str],
+    value: str,
+    inputs: Sequence[str],
+    sign: float,
+    options: ReadOptions,
+) -> Measured:
+    sheet = sheet_with(source, [*inputs, value], options)
     values = numbers_in(sheet, [column_named(sheet, value)], options)[0]
     warn_of_skipped(sheet, np.isnan(values))
     sheet, values = sheet.only(~np.isnan(values)), sign * values[~np.isnan(values)]
     if not len(values):
         raise ValueError(f"{sheet.name} has no values below its header.")
-    read = [_input(sheet, name, options) for name in inputs]
+    read = [read_input(sheet, name, options) for name in inputs]
     points = np.column_stack([places for places, _, _ in read])
     _, first, group = np.unique(points, axis=0, return_index=True, return_inverse=True)
     first, actions = np.sort(first), np.argsort(np.argsort(first))[group.ravel()]
@@ -53,7 +71,7 @@ def read_table(
     )
 
 
-def _input(sheet: Sheet, name: str, options: ReadOptions) -> tuple[Floats, Array, bool]:
+def read_input(sheet: Sheet, name: str, options: ReadOptions) -> tuple[Floats, Array, bool]:
     """Each row's place from 0 to 1 and its value, and whether those are categories."""
     cells = column_named(sheet, name)
     refuse_summary_row(sheet, cells)

@@ -43,9 +43,11 @@ class Measured:
         return np.asarray(self.values[self._starts[actions] + chosen])
 
     def content_hash(self) -> str:
-        """Of all that an episode depends on. Twelve digits leave out a file format's rounding."""
-        numbers = np.concatenate([self.points.ravel(), self.counts, self.values]) + 0.0
-        text = f"{self.points.shape} {self.categorical} " + " ".join(
-            f"{x:.12g}" for x in numbers.tolist()
-        )
-        return hashlib.sha256(text.encode()).hexdigest()[:16]
+        numbers = np.concatenate([self.points.ravel(), self.counts, self.values], dtype=np.float64)
+        return hash_of(f"{self.points.shape} {self.categorical}", numbers)
+
+
+def hash_of(layout: str, numbers: Floats) -> str:
+    """Of all that an episode depends on. Twelve digits leave out a file format's rounding."""
+    text = " ".join([layout, *(f"{x:.12g}" for x in (numbers + 0.0).tolist())])
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -20,7 +20,7 @@ from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Actions, Array, Floats, Ints, Observations, Record
 from gp_bandit_envs.core.observers import BOUND
 
-FORMAT, VERSION = "gp-bandit rollouts", 1
+FORMAT, VERSION = "gp-bandit rollouts", 2
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -31,6 +31,8 @@ class Rollouts:
         observations: What the agent could see before each of its `actions`.
         optimum, best_action, regret: The truth of each episode, and the agent's final regret.
         initial_actions, initial_values: The rounds that the environment played, by `n_initial`.
+        means: The arms' true means. Where they can change, each step has its own.
+        arguments: What `vary` and `truth` drew, by such names as `"vary.horizon"`.
         scores: With `scores=True`, the agent's for every action. A spare arm has −inf.
         points: What those scores are of, on the cube.
         record: The environment, the agent, the seed, any `notes` and the library versions.
@@ -50,9 +52,12 @@ class Rollouts:
     record: Record
     scores: Floats | None = None
     points: Floats | None = None
+    means: Floats | None = None
+    arguments: dict[str, Array] = dataclasses.field(default_factory=dict)
 
     def arrays(self) -> dict[str, Array]:
-        return {name: item for name, item in vars(self).items() if isinstance(item, np.ndarray)}
+        held = vars(self) | self.arguments
+        return {name: item for name, item in held.items() if isinstance(item, np.ndarray)}
 
     def __getitem__(self, name: str) -> Array:
         return self.arrays()[name]
@@ -142,7 +147,8 @@ def load_rollouts(path: str | Path) -> Rollouts:
     arrays: Record = files.read_arrays(path)
     record = files.parse_json(str(arrays.pop("record", "null")), path, FORMAT, VERSION)
     del record["format"], record["version"]
+    drawn = {name: arrays.pop(name) for name in [*arrays] if name.startswith(("vary.", "truth."))}
     try:
-        return Rollouts(**arrays, record=record)
+        return Rollouts(**arrays, record=record, arguments=drawn)
     except TypeError:
         raise ValueError(f"{path} is damaged: it does not hold the arrays of rollouts.") from None

@@ -12,13 +12,15 @@ from gp_bandit_agents.benchmark.play import EVALUATION_SEED, as_env, play
 from gp_bandit_agents.benchmark.run.labelled import labelled_agent
 from gp_bandit_agents.common import files
 from gp_bandit_agents.core.agent import Agent, BatchAgent
+from gp_bandit_agents.core.rule_agent import RuleAgent
 from gp_bandit_envs import Problem, checks
 from gp_bandit_envs.arrays import Env, Observations
 from gp_bandit_envs.rendering.drawing import Decision, draw, pixels
 from gp_bandit_envs.rendering.renderer import FPS
 
 MAX_FRAMES = 200
-_LOGARITHMS = {"kg": "knowledge gradient", "ei": "expected improvement"}  # what scores are logs of
+# What scores are the logarithms of
+_LOGARITHMS = {"kg": "knowledge gradient", "kg-star": "rise per pull", "ei": "expected improvement"}
 
 
 def _has_scores(agent: object) -> bool:
@@ -36,6 +38,8 @@ def plot_decision(agent: Any, env: Env | None = None) -> Figure:
             f"agent={checks.brief(agent)} is not allowed: it must be built in and have scores(), "
             "or be a RuleAgent."
         )
+    if env is not None and (context := as_env(env)[1].score().episodes.context) is not None:
+        agent.playing.see_context(context)
     player, choice, scores = agent.playing, agent.act(None), agent.scores()
     scene = player.problem.scene(player.belief, player.t)
     scene = scene if env is None else as_env(env)[1].revealed(scene)
@@ -47,6 +51,8 @@ def plot_decision(agent: Any, env: Env | None = None) -> Figure:
         # The far tails of a logarithm would flatten the peaks that decide the choice.
         if abs(scores.max()) < 300:
             label, scores = _LOGARITHMS[agent.name], np.exp(scores)
+    if player.belief.in_own_units() is not player.belief and scene.points is not None:
+        label += "" if isinstance(agent, RuleAgent) else ", standardised"
     return draw(scene, Decision(label, scores, choice))
 
 
@@ -65,8 +71,6 @@ class _Filmed:
     def act(self, observation: Observations) -> object:
         if (context := self._bandit.score().episodes.context) is not None:
             self._belief.see_context(context)
-            if self.playing is not None:
-                self.playing.see_context(context)
         if self._bandit.score().t % self._every == 0:
             self.snap(with_scores=_has_scores(self._agent))
         return self._agent.act(observation)

@@ -35,9 +35,15 @@ class _Recorder:
         arrays, at = self._arrays, (self._rows, self._t)
         arrays["observations"][at], arrays["actions"][at] = batch.observations(), actions
         if "scores" in arrays:
-            scores = player.scores().T
-            arrays["scores"][*at, : scores.shape[1]] = scores
-            arrays["scores"][*at, scores.shape[1] :] = -np.inf
+            self._write_per_arm("scores", at, player.scores().T)
+        if (episodes := batch.score.episodes).means is not None and (
+            episodes.changes or not self._t
+        ):
+            self._write_per_arm("means", at if episodes.changes else at[:1], episodes.means)
+
+    def _write_per_arm(self, name: str, at: tuple[object, ...], values: Floats) -> None:
+        self._arrays[name][*at, : values.shape[1]] = values
+        self._arrays[name][*at, values.shape[1] :] = -np.inf
 
     def paid(self, values: Floats, rewards: Floats) -> None:
         at = (self._rows, self._t)
@@ -96,6 +102,10 @@ def _empty_arrays(seeded: SeededGame, episodes: int, n_scores: int) -> Record:
         "initial_actions": (kind, (initial, *action)),
         "initial_values": (np.float64, (initial,)),
     } | ({"scores": (np.float64, (steps, n_scores))} if n_scores else {})
+    if (
+        sample := Batch(seeded.game, seeded.game.draw(0, range(1))).score.episodes
+    ).means is not None:
+        layout["means"] = (np.float64, (steps,) * sample.changes + (problem.n_actions,))
     each = sum(np.dtype(kind).itemsize * math.prod(shape) for kind, shape in layout.values())
     if episodes > (fits := MAX_BYTES // each):
         parts = f"Ask for parts of at most {fits:,}, and begin each at the next with first=."
@@ -152,11 +162,17 @@ def rollouts(
                 play_batch(seeded, entrant, drawn, ends, advance, recorder)
     if "horizon" in seeded.game.problem.vary:  # short episodes were stepped with the long ones
         is_past = np.arange(arrays["values"].shape[1]) >= arrays["lengths"][:, None]
-        for name in arrays.keys() & _PER_STEP:
+        for name in arrays.keys() & {
+            *_PER_STEP,
+            *["means"] * (np.ndim(arrays.get("means", 0)) == 3),
+        }:
             arrays[name][is_past] = 0
     if isinstance(points, np.ndarray):
         arrays["points"] = points
     record = comparison.setting() | {"first": first, "agent": entrant.record()}
     record |= {"n_actions": seeded.game.problem.n_actions, "libraries": library_versions()}
     record["notes"] = comparison.notes[None] + notes
-    return Rollouts(**arrays, record=record)
+    drawn = seeded.game.draw(seeded.seed, task.episodes)
+    by_owner = {"vary": drawn.told, "truth": drawn.hidden}
+    arguments = {f"{owner}.{x}": each[x] for owner, each in by_owner.items() for x in each}
+    return Rollouts(**arrays, record=record, arguments=arguments)

@@ -31,8 +31,6 @@ class HandGame:
         self._given = as_env(env)[1]
         if not self._given.game.truth.tracks_regret:
             raise ValueError("A game by hand ends with its regret, so it needs track_regret=True.")
-        if self._given.problem.context_size:
-            raise ValueError("A game with contexts cannot be played by hand.")
         self.seed, self.episode = secrets.randbelow(10**6) if seed is None else seed, episode
         self._env = self._own_env()
         initial = self._env.reset(seed=self.seed, options={"episode": episode})[1].get("initial")
@@ -40,6 +38,7 @@ class HandGame:
         self.names = _names(self._given)
         self._sign: float = getattr(self._given, "sign", 1.0)  # a table's, if lower is better
         self._belief, self._actions = self.problem.belief_to_draw(), list[_Move]()
+        self._see_context()
         self._draws_arms = self.problem.scene(self._belief, 0).points is None
         self._is_numbered = self._draws_arms or self.names is not None
         self._total = 0.0
@@ -114,9 +113,11 @@ class HandGame:
         return point if candidates is None else int(((candidates - point) ** 2).sum(1).argmin())
 
     def _move(self, action: _Move, times: int) -> str:
-        values = [self._env.step(action)[4]["value"] for _ in range(times)]
-        for value in values:
-            self._learn(action, value)
+        values = []
+        for _ in range(times):
+            values.append(self._env.step(action)[4]["value"])
+            self._learn(action, values[-1])
+            self._see_context()
         paid = f"{self._sign * np.mean(values):.4g}" + " on average" * (times > 1)
         total = f" Your total is {self._sign * self._total:.4g}." * (self.problem.goal == "total")
         return f"You played {self._named(action)}, which gave {paid}.{total}"
@@ -126,6 +127,10 @@ class HandGame:
         self._belief.end_round()
         self._actions.append(action)
         self._total += value
+
+    def _see_context(self) -> None:
+        if (context := self._env.score().episodes.context) is not None:
+            self._belief.see_context(context)
 
     def _named(self, action: _Move) -> str:
         if self._is_numbered:
@@ -157,9 +162,10 @@ class HandGame:
     def outcome(self) -> tuple[str, dict[str, str], str]:
         """For a finished game: the truth, each player's regret, and what to make of them."""
         env, estimated = self._env, self._given.game.truth.optimum_is_estimate
+        last = " in the last round" * env.score().episodes.changes
         truth = (
-            f"The best{' that a search found' * estimated} was {self._named(env.best_action)}, "
-            f"whose true value is {self._sign * env.optimum:.4g}."
+            f"The best{' that a search found' * estimated}{last} was "
+            f"{self._named(env.best_action)}, whose true value is {self._sign * env.optimum:.4g}."
         )
         if self.problem.goal == "choice":
             truth = f"{self._what_counted()} {truth}"
@@ -200,6 +206,8 @@ class HandGame:
 
 def _names(env: Any) -> list[str] | None:
     """What each numbered action stands for, where it has more than a number."""
+    if labels := getattr(env, "labels", None):
+        return list(map(checks.printable, labels))
     if hasattr(env, "inputs"):
         rows = (", ".join(f"{name} {_cell(x)}" for name, x in row.items()) for row in env.inputs)
         return list(map(checks.printable, rows))
@@ -215,6 +223,8 @@ def _axes(env: Any, scene: Scene) -> list[tuple[str, dict[float, str]]]:
     """Each axis of the picture with its name, and what stands at its places."""
     if (subsets := getattr(env.problem, "subsets", None)) is not None:
         return [("items", {arm: " ".join(map(str, items)) for arm, items in enumerate(subsets)})]
+    if getattr(env, "labels", None):
+        return [("label", dict(enumerate(_names(env) or ())))]
     if not hasattr(env, "inputs"):
         return []
     rows = env.inputs

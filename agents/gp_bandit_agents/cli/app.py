@@ -1,5 +1,7 @@
 """The subcommands. Each parses its flags, calls the library and prints."""
 
+import functools
+import textwrap
 from pathlib import Path
 from typing import Annotated
 
@@ -110,8 +112,12 @@ def train(
 
 @app.command()
 def reproduce(
-    paper: Annotated[str, typer.Argument(help="lee-powell or grunewalder.")],
-    out: Annotated[Path, typer.Option(help="A folder for the tables and figures.")],
+    paper: Annotated[
+        str, typer.Argument(help="lee-powell, grunewalder, russo-van-roy, besson or dpt.")
+    ],
+    out: Annotated[
+        Path | None, typer.Option(help="A folder for the tables and figures. Default: PAPER.")
+    ] = None,
     episodes: Annotated[int, typer.Option(help="Per agent and setting.")] = 500,
     workers: Workers = -1,
 ) -> None:
@@ -122,13 +128,16 @@ def reproduce(
       gp-bandit reproduce lee-powell --episodes 100 --out lee-powell
     """
     from gp_bandit_agents.benchmark.compare import checked_workers
-    from gp_bandit_agents.reproduce import grunewalder, lee_powell
+    from gp_bandit_agents.reproduce import grunewalder, lee_powell, published
 
     papers = {"lee-powell": lee_powell.reproduce, "grunewalder": grunewalder.reproduce}
-    run = papers[checks.one_of("paper", paper, papers)]
+    papers |= {name: functools.partial(published.reproduce, name) for name in published.PAPERS}
+    run, out = papers[checks.one_of("paper", paper, papers)], out or Path(paper)
     require_writable(out / "tables.csv")
     table = run(out, checks.integer("episodes", episodes, 2), checked_workers(workers))
-    print(table.to_string(index=False, float_format=lambda number: f"{number:.2f}"))
+    print(table.to_string(index=False, na_rep="", float_format=lambda number: f"{number:.2f}"))
+    if source := table.attrs.get("source"):
+        print(f"\n{textwrap.fill(f'Source: {source}', 100)}")
     if "z" in table:
         close = int((table["z"].abs() <= 3).sum())
         print(f"\n{close} of {len(table)} cells lie within three standard errors of the paper's.")
@@ -167,7 +176,7 @@ def labs(
         bool, typer.Option("--nbgrader", help="The instructor's set, as an nbgrader course.")
     ] = False,
 ) -> None:
-    """Write the nine Jupyter notebooks of a course. No existing file is changed.
+    """Write the ten Jupyter notebooks of a course. No existing file is changed.
 
     \b
     Example:

@@ -35,6 +35,8 @@ _USUAL = {
     "SubsetBandit-v0": ("orkg", "okg", "thompson", "ucb", "greedy"),
     "BernoulliBandit-v0": ("thompson", "ppo", "gittins", "bayes-ucb", "kl-ucb", "greedy"),
     "GPMaxBandit-v0": ("orkg", "ei", "ppo", "grid", "random"),
+    "LinearBandit-v0": ("orkg", "okg", "auto", "lin-ucb", "thompson", "greedy"),
+    "ContextualBandit-v0": ("orkg", "okg", "auto", "lin-ucb", "thompson", "greedy"),
     "TableBandit-v0": ("random", "ei", "top-two", "okg-star", "thompson"),
 }
 _EPISODES = 1000

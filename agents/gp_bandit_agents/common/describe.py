@@ -61,7 +61,7 @@ def describe_arguments(
 
 def fixed_truth(described: Mapping[str, object]) -> Record:
     """Those of an environment's arguments that give all episodes a truth that can be memorised."""
-    names = ["table", "function", *["means"] * (described.get("shuffle") is False)]
+    names = ["table", "function", *["means", "phases"] * (described.get("shuffle") is False)]
     return {name: described[name] for name in names if described.get(name) is not None}
 
 

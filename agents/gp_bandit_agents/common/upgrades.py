@@ -21,7 +21,7 @@ def _results(record: Record) -> Record:
 
 
 def _policy(record: Record) -> Record:
-    return {"env_kwargs": {}, "earlier_seeds": [], "earlier_truths": []} | record
+    return {"env_kwargs": {}, "context_size": 0, "earlier_seeds": [], "earlier_truths": []} | record
 
 
 def _rollouts(record: Record) -> Record:

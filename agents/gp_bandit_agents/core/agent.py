@@ -100,6 +100,7 @@ class BatchAgent(ABC):
 
     def scores(self) -> Floats:
         """The number per arm or candidate that the next `act` maximises."""
+        self._require_context()
         return np.array(self.started().scores()[:, 0])
 
     @property
@@ -129,7 +130,8 @@ class BatchAgent(ABC):
         if self.trusts_the_prior():
             player.problem.warn_if_implausible(actions, values)
         player.learn(actions, values, uses_round=uses_round)
-        player.context = None
+        if player.problem.fixed_context is None:
+            player.context = None
 
     def trusts_the_prior(self) -> bool:
         return True

@@ -16,6 +16,8 @@ BeliefMaker: TypeAlias = Callable[[Any, int], Belief]
 class SampleMeanOptions(TypedDict, total=False):
     belief: BeliefMaker | None
     noise_sd: ArrayLike | None
+    forget: float | None
+    window: int | None
 
 
 class BeliefOptions(SampleMeanOptions, total=False):
@@ -23,6 +25,7 @@ class BeliefOptions(SampleMeanOptions, total=False):
 
     `doubt` is the weight on other priors and noises than the stated ones. With `fit`, all but the
     kind of kernel is learned from the values. On the cube, `candidates` sets the points to score.
+    `forget` multiplies the weight of all values at each new one, and `window` keeps so many.
     """
 
     prior_mean: ArrayLike | None
@@ -39,9 +42,13 @@ _APPLIES_TO = {
     "noise_sd": "Gaussian arms and the GP game",
     **dict.fromkeys(["prior_mean", "prior_sd", "correlated"], "Gaussian arms"),
     **dict.fromkeys(["candidates", "kernel", "lengthscale", "fit"], "the GP game"),
-    "doubt": "Gaussian arms, Bernoulli arms and the GP game",
+    "doubt": "Gaussian arms without drift, Bernoulli arms and the GP game",
 }
-DEFAULTS: Record = dict.fromkeys(["belief", *_APPLIES_TO]) | {"correlated": True, "fit": False}
+FORGETTING = ("forget", "window")
+DEFAULTS: Record = dict.fromkeys(["belief", *_APPLIES_TO, *FORGETTING]) | {
+    "correlated": True,
+    "fit": False,
+}
 
 
 def changed_options(given: Record) -> Record:
@@ -52,6 +59,10 @@ def changed_options(given: Record) -> Record:
         checks.floats(name, changed[name], *RANGES[name])
     if "doubt" in changed:
         checks.number("doubt", changed["doubt"], 0, 1)
+    if "forget" in changed and not checks.number("forget", changed["forget"], 0, 1):
+        raise ValueError("forget=0 is not allowed: to keep only the last value, pass window=1.")
+    if "window" in changed:
+        checks.integer("window", changed["window"], 1)
     if "belief" in changed and not callable(changed["belief"]):
         raise TypeError(
             f"belief={checks.brief(changed['belief'])} is not allowed: it must be a function of "

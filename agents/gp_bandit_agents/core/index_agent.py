@@ -12,6 +12,7 @@ from gp_bandit_agents.core.agent import BatchAgent
 from gp_bandit_agents.core.belief_options import BeliefOptions
 from gp_bandit_agents.core.player import Player, Round
 from gp_bandit_envs import Belief, CannotPlay, Problem, checks
+from gp_bandit_envs.arms.fading import Forgetting
 from gp_bandit_envs.arrays import Actions, Array, Floats, Keys, Observations, Record
 from gp_bandit_envs.core.problem import SIZES
 
@@ -54,7 +55,9 @@ class IndexAgent(BatchAgent):
     def new_belief(self, problem: Problem, count: int) -> Belief:
         options = belief_options.changed_options(self.options)
         make = options.pop("belief", type(self).usual_belief)
-        return cast(Belief, make(problem, count, **options))
+        forgetting = {x: options.pop(x) for x in belief_options.FORGETTING if x in options}
+        belief = cast(Belief, make(problem, count, **options))
+        return Forgetting(belief, **forgetting) if forgetting else belief
 
     def new_player(self, problem: Problem, seeds: Keys) -> Player:
         return RulePlayer(self, problem, seeds)
@@ -75,6 +78,8 @@ class IndexAgent(BatchAgent):
 
     def formula(self, belief: Belief, round: Round) -> Floats:
         names = _keywords(self.rule)
+        if getattr(belief, "retention", None) is not None:
+            round = round.as_it_counts_for(belief)
         return self.rule(belief, round, **{x: getattr(self, x) for x in names} if names else {})
 
     # Formulas meet inf and 0/0 at unpulled and fully known arms, which the belief masks.
@@ -121,7 +126,8 @@ class IndexAgent(BatchAgent):
 class SampleMeanAgent(IndexAgent):
     """A rule whose usual belief is the sample means, under which each arm is pulled once first."""
 
-    usual_belief, option_names = belief_options.sample_means, ("belief", "noise_sd")
+    usual_belief = belief_options.sample_means
+    option_names: ClassVar[Collection[str]] = ("belief", "noise_sd", *belief_options.FORGETTING)
 
 
 class RulePlayer(Player):
@@ -152,6 +158,8 @@ class RulePlayer(Player):
         self.belief.update(actions, values)
         if uses_round:
             self.belief.end_round()
+        if self.spare is not None and not self.belief.is_independent:
+            self.belief.leave_out(self.spare)
         super().learn(actions, values, uses_round=uses_round)
 
     def _by_part(self, decide: Callable[[Belief, Round], Array]) -> Array:

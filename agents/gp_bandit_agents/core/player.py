@@ -46,6 +46,11 @@ class Round(NamedTuple):
             spare=None if self.spare is None else self.spare[:, episodes],
         )
 
+    def as_it_counts_for(self, belief: Belief) -> "Round":
+        """Where lessons fade, fewer rounds gain from one, and fewer values are behind a belief."""
+        seen = 1 + belief.lasting(min(self.seen, belief.window) - 1).max() if self.seen else 0
+        return self._replace(left=belief.lasting(self.left), seen=round(seen))
+
     def gumbels(self, n_actions: int) -> Floats:
         """Standard Gumbel draws, as (actions, episodes)."""
         return -np.log(-np.log(self.draws.uniform(n_actions).T.copy()))
@@ -61,6 +66,8 @@ class Player(ABC):
         self.problem, self.count, self.t, self.seen = problem, len(seeds), 0, 0
         self.draw_keys = subkeys(seeds, Role.AGENT.value)
         self._tie_keys = subkeys(seeds, Role.TIES.value)
+        if problem.fixed_context is not None:
+            self.context = np.tile(problem.fixed_context, (self.count, 1))
 
     @property
     def round(self) -> Round:

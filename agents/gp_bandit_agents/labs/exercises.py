@@ -281,3 +281,35 @@ def gp_posterior(
     weights = np.linalg.solve(among + noise, across)
     variance = 1 - (weights * across).sum(axis=0)
     return weights.T @ values, variance if slip == "variance" else np.sqrt(variance)
+
+
+@_exercise(
+    [
+        ([[2.0, 0.5], [0.5, 1.0]], [1.0, -1.0], [[1.0, 0.0], [0.5, 2.0], [-1.0, 1.0]], 2.0),
+        ([[4.0]], [2.0], [[1.0], [-3.0]], 0.5),
+    ],
+    "Solve A θ = b. Each row x of `features` then scores x · θ + α √(xᵀ A⁻¹ x).",
+    root="xᵀ A⁻¹ x is a variance, so the bonus needs its square root.",
+    inverse="The bonus uses A⁻¹ and not A, so that it falls as data come in.",
+)
+def lin_ucb_scores(
+    gram: Floats, moment: Floats, features: Floats, alpha: float, slip: str = ""
+) -> Floats:
+    spread = gram if slip == "inverse" else np.linalg.inv(gram)
+    bonus = (features @ spread * features).sum(axis=1) ** (1 if slip == "root" else 0.5)
+    return np.asarray(features @ np.linalg.solve(gram, moment) + alpha * bonus)
+
+
+@_exercise(
+    [([3.0, 1.0], [1.5, -2.0], 1, 0.5, 0.9), ([0.0, 2.0, 4.0], [0.0, 1.0, 1.0], 0, 2.0, 0.5)],
+    "Multiply every count and sum by `forget`, and then add the new pull. Return (counts, sums).",
+    one="Every arm's old values fade in each round, and not only those of the arm that was pulled.",
+    new="The new value has the weight 1, so add it after the old ones have faded.",
+)
+def faded_totals(
+    counts: Floats, sums: Floats, arm: int, value: float, forget: float, slip: str = ""
+) -> tuple[Floats, Floats]:
+    pulled = np.arange(len(counts)) == arm
+    old = np.where(pulled, forget, 1) if slip == "one" else forget
+    new = pulled * (forget if slip == "new" else 1)
+    return old * counts + new, old * sums + new * value

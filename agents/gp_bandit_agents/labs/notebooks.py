@@ -76,7 +76,7 @@ def write_labs(
     With `nbgrader`, the folder becomes a course, with the instructor's set as its assignments.
     """
     folder, written = Path(folder).expanduser(), {}
-    for source in sorted(SOURCES.glob("*.md")):
+    for source in sorted(SOURCES.glob("*.md"), key=lambda path: int(path.name.partition("-")[0])):
         path = folder / f"{source.stem}{'-solutions' * solutions}.ipynb"
         if nbgrader:
             path = (

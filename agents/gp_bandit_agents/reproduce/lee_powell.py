@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from gp_bandit_agents.benchmark.compare import Comparison
+from gp_bandit_agents.benchmark.compare import Comparison, compare
 from gp_bandit_agents.benchmark.results import Results
 from gp_bandit_agents.benchmark.run.labelled import labelled_agents
 from gp_bandit_agents.benchmark.show.exports import save_figure
@@ -61,9 +61,13 @@ class _RealisedRegret(Total):
         return (int(self.t) * self.episodes.optimum - self.total_reward)[rows]
 
 
-def _run(agents: Record, arms: int, noise_sd: float, episodes: int, workers: int) -> Results:
+def _game(arms: int, noise_sd: float, horizon: int) -> Record:
     means = [-5 + 10 * i / (arms + 1) for i in range(1, arms + 1)]
-    kwargs = {"means": means, "noise_sd": noise_sd, "horizon": HORIZON, "clip": (-5, 5)}
+    return {"means": means, "noise_sd": noise_sd, "horizon": horizon, "clip": (-5, 5)}
+
+
+def _run(agents: Record, arms: int, noise_sd: float, episodes: int, workers: int) -> Results:
+    kwargs = _game(arms, noise_sd, HORIZON)
     comparison = Comparison(
         "GaussianBandit-v0", labelled_agents(agents), episodes, env_kwargs=kwargs
     )
@@ -121,18 +125,22 @@ def reproduce(out: Path, episodes: int, workers: int) -> pd.DataFrame:
 
 
 def _sweep(out: Path, episodes: int, workers: int) -> None:
-    agents = {
-        f"{name}={value:g}": make_agent("orkg", **_KG_BELIEF, **{name: value})
-        for name, values in SWEEPS.items()
-        for value in values
-    }
-    results = _run(agents, 10, 1.0, episodes, workers)
-    figure = style.new_figure(12, 4)
-    for axes, name in zip(figure.subplots(1, 2), SWEEPS, strict=True):
-        own = _only(results, {label: label for label in agents if label.startswith(name)})
-        draw_curves(axes, own, {}, f"ORKG's sensitivity to {name}: 10 arms, noise sd 1")
+    """The paper's figures count regret from the pulls, unlike its tables, and at other horizons."""
+    figure, tables = style.new_figure(12, 4), []
+    horizons = {"kappa_r": HORIZON // 10, "delta": HORIZON * 10}
+    for axes, (name, horizon) in zip(figure.subplots(1, 2), horizons.items(), strict=True):
+        agents = {
+            f"{name}={x:g}": make_agent("orkg", **_KG_BELIEF, **{name: x}) for x in SWEEPS[name]
+        }
+        results = compare(
+            "GaussianBandit-v0",
+            agents,
+            episodes=episodes,
+            env_kwargs=_game(10, 1.0, horizon),
+            workers=workers,
+        )
+        draw_curves(axes, results, {}, f"ORKG's sensitivity to {name}: 10 arms, noise sd 1")
+        summary = results.summary_table()[["mean", "ci_low", "ci_high", "median", "p99"]]
+        tables.append(summary.rename_axis("setting").assign(horizon=horizon))
     save_figure(figure, out / "sensitivity.png")
-    summary = results.summary_table()[["mean", "ci_low", "ci_high", "median", "p99"]]
-    files.write_atomically(
-        out / "sensitivity.csv", summary.rename_axis("setting").to_csv().encode()
-    )
+    files.write_atomically(out / "sensitivity.csv", pd.concat(tables).to_csv().encode())

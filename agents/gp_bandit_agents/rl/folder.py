@@ -93,7 +93,10 @@ def _settings_fault(settings: Record) -> str | None:
 def _is_shared_actor(weights: dict[str, Array], settings: Record) -> bool:
     try:
         shapes = [(weight.shape, bias.shape) for weight, bias in actor_layers(weights)]
-        inputs = n_inputs(settings["observation_size"], settings["problem"]["n_actions"])
+        inputs = n_inputs(
+            settings["observation_size"] - settings["context_size"],
+            settings["problem"]["n_actions"],
+        )
     except (KeyError, TypeError, ValueError, ZeroDivisionError):
         return False
     width = settings["network_settings"].get("width")

@@ -115,7 +115,8 @@ class _SavedPlayer(ObservingPlayer):
 
     def _logits(self, observations: Observations) -> Floats:
         size = len(self._points) if self._points is not None else self.problem.n_actions or 0
-        scores = shared_network.logits(self._policy.weights, observations, size).T
+        of_arms = observations[:, self.problem.context_size :]
+        scores = shared_network.logits(self._policy.weights, of_arms, size).T
         if not self._policy.settings["deterministic"]:
             return scores + self.round.gumbels(size)
         # Equal arms get float32 logits that differ by rounding, as their place in a batch does.

@@ -17,8 +17,9 @@ _STOCK_ONLY = ("net_arch", "activation_fn")
 
 
 class _SharedNetworks(nn.Module):
-    def __init__(self, n_actions: int, inputs: int, width: int) -> None:
+    def __init__(self, n_actions: int, size: int, width: int, context_size: int) -> None:
         super().__init__()
+        self._context_size, inputs = context_size, n_inputs(size - context_size, n_actions)
         self.latent_dim_pi, self.latent_dim_vf = n_actions, 64
         self.actor = nn.Sequential(
             nn.Linear(inputs, width),
@@ -32,15 +33,19 @@ class _SharedNetworks(nn.Module):
             nn.Linear(width + inputs, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU()
         )
 
+    def _inputs(self, observations: torch.Tensor) -> Any:
+        """The belief has taken in any context, so the network passes over it."""
+        return action_inputs(observations[:, self._context_size :], self.latent_dim_pi, torch)
+
     def forward(self, observations: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        inputs = action_inputs(observations, self.latent_dim_pi, torch)
+        inputs = self._inputs(observations)
         return self._logits(inputs), self._value_features(inputs)
 
     def forward_actor(self, observations: torch.Tensor) -> torch.Tensor:
-        return self._logits(action_inputs(observations, self.latent_dim_pi, torch))
+        return self._logits(self._inputs(observations))
 
     def forward_critic(self, observations: torch.Tensor) -> torch.Tensor:
-        return self._value_features(action_inputs(observations, self.latent_dim_pi, torch))
+        return self._value_features(self._inputs(observations))
 
     def _logits(self, inputs: torch.Tensor) -> torch.Tensor:
         logits: torch.Tensor = self.actor(inputs).squeeze(-1)
@@ -91,8 +96,11 @@ class SharedPolicy(ActorCriticPolicy):
 
     def _build_mlp_extractor(self) -> None:
         assert isinstance(self.action_space, spaces.Discrete)
-        n = int(self.action_space.n)
-        networks: Any = _SharedNetworks(n, n_inputs(self.features_dim, n), self._width)
+        n, context_size = (
+            int(self.action_space.n),
+            getattr(self.observation_space, "context_size", 0),
+        )
+        networks: Any = _SharedNetworks(n, self.features_dim, self._width, context_size)
         self.mlp_extractor = networks
 
     def _build(self, lr_schedule: Schedule) -> None:

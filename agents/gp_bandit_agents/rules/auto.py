@@ -9,12 +9,12 @@ from gp_bandit_agents.core.agent import BatchAgent
 from gp_bandit_agents.core.belief_options import BeliefOptions
 from gp_bandit_agents.core.index_agent import IndexAgent
 from gp_bandit_agents.core.player import Player
+from gp_bandit_agents.rules.bayesian import LinUCB
 from gp_bandit_agents.rules.ei import EI, GPUCB
 from gp_bandit_agents.rules.gittins import Gittins
 from gp_bandit_agents.rules.horizon_ei import HorizonEI
 from gp_bandit_agents.rules.kg import KG, KGStar
 from gp_bandit_agents.rules.lookahead import Lookahead
-from gp_bandit_agents.rules.okg import OKGStar
 from gp_bandit_envs import CannotPlay, Problem, checks
 from gp_bandit_envs.arrays import Keys
 
@@ -30,11 +30,15 @@ class Auto(BatchAgent):
 
     def _first_that_plays(self, problem: Problem, seeds: Keys) -> tuple[IndexAgent, Player]:
         options: BeliefOptions = {"doubt": self.doubt} if "doubt" in problem.assumable else {}
-        if problem.goal == "total":
-            ranked = [Gittins(**options), OKGStar(weight=2, **options)]
-        elif getattr(problem, "repeats_pay", True):
+        belief = problem.largest_game.belief(1)
+        ranked: list[IndexAgent]
+        if problem.goal == "total" and belief.repeats_pay:
+            ranked = [Gittins(**options)]
+        elif problem.goal == "total":  # each round has new arms
+            ranked = [LinUCB(**options)]
+        elif belief.repeats_pay:
             # KG(*) reads each action alone, and so would miss what correlations teach.
-            rules = (KGStar, KG) if problem.largest_game.belief(1).is_independent else (KG, KGStar)
+            rules = (KGStar, KG) if belief.is_independent else (KG, KGStar)
             ranked = [Lookahead(**options), *(rule(**options) for rule in rules)]
         else:
             ranked = [HorizonEI(**options), EI(**options)]

@@ -10,6 +10,7 @@ from gp_bandit_agents.core.index_agent import IndexAgent
 from gp_bandit_agents.core.player import Round
 from gp_bandit_envs import Belief
 from gp_bandit_envs.arrays import Actions, Floats, Ints
+from gp_bandit_envs.core.gittins import Rounds, normal_bonus
 from gp_bandit_envs.gp.function_belief import FunctionBelief, Models
 from gp_bandit_envs.gp.search import Functions, best_per_row, climb, spread
 
@@ -22,6 +23,10 @@ class _BeliefAtPoints(NamedTuple):
     models: Models | None
     incumbent: Floats
     watched: Floats
+    noise_sd: Floats
+
+    def gittins_bonus(self, rounds: Rounds, discount: float) -> Floats:
+        return np.asarray(normal_bonus(self.sd[None], self.noise_sd, rounds, discount)[0])
 
 
 def without_repeats(
@@ -42,15 +47,19 @@ def beside_best(belief: FunctionBelief, acquisition: Functions) -> Floats:
     return np.asarray(near[episodes, found.reshape(count, -1).argmax(axis=1)])
 
 
+@np.errstate(divide="ignore")  # a logarithm of no gain, or of no noise
 def local_peaks(
     belief: FunctionBelief, round: Round, scores: Floats, rule: Callable[[Belief, Round], Floats]
 ) -> tuple[Ints, Floats, Floats]:
     """Local maxima near the best scored points, as (episode, point, value), sorted by episode."""
     unit, best = belief.search_unit, belief.incumbent
+    noises = np.broadcast_to(belief.noise_sd, len(best))
 
     def acquisition(rows: Ints, points: Floats) -> Floats:
         mean, sd, models = belief.at(rows, points)
-        there = cast(Belief, _BeliefAtPoints(mean, sd, models, best[rows], belief.watched))
+        there = cast(
+            Belief, _BeliefAtPoints(mean, sd, models, best[rows], belief.watched, noises[rows])
+        )
         values = rule(there, round if isinstance(round.left, int) else round.of(rows))
         return without_repeats(belief, values, mean, sd, rows)
 

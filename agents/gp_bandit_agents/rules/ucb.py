@@ -4,12 +4,14 @@
 """
 
 import math
+from typing import Unpack
 
 import numpy as np
 
+from gp_bandit_agents.core.belief_options import SampleMeanOptions
 from gp_bandit_agents.core.index_agent import SampleMeanAgent
 from gp_bandit_agents.core.player import Round
-from gp_bandit_envs import Belief
+from gp_bandit_envs import Belief, checks
 from gp_bandit_envs.arms.sample_means import SampleMeans
 from gp_bandit_envs.arrays import Floats
 
@@ -22,9 +24,9 @@ def boltzmann_gumbel(belief: Belief, round: Round) -> Floats:
     return belief.mean + belief.sd * round.gumbels(len(belief.mean))
 
 
-def kl_ucb(belief: SampleMeans, round: Round) -> Floats:
+def kl_ucb(belief: SampleMeans, round: Round, *, c: float) -> Floats:
     log_t = math.log(max(round.seen, 1))
-    return belief.kl_upper_bound(log_t + 3 * math.log(max(log_t, 1)))
+    return belief.kl_upper_bound(log_t + c * math.log(max(log_t, 1)))
 
 
 def imed(belief: SampleMeans, round: Round) -> Floats:
@@ -50,12 +52,18 @@ class BoltzmannGumbel(SampleMeanAgent):
 
 
 class KLUCB(SampleMeanAgent):
-    """the largest q with n KL(m, q) ≤ ln t + 3 ln ln t
+    """the largest q with n KL(m, q) ≤ ln t + c ln ln t
 
-    Garivier and Cappé (2011). The ln ln t term counts once it is positive.
+    Garivier and Cappé (2011), whose proof needs c = 3, though `c=0` is usual in experiments. The
+    ln ln t term counts once it is positive.
     """
 
     name, rule, needs = "kl-ucb", staticmethod(kl_ucb), ("kl_upper_bound",)
+
+    def __init__(self, *, c: float = 3.0, **options: Unpack[SampleMeanOptions]) -> None:
+        super().__init__(**options)
+        checks.number("c", c, 0)
+        self.c = c
 
 
 class IMED(SampleMeanAgent):

@@ -71,9 +71,11 @@ def recipe_for(
     # From the most general to the problem's own, as in ["arms", "gaussian"].
     families = [vars(x)["family"] for x in reversed(type(problem).__mro__) if "family" in vars(x)]
     if table["learner"] == "Imitation" and (
-        not hasattr(problem, "n_arms") or "n_arms" in problem.vary
+        not hasattr(problem, "n_arms") or "n_arms" in problem.vary or problem.context_size
     ):
-        raise ValueError(f"algo={algo!r} needs a fixed number of arms: try 'recurrent-ppo'.")
+        raise ValueError(
+            f"algo={algo!r} needs a fixed number of arms and no context: try 'recurrent-ppo'."
+        )
     merged = {name: value for name, value in table.items() if name in Recipe.__annotations__}
     for layer in (table[family] for family in families if family in table):
         merged |= layer | {"settings": merged["settings"] | layer.get("settings", {})}
@@ -94,6 +96,8 @@ def recipe_for(
                 f"algo={algo!r} cannot read observation={observation!r}: try 'ppo-mlp'."
             )
         merged |= {"observation": observation, "sorted_arms": False}
+    if problem.context_size:  # which belongs to the arms in their own order
+        merged["sorted_arms"] = False
     # DQN, and any policy that reads the posterior, picks among candidates even on the cube.
     picks = merged["observation"] in PER_ACTION or algo == "dqn"
     merged["symmetric_actions"] = problem.n_actions is None and not picks

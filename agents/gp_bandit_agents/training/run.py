@@ -178,6 +178,7 @@ class _Run:
             "network_settings": recipe.network_settings,
             "observation": recipe.observation,
             "observation_size": math.prod(model.observation_space.shape or ()),
+            "context_size": self.problem.context_size,
             "sorted_arms": recipe.sorted_arms,
             "symmetric_actions": recipe.symmetric_actions,
             "deterministic": recipe.deterministic,

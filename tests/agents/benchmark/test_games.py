@@ -199,8 +199,10 @@ def test_without_regret_tables_and_figures_name_what_the_goal_pays(goal, name):
 @pytest.mark.parametrize("game", GAMES)
 def test_a_rendered_episode_shows_its_own_game(game):
     env = gym.make(GAMES[game][0], **GAMES[game][1], render_mode="ansi")
+    env.reset(seed=0)
+    assert env.render().startswith(f"round {env.unwrapped.problem.n_initial} of")
     initial = len(play(env, "thompson").initial)
-    title, _, *rows = env.render().splitlines()
+    title, _, *rows = (x for x in env.render().splitlines() if not x.startswith("context"))
     problem = env.unwrapped.problem
     assert title.startswith(f"round {problem.horizon} of {problem.horizon}")
     assert len(rows) == getattr(problem, "n_arms", problem.horizon)

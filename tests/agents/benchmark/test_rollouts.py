@@ -64,7 +64,7 @@ def test_the_default_episodes_are_not_those_that_compare_scores():
 def test_what_cannot_be_done_is_refused_before_any_work():
     with (
         peak_bytes() as peak,
-        pytest.raises(ValueError, match=r"limit is 4 GB\. Ask for parts of at most 366,"),
+        pytest.raises(ValueError, match=r"limit is 4 GB\. Ask for parts of at most 363,"),
     ):
         rollouts(GAUSSIAN, "okg", episodes=10**7)
     assert peak[0] < 10**8
@@ -92,7 +92,7 @@ def test_a_saved_file_opens_here_and_in_numpy(tmp_path):
 
 def test_a_version_1_file_opens_and_holds_todays_episodes():
     stored, today = load_rollouts(SAMPLE).arrays(), sample().arrays()
-    assert stored.keys() == today.keys()
+    assert today.keys() - stored.keys() == {"means", "vary.horizon", "vary.n_arms"}
     for name, array in stored.items():
         np.testing.assert_allclose(today[name], array, rtol=1e-6)
 

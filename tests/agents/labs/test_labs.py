@@ -52,25 +52,25 @@ SHORTER = {"1": ("episodes=50,", "episodes=5,"), "6": ("steps=256_000", "steps=4
 
 
 @pytest.mark.parametrize(
-    "labs", ["6", "1234", "5789", pytest.param("16", marks=pytest.mark.thorough)]
+    "labs", ["6", "1 2 3 4", "5 7 8 9 10", pytest.param("1 6", marks=pytest.mark.thorough)]
 )
 @pytest.mark.slow
 def test_nbgrader_runs_the_labs_and_gives_solutions_full_marks_and_blanks_none(tmp_path, labs):
     assert main(["labs", str(tmp_path), "--nbgrader"]) == 0
     # One assignment for several labs saves starting nbgrader for each.
     (tmp_path / "source/week").mkdir()
-    sources = [next(SOURCES.glob(f"{number}-*.md")) for number in labs]
-    for source in sources:
+    sources = [next(SOURCES.glob(f"{number}-*.md")) for number in labs.split()]
+    for number, source in zip(labs.split(), sources, strict=True):
         name, text = f"{source.stem}.ipynb", source.read_text("utf-8")
-        (tmp_path / f"source/lab{name[0]}" / name).rename(tmp_path / "source/week" / name)
+        (tmp_path / f"source/lab{number}" / name).rename(tmp_path / "source/week" / name)
         # Right too, though numpy warns of it on the hidden input.
         text = text.replace("/ max(kappa_r, kappa.min())", "* min(1 / kappa_r, 1 / kappa.min())")
-        if is_short := name[0] in SHORTER and labs != "16":
-            text = text.replace(*SHORTER[name[0]])
+        if is_short := number in SHORTER and labs != "1 6":
+            text = text.replace(*SHORTER[number])
         solved = notebook(text, solutions=True, claims=not is_short)
         blank = notebook(text, solutions=False)
         last = nbformat.v4.new_code_cell(
-            f"import sys; assert ('torch' in sys.modules) == {name[0] == '6'}"
+            f"import sys; assert ('torch' in sys.modules) == {number == '6'}"
         )
         solved["cells"].append(last)
         # The solved copy runs every experiment, so this one keeps only what its marks depend on.
@@ -220,7 +220,7 @@ def test_a_students_work_is_never_overwritten(tmp_path, capsys):
     first.write_text("my work")
     assert main(["labs", str(tmp_path)]) == main(["labs", str(tmp_path), "--solutions"]) == 0
     assert first.read_text() == "my work"
-    assert capsys.readouterr().out.count("Kept") == 9
+    assert capsys.readouterr().out.count("Kept") == 10
     assert len(list(tmp_path.iterdir())) == 18
 
 

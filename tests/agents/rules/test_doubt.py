@@ -16,33 +16,11 @@ DOUBT = 0.3
 HISTORY = [(0, 2.5), (2, -1.0), (0, 3.5), (1, 6.0), (2, -0.5)]
 MEAN, SD, NOISE = np.array([[0.5, 0, -1, 0, 2], [1, 2, 0.5, 1, 0], [1, 0.5, 1, 2, 1]])
 ARMS = {"n_arms": 5, "prior_mean": MEAN, "noise_sd": NOISE}
-ON_ARMS = [
-    "greedy",
-    "thompson",
-    "bayes-ucb",
-    "gp-ucb",
-    "kg",
-    "kg-star",
-    "okg",
-    "okg-star",
-    "orkg",
-    "gittins",
-    "ids",
-    "top-two",
-]
-ON_GP = [
-    "greedy",
-    "thompson",
-    "bayes-ucb",
-    "gp-ucb",
-    "kg",
-    "okg",
-    "okg-star",
-    "orkg",
-    "ei",
-    "horizon-ei",
-    "lookahead",
-]
+ON_ANY = "greedy thompson bayes-ucb gp-ucb kg okg okg-star orkg gittins"
+ON_ARMS, ON_GP = (
+    f"{ON_ANY} kg-star ids top-two".split(),
+    f"{ON_ANY} ei horizon-ei lookahead".split(),
+)
 
 
 def by_bayes(models, mean, history):
@@ -173,6 +151,7 @@ def hills(x):
         ("ei", {"dim": 2, "horizon": 14, "lengthscale": 0.2}),
         ("auto", {"dim": 2, "horizon": 8, "lengthscale": 0.2}),
         ("orkg", {"goal": "total"}),
+        ("ei", {"kernel": lambda a, b: 2 + np.minimum(a, b.T), "candidates": 30, "horizon": 5}),
         ("thompson", {"noise_sd": 0.3, "goal": "choice", "candidates": 21}),
         ("lookahead", {"noise_sd": 0.3, "goal": "choice", "horizon": 5}),
     ],
@@ -194,6 +173,29 @@ def test_learning_the_scale_finds_the_peak_that_a_wrong_scale_misses():
     game = {"function": lambda x: hills(x) / 1000, "dim": 2, "horizon": 30, "lengthscale": 0.2}
     learned, told = (play(gym.make(GP, **game, **x), "ei").regret for x in ({}, {"variance": 1}))
     assert learned < told / 10
+
+
+@pytest.mark.parametrize("name", ["auto", "thompson", "kg"])
+def test_a_narrow_peak_is_climbed_from_its_faintest_tail(name):
+    game = {"function": lambda x: np.exp(-(((x[:, 0] - 0.2) / 0.012) ** 2)), "candidates": 101}
+    assert play(gym.make(GP, **game, horizon=40, lengthscale=0.03), name).regret < 0.6
+
+
+def test_at_an_unknown_scale_only_a_played_point_can_look_best_and_no_band_comes_early():
+    game = {"function": lambda x: np.exp(-(((x[:, 0] - 0.3) / 0.1) ** 2)), "candidates": 21}
+    env = gym.make(GP, **game, noise_sd=0.1, goal="choice", horizon=30, render_mode="rgb_array")
+    for others in ([], [0, 10, 15, 20]):
+        env.reset(seed=len(others))
+        env.render()
+        assert [env.step(x)[4] for x in [*others, *[6] * 30][:30]][-1]["regret"] == 0
+    belief = (problem := env.unwrapped.problem).belief_to_draw()
+    belief.update(np.array([3]), np.array([5.0]))
+    assert np.isnan(problem.scene(belief, 1).high).all()
+
+
+def test_doubt_refuses_more_covariances_than_memory_holds():
+    with pytest.raises(ValueError, match="15 covariances of all candidates"):
+        play(gym.make(GP, dim=2, candidates=60), "kg:doubt=0.1")
 
 
 def test_a_users_rule_and_a_picture_see_the_functions_own_units():

@@ -237,3 +237,14 @@ def test_the_star_rules_on_bernoulli_arms_search_every_number_of_pulls(left):
         online, offline = (started(x, problem, history).scores() for x in ("okg-star", "kg-star"))
         np.testing.assert_allclose(online, mean + left * rates[:left].max(axis=0), atol=1e-10)
         np.testing.assert_allclose(np.exp(offline), rates.max(axis=0), atol=1e-10)
+
+
+def test_beyond_200_pulls_the_bernoulli_rise_is_close_to_the_exact_one():
+    history = [(0, 1)] * 299 + [(0, 0)] * 199 + [(1, 1)] * 159 + [(1, 0)] * 139
+    found = started("kg-star", problem_of(BERNOULLI, n_arms=2, horizon=5000), history).scores()
+    rates = [
+        stats.betabinom.pmf(seen, m, 160, 140) @ ((160 + seen) / (300 + m) - 0.6).clip(0) / m
+        for m in range(100, 5000, 100)
+        for seen in [np.arange(m + 1)]
+    ]
+    assert np.exp(found[1]) == pytest.approx(max(rates), rel=0.05)

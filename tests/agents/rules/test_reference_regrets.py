@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from gp_bandit_agents import compare
-from support import BERNOULLI, GAUSSIAN, GP, SUBSET, assert_mean, fixed_means
+from support import BERNOULLI, CONTEXTUAL, GAUSSIAN, GP, LINEAR, SUBSET, assert_mean, fixed_means
 
 pytestmark = pytest.mark.slow
 
 PLANE = {"dim": 2, "lengthscale": 0.2, "horizon": 20}
+DRIFT = {"horizon": 500, "drift": 0.01}
 LONG = {"means": fixed_means(10), "horizon": 10_000}
 
 
@@ -38,6 +39,19 @@ LONG = {"means": fixed_means(10), "horizon": 10_000}
         # Russo and Van Roy's KG and KG*, with the errors that our spread gives 1,000 trials
         (BERNOULLI, {"horizon": 1000}, "okg", 2000, 51.0, 1.5),
         (BERNOULLI, {"horizon": 1000}, "okg-star", 200, 18.4, 0.6),
+        (LINEAR, {}, "thompson", 1000, 26.9, 0.3),
+        (LINEAR, {}, "greedy", 1000, 71.9, 2.3),
+        (LINEAR, {}, "lin-ucb", 1000, 21.6, 0.9),
+        (LINEAR, {"features": "round"}, "thompson", 500, 28.46, 0.18),
+        (LINEAR, {"features": "round"}, "greedy", 500, 18.05, 0.17),
+        (LINEAR, {"features": "round"}, "lin-ucb", 500, 16.40, 0.14),
+        (CONTEXTUAL, {}, "thompson", 1000, 76.5, 0.3),
+        (CONTEXTUAL, {}, "greedy", 1000, 54.9, 0.3),
+        (CONTEXTUAL, {}, "lin-ucb", 1000, 50.3, 0.3),
+        (GAUSSIAN, DRIFT, "thompson", 2000, 235.0, 0.6),
+        (GAUSSIAN, DRIFT, "greedy", 2000, 275, 2),
+        (GAUSSIAN, DRIFT, "lin-ucb", 2000, 165.8, 1.2),
+        (GAUSSIAN, DRIFT, "okg", 2000, 154.1, 0.8),
         (SUBSET, {}, "okg", 3000, 24.83, 0.16),
         (SUBSET, {}, "okg:correlated=False", 5000, 62.3, 0.35),
         (GP, {}, "random", 10_000, 0.277, 0.006),

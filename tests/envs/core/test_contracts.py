@@ -11,18 +11,22 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from gp_bandit_envs import ENV_IDS, Bridge, Bumps, Matern52, SortedArms, SymmetricActions
-from support import BERNOULLI, GAUSSIAN, GP, SUBSET, peak_bytes, run_python
+from support import BERNOULLI, CONTEXTUAL, GAUSSIAN, GP, LINEAR, SUBSET, peak_bytes, run_python
 
 MODES = [
     *(
         (env_id, {"observation": kind})
-        for env_id in (GAUSSIAN, SUBSET, BERNOULLI)
+        for env_id in (GAUSSIAN, SUBSET, BERNOULLI, LINEAR, CONTEXTUAL)
         for kind in ("posterior", "history", "last")
     ),
     *((GP, {"observation": kind, "candidates": 11}) for kind in ("posterior", "history", "last")),
     (GP, {"observation": "history", "reward": "terminal"}),
     (GP, {"observation": "last", "dim": 2}),
     (GAUSSIAN, {"means": [0.0, 1.0]}),
+    (GAUSSIAN, {"drift": 0.1}),
+    (BERNOULLI, {"phases": [[0.0, 1.0], [1.0, 0.0]]}),
+    (LINEAR, {"features": "round"}),
+    (CONTEXTUAL, {"function": "wheel"}),
 ]
 every_mode = pytest.mark.parametrize(("env_id", "kwargs"), MODES)
 every_env = pytest.mark.parametrize("env_id", ENV_IDS)
@@ -232,7 +236,10 @@ def test_unseeded_environments_differ():
 @every_mode
 def test_the_problem_is_frozen_and_the_first_observation_holds_no_truth(env_id, kwargs):
     env = gym.make(env_id, **kwargs)
-    assert np.array_equal(env.reset(seed=0)[0], env.reset(seed=1)[0])
+    first = [env.reset(seed=seed)[0][env.unwrapped.problem.context_size :] for seed in (0, 1)]
+    if env.unwrapped.problem.context_size and env.unwrapped.observation_kind == "posterior":
+        first = [x[: env.action_space.n] for x in first]  # the sds follow from the context
+    assert np.array_equal(*first)
     for problem in (env.unwrapped.problem, pickle.loads(pickle.dumps(env.unwrapped.problem))):
         with pytest.raises(dataclasses.FrozenInstanceError):
             problem.horizon = 1

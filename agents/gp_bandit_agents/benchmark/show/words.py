@@ -21,11 +21,15 @@ def _count(arguments: Record, name: str, stated: object) -> str:
 
 def _moves(env_id: str, arguments: Record) -> str:
     """By the arguments and not the id, which may be one that a user registered."""
-    means = arguments.get("means")
+    means = arguments.get("means") or next(iter(arguments.get("phases") or ()), None)
     stated = len(means) if isinstance(means, list) else None if means else arguments.get("n_arms")
     arms = _count(arguments, "n_arms", stated)
     drawn = [*(arguments.get("vary") or ()), *(arguments.get("truth") or ())]
     noise = ", with noise" * bool(arguments.get("noise_sd") or "noise_sd" in drawn)
+    if "wheel_radius" in arguments:
+        return "sees a context, pulls an arm, and is paid what that arm is worth in that context"
+    if "features" in arguments:
+        return f"pulls an arm, and is paid a hidden linear function of that arm's features{noise}"
     if "table" in arguments:
         return f"picks a row of a table of real measurements, and sees its {arguments.get('value')}"
     if "n_items" in arguments:
@@ -53,6 +57,8 @@ def game(results: Statistics) -> str:
         "truth": "The agents are not told the truth about its {}.",
     }
     drawn = [x.format(" and ".join(arguments[k])) for k, x in told.items() if arguments.get(k)]
+    if arguments.get("drift") or arguments.get("phases"):
+        drawn.append("The means change during the game.")
     moves = _moves(record["env_id"], arguments)
     return " ".join([f"The game has {rounds} rounds. In each, an agent {moves}.", *drawn])
 

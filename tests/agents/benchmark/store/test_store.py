@@ -20,7 +20,7 @@ from gp_bandit_agents import (
     report,
 )
 from gp_bandit_agents.benchmark.run.planning import cover
-from gp_bandit_agents.benchmark.store.folder import locked
+from gp_bandit_agents.benchmark.store.folder import MANIFEST, locked
 from support import GAUSSIAN, GP, ROOT, Faulty, RoundRobin, run_python, snapshot
 
 
@@ -324,3 +324,11 @@ def test_retrained_shipped_weights_are_recognised(tmp_path, monkeypatch):
     monkeypatch.setattr(saved, "_shipped", lambda family: other)
     with pytest.warns(UserWarning, match="'ppo' has changed"):
         assert not run(tmp_path, ["ppo"]).episodes.equals(before.episodes)
+
+
+def test_a_folder_that_recorded_the_gps_usual_scale_resumes(tmp_path):
+    compare("GPMaxBandit-v0", ["ei"], episodes=2, out=tmp_path)
+    record = json.loads((path := tmp_path / MANIFEST).read_text("utf-8"))
+    record["env_arguments"] |= {"mean": 0.0, "variance": 1.0}
+    path.write_text(json.dumps(record), "utf-8")
+    assert len(compare("GPMaxBandit-v0", ["ei"], episodes=4, out=tmp_path).regret["ei"]) == 4

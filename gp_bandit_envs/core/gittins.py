@@ -3,13 +3,13 @@
 import functools
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats, Ints
-from gp_bandit_envs.core.belief import Rounds
 from gp_bandit_envs.numerics.gittins import bernoulli_index, gaussian_bonus
 from gp_bandit_envs.numerics.jit import compiled
 
@@ -21,6 +21,13 @@ _ROUNDS = np.unique(np.rint([*range(1, 10), *np.geomspace(10, EXACT_ROUNDS, 15)]
 _LOG_PRECISIONS = np.linspace(math.log(1e-5), math.log(1e6), 37)
 _FINE_LOG_PRECISIONS = np.linspace(_LOG_PRECISIONS[0], _LOG_PRECISIONS[-1], 721)
 _COUNTS = np.unique(np.rint([*range(1, 12), *np.geomspace(12, 10_000, 26)]))
+
+
+class Rounds(NamedTuple):
+    """Those `left`, with this one, and all of them. Up to 1,000, each episode may have its own."""
+
+    left: int | Ints
+    horizon: int | Ints
 
 
 def _step_sd(sd: Floats, precision: Floats) -> Floats:
@@ -130,7 +137,7 @@ def _interpolated(tables: Floats, which: Ints, positions: Floats) -> Floats:
 def normal_bonus(sd: Floats, noise_sd: float | Floats, rounds: Rounds, discount: float) -> Floats:
     precision = (noise_sd / np.maximum(sd, 1e-100)) ** 2
     if np.max(rounds.left) > EXACT_ROUNDS and discount == 1:
-        return _approximate_bonus(int(rounds.left), sd, precision)
+        return _approximate_bonus(int(np.max(rounds.left)), sd, precision)
     low, high = _LOG_PRECISIONS[[0, -1]]
     shares = (np.log(precision).clip(low, high) - low) / (high - low)
     positions = np.ascontiguousarray(shares * (len(_FINE_LOG_PRECISIONS) - 1))

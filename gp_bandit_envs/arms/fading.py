@@ -1,0 +1,82 @@
+"""Beliefs in which old values count for less: under a stated drift, and by choice."""
+
+import math
+from collections import deque
+from collections.abc import Collection
+
+import numpy as np
+
+from gp_bandit_envs.arms.independent import IndependentGaussian, by_column
+from gp_bandit_envs.arrays import ALL, Actions, Bools, Floats, Index
+from gp_bandit_envs.core.belief import Belief, CannotPlay
+
+
+class Kalman(IndependentGaussian):
+    """The exact belief about arms that drift."""
+
+    is_independent, set_totals = False, None  # type: ignore[assignment]
+    retention: Floats
+
+    def __init__(
+        self, mean: Floats, sd: Floats, noise_sd: Floats, count: int, drift: float | Floats
+    ) -> None:
+        super().__init__(mean, sd, noise_sd, count)
+        self.retention, self._noises = (
+            np.full(count, np.sqrt(1 - drift)),
+            by_column(noise_sd, count),
+        )
+        self._level, self._shocks = self.mean.copy(), drift * self.sd**2
+
+    def update(self, actions: Actions, values: Floats) -> None:
+        at = (actions, np.arange(len(values)))
+        variance, noise = self.sd[at] ** 2, self._noises[at] ** 2
+        gain = variance / np.maximum(variance + noise, 1e-300)
+        self.mean[at] += gain * (values - self.mean[at])
+        self.sd[at], self._steps = np.sqrt(gain * noise), None
+
+    def end_round(self) -> None:
+        self.mean[:] = self._level + self.retention * (np.nan_to_num(self.mean) - self._level)
+        self.sd[:], self._steps = np.sqrt((self.retention * self.sd) ** 2 + self._shocks), None
+
+
+class Forgetting(Belief):
+    """Another belief, of the last `window` values, each weighed by `forget` for every later one."""
+
+    def __init__(self, kept: Belief, forget: float = 1.0, window: float = math.inf) -> None:
+        if getattr(kept, "set_totals", None) is None:
+            raise CannotPlay("forget and window are for independent arms without doubt or drift")
+        self._kept, self._forget, self.mean, self.sd = kept, forget, kept.mean, kept.sd
+        kept.retention, kept.window = forget, window
+        self._totals = np.zeros((2, *kept.mean.shape))
+        self._plays: deque[tuple[Actions, Floats]] = deque()
+        self._held = np.zeros(kept.mean.shape, np.int64)
+
+    def _add(self, actions: Actions, values: Floats, weight: float) -> None:
+        at = (actions, np.arange(len(values)))
+        self._totals[:, *at] += weight * np.array([np.ones(len(values)), values])
+        self._held[at] += 1 if weight > 0 else -1
+        self._totals[:, *at] *= self._held[at] > 0  # or rounding would leave a trace
+
+    def update(self, actions: Actions, values: Floats) -> None:
+        self._totals *= self._forget
+        self._add(actions, values, 1.0)
+        if (window := self._kept.window) < math.inf:
+            self._plays.append((actions.copy(), values.copy()))
+            if len(self._plays) > window:
+                self._add(*self._plays.popleft(), -(self._forget**window))
+        self._kept.set_totals(*self._totals)
+
+    def split_for_rules(self) -> list[tuple[Index, Belief]]:
+        return [(ALL, self._kept)]
+
+    def in_own_units(self) -> Belief:
+        return self._kept
+
+    def require(self, needs: Collection[str]) -> None:
+        self._kept.require(needs)
+
+    def leave_out(self, spare: Bools) -> None:
+        self._kept.leave_out(spare)
+
+    def floats_per_episode(self) -> int:
+        return 2 * self._kept.floats_per_episode() + 2 * int(min(self._kept.window, 10_000))

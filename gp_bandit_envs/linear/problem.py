@@ -1,0 +1,67 @@
+"""What a player of a linear or a contextual game may know."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gp_bandit_envs import checks
+from gp_bandit_envs.arms.problem import ArmsProblem
+from gp_bandit_envs.arrays import Floats, Record
+from gp_bandit_envs.core.belief import Belief
+from gp_bandit_envs.linear.belief import NewContexts, Regression
+from gp_bandit_envs.rendering.scene import Scene
+
+SDS = ("noise_sd", "prior_sd")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LinearProblem(ArmsProblem):
+    """Arms that share a θ ~ N(0, prior_sd² I). The context has `dim` features for each in turn.
+
+    In a batch whose episodes differ in an sd, that is an array with one for each episode.
+    """
+
+    dim: int
+    noise_sd: float | Floats
+    prior_sd: float | Floats
+    features_stay: bool = False
+    family = "linear"
+    assumable = SDS
+
+    @property
+    def context_rows(self) -> int:
+        return self.n_arms
+
+    def belief(self, count: int) -> Regression:
+        sds = (np.full(count, sd, np.float64) for sd in (self.prior_sd, self.noise_sd))
+        kind = Regression if self.features_stay else NewContexts
+        made = kind((count, self.context_rows, self.dim), self.n_arms, *sds)
+        if self.fixed_context is not None:
+            made.see_context(self.fixed_context[None])
+        return made
+
+    def assumed_belief(self, count: int, assumed: Record) -> Belief:
+        changes: Record = {x: checks.number(x, assumed[x], 0) for x in SDS if x in assumed}
+        return replace(self, **changes, drawn_from=self.largest_game).belief(count)
+
+    def belief_mixes(self, used: Collection[str]) -> Collection[str]:
+        return ("horizon", *SDS)
+
+    def noise_units(self) -> Floats:
+        return np.outer(self.noise_sd, np.ones(self.n_arms))
+
+    def scene(self, belief: Belief, t: int) -> Scene:
+        context = belief.context[0].copy() if isinstance(belief, Regression) else None
+        return replace(super().scene(belief, t), context=context)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ContextualProblem(LinearProblem):
+    """Each arm has its own θ ~ N(0, prior_sd² I), and each round one context of `dim` numbers."""
+
+    family = "contextual"
+
+    @property
+    def context_rows(self) -> int:
+        return 1
