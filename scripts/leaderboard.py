@@ -23,9 +23,9 @@ ROOT = Path(__file__).parent.parent
 RUNS = ROOT / "runs" / "leaderboard"
 # The first five of each are in the figure and in the table of regrets.
 FIELDS = {
-    "arms-v1": "orkg okg gittins ppo-general thompson gittins:width=1.08 okg-star kg ids "
-    "bayes-ucb ucb kl-ucb imed boltzmann-gumbel epsilon-greedy greedy random",
-    "gp-v1": "orkg ei horizon-ei ppo-general thompson gp-ucb lookahead ei:fit=true okg kg "
+    "arms-v1": "orkg auto gittins ppo-general thompson okg gittins:width=1.08 okg-star kg kg-star "
+    "ids bayes-ucb ucb kl-ucb imed boltzmann-gumbel epsilon-greedy greedy random",
+    "gp-v1": "orkg auto ei ppo-general thompson horizon-ei gp-ucb lookahead ei:fit=true okg kg "
     "greedy grid random",
 }
 FEATURED = 5
@@ -45,10 +45,9 @@ interval, and "none" means that the agent cannot play one of the tasks.
 [The suites](suites.md) explains the tasks and the columns, and how to score your own agent.
 [Agents](agents.md) explains the names, and `python scripts/leaderboard.py` writes this page.
 
-`horizon-ei` and `gittins:width=1.08` are our own variants, and `ppo-general` is
+[`auto`](doubt.md), `horizon-ei` and `gittins:width=1.08` are our own variants, and `ppo-general` is
 [our trained policy](rl.md#the-shipped-policies), from one training seed. None of them serves as a
-reference. `okg-star` needs Gaussian values, so compare it in the column `gaussian`. Processors
-break ties differently, which can move an overall score by about 1.
+reference. Processors break ties differently, which can move an overall score by about 1.
 
 ![Scores overall and by tag, on both suites](images/leaderboard.png)
 """

@@ -84,7 +84,7 @@ def test_list(capsys):
     others = ("matern52", "bumps", "hartmann6", "gp-v1")
     assert all(f"  {name}" in printed for name in (*ENV_IDS, *AGENT_NAMES, *others))
     assert (
-        "ucb: m + σε √(2 ln t / n)\n      parameters: none\n      of its belief: noise_sd\n      plays: GaussianBandit-v0"
+        "ucb: m + σε √(2 ln t / n)\n      parameters: none\n      of its belief: noise_sd, forget, window\n      plays: GaussianBandit-v0"
         in printed
     )
 
@@ -195,7 +195,7 @@ gp_bandit_agents.play_widget("GaussianBandit-v0")
     assert "testbed" in run_python(
         code, cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     )
-    assert len(list(tmp_path.glob("labs/*.ipynb"))) == 9
+    assert len(list(tmp_path.glob("labs/*.ipynb"))) == 10
 
 
 @pytest.mark.parametrize("name", get_command(app).commands)

@@ -174,6 +174,13 @@ SLIPS = [
     ("stopping_value", "max(0, p", "(p", "may stop"),
     ("rbf_kernel", "** 2) / 2)", "** 2))", "half is missing"),
     ("gp_posterior", "np.sqrt(1", "(1", "return the variance"),
+    ("lin_ucb_scores", "np.sqrt(", "(", "needs its square root"),
+    (
+        "faded_totals",
+        "+= 1\n    sums[arm] += value",
+        "+= forget\n    sums[arm] += forget * value",
+        "the weight 1",
+    ),
 ]
 
 
@@ -221,7 +228,7 @@ def test_a_students_work_is_never_overwritten(tmp_path, capsys):
     assert main(["labs", str(tmp_path)]) == main(["labs", str(tmp_path), "--solutions"]) == 0
     assert first.read_text() == "my work"
     assert capsys.readouterr().out.count("Kept") == 10
-    assert len(list(tmp_path.iterdir())) == 18
+    assert len(list(tmp_path.iterdir())) == 20
 
 
 def test_a_function_that_later_cells_could_not_use_is_rejected():
