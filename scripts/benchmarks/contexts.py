@@ -1,13 +1,14 @@
 """`lin-ucb` beside MABWiser's LinUCB, and the regrets of the docs' games with contexts or drift."""
 
 import sys
+import time
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 from benchmarks.timing import best_times
-from gp_bandit_agents import compare, make_agent
+from gp_bandit_agents import compare, make_agent, train
 
 GAME, ARMS, DIM, HORIZON = "ContextualBandit-v0", 5, 5, 200
 GAMES: list[tuple[str, dict[str, Any]]] = [
@@ -58,6 +59,14 @@ def regrets() -> None:
         print(compare(env_id, agents, episodes=4000, env_kwargs=game), flush=True)
 
 
+def training() -> None:
+    started = time.perf_counter()
+    policies = [train("LinearBandit-v0", seed=seed, eval_episodes=0) for seed in (0, 2, 3)]
+    print(f"Training took {(time.perf_counter() - started) / 3:.0f} s for each seed.")
+    results = compare("LinearBandit-v0", {"thompson": "thompson", "ppo": policies}, episodes=4000)
+    print(results, "By seed:", results.by_seed()["ppo"].mean(axis=1).round(1), sep="\n")
+
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["speed", "regrets"]:
-        {"speed": speed, "regrets": regrets}[part]()
+    for part in sys.argv[1:] or ["speed", "regrets", "training"]:
+        {"speed": speed, "regrets": regrets, "training": training}[part]()

@@ -13,8 +13,8 @@ from gp_bandit_envs.gp.points import even_grid, sobol
 PLANE: dict[str, Any] = {"dim": 2, "lengthscale": 0.2, "horizon": 20}
 GAMES: list[tuple[dict[str, Any], list[str], int]] = [
     ({}, ["ei", "lookahead"], 10_000),
-    (PLANE, ["ei"], 10_000),
     (PLANE, ["ei", "lookahead"], 2000),
+    ({"dim": 2, "horizon": 25}, ["ei", "horizon-ei", "lookahead"], 2000),
     ({"horizon": 5}, ["ei", "lookahead", "lookahead:depth=3"], 10_000),
 ]
 # Each process, with the points per axis of the dense search (0 for Sobol' points) and the draws.
