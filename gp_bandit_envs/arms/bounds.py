@@ -27,8 +27,8 @@ def lai_robbins_bound(
     It concerns fixed `means` and large T, so an agent may lie below it at a finite horizon.
     `rounds` is T, one value or many, and defaults to the horizon.
     """
-    if not isinstance(problem, GaussianProblem | BernoulliProblem):
-        raise ValueError("The Lai–Robbins bound is for Gaussian and Bernoulli arms.")
+    if not isinstance(problem, GaussianProblem | BernoulliProblem) or not problem.has_totals:
+        raise ValueError("The Lai–Robbins bound is for Gaussian and Bernoulli arms without drift.")
     means = checks.one_or_each("means", means, problem.n_arms, "arm", *problem.value_range)
     worse = means < means.max()
     with np.errstate(divide="ignore", invalid="ignore"):  # an arm without noise costs nothing

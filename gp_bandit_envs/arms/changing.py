@@ -41,6 +41,11 @@ class ChangingTruth(ArmsTruth):
         """A round's true means, as (episodes, arms)."""
         return state
 
+    @property
+    def changes(self) -> bool:
+        """Whether the means differ from round to round."""
+        return True
+
     def draw_means(self, draws: Draws) -> Floats:
         raise TypeError("The means of a changing truth follow from its state.")
 
@@ -52,11 +57,10 @@ class ChangingTruth(ArmsTruth):
 
 
 class _ChangingEpisodes(ArmsEpisodes):
-    changes = True
-
     def __init__(self, truth: ChangingTruth, drawn: Drawn) -> None:
         count = len(drawn.numbers)
         super().__init__(truth, drawn, np.zeros((count, truth.problem.n_arms)))
+        self.changes = truth.changes
         self._changing, self._t = truth, np.zeros(count, np.int64)
         self._state = np.array(truth.draw_state(drawn.draws(Role.PROBLEM)), np.float64)
         self._round_keys = drawn.draws(Role.ROUNDS).keys()

@@ -32,6 +32,14 @@ class Phased(ChangingTruth):
 
     phases: Floats = field(kw_only=True)
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.problem.goal == "choice":
+            raise ValueError(
+                "goal='choice' is not allowed with phases: the choice is made from all the values, "
+                "as if the means had never changed."
+            )
+
     def draw_state(self, draws: Draws) -> Floats:
         order = self.order(draws)
         return np.stack([self.phases[0, order], order], axis=1)

@@ -108,7 +108,7 @@ class GaussianBanditEnv(ArmsEnv):
         fixed, stages = _fixed(means, phases, -checks.LARGEST, checks.LARGEST)
         drift = checks.number("drift", drift, 0, 1)
         drifts = drift or "drift" in tasks.vary or "drift" in tasks.truth
-        if drifts and not (fixed is None and prior_cov is None):
+        if drifts and (fixed is not None or prior_cov is not None or "means" in tasks.truth):
             raise ValueError("drift is not allowed with means, phases or prior_cov.")
         n_arms, horizon = _sizes(n_arms, horizon, fixed, tasks)
         cov = None
@@ -273,7 +273,7 @@ def _count_arms(n_arms: int, means: Floats | None) -> int:
         return n_arms
     if n_arms not in (_DEFAULT_ARMS, len(means)):
         raise ValueError(
-            f"n_arms={n_arms} disagrees with means, which has {len(means)} values: "
-            "leave n_arms out, since means sets it."
+            f"n_arms={n_arms} disagrees with means or phases, which give {len(means)} arms: "
+            "leave n_arms out."
         )
     return checks.integer("len(means)", len(means), 1, MAX_ARMS)

@@ -50,6 +50,7 @@ class Forgetting(Belief):
         self._totals = np.zeros((2, *kept.mean.shape))
         self._plays: deque[tuple[Actions, Floats]] = deque()
         self._held = np.zeros(kept.mean.shape, np.int64)
+        self._least, self._most = np.full((2, kept.mean.shape[1]), [[math.inf], [-math.inf]])
 
     def _add(self, actions: Actions, values: Floats, weight: float) -> None:
         at = (actions, np.arange(len(values)))
@@ -64,6 +65,10 @@ class Forgetting(Belief):
             self._plays.append((actions.copy(), values.copy()))
             if len(self._plays) > window:
                 self._add(*self._plays.popleft(), -(self._forget**window))
+            # Subtracting leaves rounding, by which a rate could fall below 0.
+            self._least, self._most = np.fmin(self._least, values), np.fmax(self._most, values)
+            pulls, sums = self._totals
+            sums.clip(self._least * pulls, self._most * pulls, out=sums)
         self._kept.set_totals(*self._totals)
 
     def split_for_rules(self) -> list[tuple[Index, Belief]]:

@@ -13,7 +13,8 @@ from gp_bandit_envs.numerics.jit import compiled, compiled_in_place
 from gp_bandit_envs.numerics.streams import Draws
 
 RECENT = 16  # rounds, whose contexts stand in for those to come
-_KNOWN = 1e-7  # an sd below this share of the prior's is only rounding
+_KNOWN = 1e-7  # an sd below this share of the prior's and the noise's is only rounding
+_WIDEST = 1e10  # a prior_sd of more noises than this would leave the update too few digits
 
 
 class Regression(NormalBelief):
@@ -32,7 +33,10 @@ class Regression(NormalBelief):
         self, shape: tuple[int, int, int], n_arms: int, prior_sd: Floats, noise_sd: Floats
     ) -> None:
         """`shape` is that of `context`, and the sds have one for each episode."""
-        (count, rows, dim), self.noise_sd, self._prior_sd = shape, noise_sd, prior_sd
+        (count, rows, dim), self.noise_sd = shape, noise_sd
+        self._unit = np.where(noise_sd > 0, np.minimum(prior_sd, noise_sd), prior_sd)
+        if (prior_sd > _WIDEST * self._unit).any():
+            raise ValueError(f"prior_sd may be at most {_WIDEST:g} times a noise_sd that is not 0.")
         self._theta = np.zeros((count, 1 if rows > 1 else n_arms, dim))
         self._root = np.ones_like(self._theta)[..., None] * np.eye(dim)
         self._root *= prior_sd[:, None, None, None]
@@ -45,9 +49,7 @@ class Regression(NormalBelief):
         self._project()
 
     def _project(self) -> None:
-        _project(
-            self.context, self._theta, self._root, self._prior_sd, self._loads, self.mean, self.sd
-        )
+        _project(self.context, self._theta, self._root, self._unit, self._loads, self.mean, self.sd)
 
     def update(self, actions: Actions, values: Floats) -> None:
         _update(
@@ -60,7 +62,7 @@ class Regression(NormalBelief):
         return np.asarray(self.mean + (self._loads * z).sum(axis=2).T)
 
     def mask_scores(self, scores: Floats, unit: float | None = None) -> Floats:
-        return restore_ties(scores, self._prior_sd if unit is None else unit)
+        return restore_ties(scores, self._unit if unit is None else unit)
 
     def _log_rises(self, contexts: Floats, counts: Ints) -> Floats:
         state = (self._theta, self._root, self._loads, self.sd, self.noise_sd)
@@ -105,7 +107,7 @@ def _project(
     context: Floats,
     theta: Floats,
     root: Floats,
-    prior_sd: Floats,
+    unit: Floats,
     loads: Floats,
     mean: Floats,
     sd: Floats,
@@ -122,7 +124,7 @@ def _project(
             for i in range(len(x)):
                 for j in range(len(x)):
                     load[j] += x[i] * root[e, block, i, j]
-            variance, least = dot(load, load), (_KNOWN * prior_sd[e]) ** 2 * dot(x, x)
+            variance, least = dot(load, load), (_KNOWN * unit[e]) ** 2 * dot(x, x)
             mean[arm, e] = dot(x, theta[e, block])
             sd[arm, e] = math.sqrt(variance) if variance > least else 0.0
 

@@ -31,7 +31,7 @@ _RULES: dict[str, Check] = {
     **{name: functools.partial(checks.number, name, low=0) for name in SDS},
     "features": functools.partial(checks.number, "features"),
 }
-_USUAL_ARMS, _USUAL_DIM = 10, 5
+_USUAL_ARMS, _USUAL_DIM, _USUAL_RADIUS = 10, 5, 0.95
 
 
 def _stated(
@@ -132,7 +132,7 @@ class ContextualBanditEnv(ArmsEnv):
         render_mode: str | None = None,
         *,
         function: str | None = None,
-        wheel_radius: float = 0.95,
+        wheel_radius: float = _USUAL_RADIUS,
         table: str | os.PathLike[str] | pd.DataFrame | None = None,
         label: str | None = None,
         inputs: str | Sequence[str] | None = None,
@@ -152,6 +152,8 @@ class ContextualBanditEnv(ArmsEnv):
         if function is not None:
             source, sizes = f"function={checks.one_of('function', function, ['wheel'])!r}", (5, 3)
             kind, own = Wheel, {"radius": checks.number("wheel_radius", wheel_radius, 0, 1)}
+        elif wheel_radius != _USUAL_RADIUS:
+            raise ValueError("wheel_radius needs function='wheel'.")
         if any(x is not None for x in (table, label, inputs)):
             if table is None or label is None or source:
                 raise ValueError(

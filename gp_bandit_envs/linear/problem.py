@@ -45,6 +45,10 @@ class LinearProblem(ArmsProblem):
         changes: Record = {x: checks.number(x, assumed[x], 0) for x in SDS if x in assumed}
         return replace(self, **changes, drawn_from=self.largest_game).belief(count)
 
+    def sample_means(self, count: int, noise_sd: object = None) -> Belief:
+        """An arm's own values say little of its next context, so the regression serves."""
+        return self.assumed_belief(count, {} if noise_sd is None else {"noise_sd": noise_sd})
+
     def belief_mixes(self, used: Collection[str]) -> Collection[str]:
         return ("horizon", *SDS)
 

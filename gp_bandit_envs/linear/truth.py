@@ -28,6 +28,13 @@ class LinearTruth(ChangingTruth):
         self.floats_per_episode += belief.floats_per_episode() + 4 * self.problem.context_size
         self.batch_size = min(self.batch_size, 1000)
 
+    @property
+    def changes(self) -> bool:
+        return not self.problem.features_stay
+
+    def departure_from_prior(self) -> str:
+        return "features or contexts"
+
     def _contexts(self, draws: Draws) -> Floats:
         """As (episodes, rows, dim). A spare arm shows the features of the arm that it plays."""
         problem, size = self.problem, self.problem.context_size

@@ -38,9 +38,14 @@ def read_labelled(
     names = names or [x for x in map(tidy, sheet.header) if x and key(x) != key(label)]
     if not (names and len(sheet.cells)):
         raise ValueError(f"{sheet.name} needs rows, and columns besides {label}.")
-    labels, classes = pd.factorize(read_input(sheet, label, options)[1])
+    labels, classes = pd.factorize(read_input(sheet, label, options)[1], sort=True)
     if len(classes) < 2:
         raise ValueError(f"Every row has the same {label}, so there is nothing to learn.")
+    if len(classes) > max(len(labels) / 2, 20):
+        raise ValueError(
+            f"{label} has {len(classes):,} different values in {len(labels):,} rows, and each "
+            "would be an arm: name a column of categories as the label."
+        )
     columns: list[Floats] = []
     for name in names:
         places, _, is_text = read_input(sheet, name, options)

@@ -80,6 +80,8 @@ class BatchAgent(ABC):
         problem.require_one_game("An agent")
         self.playing = player
         for action, value in history or ():
+            if problem.context_size and problem.fixed_context is None:
+                raise ValueError("A history holds no contexts, so it needs an array of features.")
             self._learn(action, value, uses_round=False)
 
     def act(self, observation: ArrayLike | None = None) -> Any:
@@ -88,6 +90,11 @@ class BatchAgent(ABC):
         size = player.problem.context_size
         if observation is not None and (size or player.reads_observations):
             seen = np.asarray(observation, np.float32)[None]
+            if size and (seen.ndim != 2 or seen.size < size):
+                raise ValueError(
+                    f"observation={checks.brief(observation)} is not allowed: it must begin with "
+                    f"the {size} numbers of the context."
+                )
             if size:
                 player.see_context(seen[:, :size].copy())
         self._require_context()

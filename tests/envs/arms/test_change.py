@@ -21,6 +21,7 @@ from gp_bandit_agents import (
 )
 from gp_bandit_agents.catalog import names_that_play
 from gp_bandit_agents.cli import main
+from gp_bandit_envs import lai_robbins_bound
 from support import BERNOULLI, GAUSSIAN, GP, ROOT, SUBSET, assert_mean, problem_of, started
 
 PLAYS = [(0, 1.0), (1, 0.0), (0, 0.0), (2, 1.0), (2, 1.0), (0, 1.0), (2, 0.0)]
@@ -108,6 +109,11 @@ def test_every_rule_forgets_and_plays_as_before_while_its_window_holds_all(env_i
             )
 
 
+def test_a_rate_stays_one_as_faded_values_leave_the_window():
+    scores = rollouts(BERNOULLI, "kl-ucb:forget=0.99,window=20", episodes=20, scores=True).scores
+    assert ((scores >= 0) & (scores <= 1) | (scores == np.inf)).all()
+
+
 def test_glr_begins_again_when_the_likelihood_ratio_passes_its_threshold():
     def kl(p, q):
         return rel_entr(p, q) + rel_entr(1 - p, 1 - q)
@@ -182,6 +188,9 @@ def test_rollouts_keep_the_true_means_and_what_was_drawn(tmp_path):
         (lambda: gym.make(BERNOULLI, phases=[0.1, 0.9]), "a row of means for each phase"),
         (lambda: gym.make(BERNOULLI, phases=[[0.1, 2]]), "phases"),
         (lambda: gym.make(BERNOULLI, phases=[[0.1, 0.2]], truth={"means": [0.5]}), "phases="),
+        (lambda: gym.make(BERNOULLI, phases=[[0.1, 0.2]], goal="choice"), "with phases"),
+        (lambda: gym.make(GAUSSIAN, drift=0.1, truth={"means": 5}), "not allowed with means"),
+        (lambda: lai_robbins_bound(problem_of(GAUSSIAN, drift=0.1), 0), "without drift"),
         (lambda: gym.make(SUBSET, n_initial=50), "below 50"),
         (lambda: regret_floor(gym.make(GAUSSIAN, drift=0.1)), "means that change"),
         (lambda: optimal_value(problem_of(BERNOULLI, n_initial=1, horizon=3)), "no n_initial"),

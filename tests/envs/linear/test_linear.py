@@ -94,16 +94,17 @@ def test_the_knowledge_gradient_is_the_mean_rise_over_recent_rounds(env_id, game
 def test_the_means_are_linear_in_exactly_what_is_shown_and_regret_is_round_by_round(env_id, game):
     data = rollouts(env_id, "random", episodes=400, env_kwargs=game | {"horizon": 8, "prior_sd": 3})
     shown = data.observations[..., : problem_of(env_id).context_size].astype(float)
-    thetas = []
-    for x, means in zip(shown, data.means, strict=True):
+    assert data.means.ndim == (2 if env_id == LINEAR and not game else 3)
+    thetas, by_round = [], data.means.reshape(400, -1, data.means.shape[-1]) * np.ones((8, 1))
+    for x, means in zip(shown, by_round, strict=True):
         x, y = (x.reshape(-1, 5), means.ravel()) if env_id == LINEAR else (x, means)
         thetas.append(np.linalg.lstsq(x, y)[0])
         np.testing.assert_allclose(x @ thetas[-1], y, atol=1e-12)
     assert_mean(np.ravel(thetas) ** 2, 9)
     assert_mean(shown[:, 0].ravel() ** 2, 1 / 5)
     assert (shown[:, 0] == shown[:, 1]).all() == (env_id == LINEAR and not game)
-    chosen = np.take_along_axis(data.means, data.actions[..., None], 2)[..., 0]
-    np.testing.assert_allclose(data.regret, (data.means.max(axis=2) - chosen).sum(axis=1))
+    chosen = np.take_along_axis(by_round, data.actions[..., None], 2)[..., 0]
+    np.testing.assert_allclose(data.regret, (by_round.max(axis=2) - chosen).sum(axis=1))
     assert_mean((data.values - chosen).ravel() ** 2, 1)
 
 
@@ -112,6 +113,25 @@ def test_without_noise_a_few_pulls_settle_theta():
     for name in ("auto", "thompson", "okg", "orkg"):
         data = rollouts(LINEAR, name, episodes=5, env_kwargs=game)
         assert (data.actions == data.means.argmax(axis=2))[:, 3:].all()
+
+
+def test_a_prior_that_is_nearly_flat_gives_least_squares():
+    history = [(0, 5.0)] + [(0, 0.0)] * 99
+    agent = started("lin-ucb:prior_sd=1e9", problem_of(LINEAR, features=np.eye(2)), history)
+    assert agent.scores()[0] == pytest.approx(0.05 + 0.1, rel=1e-5)
+
+
+@pytest.mark.parametrize("name", ["ucb", "boltzmann-gumbel"])
+def test_a_rule_of_sample_means_reads_the_context_whatever_noise_it_assumes(name):
+    usual, stated = (play(CONTEXTUAL, x).actions.tolist() for x in (name, f"{name}:noise_sd=1"))
+    assert usual == stated
+
+
+def test_a_context_that_is_too_short_or_missing_from_a_history_is_refused():
+    with pytest.raises(ValueError, match="the 5 numbers of the context"):
+        started("greedy", problem_of(CONTEXTUAL)).act([1.0])
+    with pytest.raises(ValueError, match="needs an array of features"):
+        started("greedy", problem_of(LINEAR), HISTORY)
 
 
 def test_the_wheel():
@@ -130,13 +150,13 @@ def test_the_wheel():
 def test_a_labelled_table_pays_for_the_label_and_is_learned(tmp_path):
     FLOWERS.to_csv(path := tmp_path / "flowers.csv", index=False, sep=";", decimal=",")
     game = {"table": FLOWERS, "label": "kind", "noise_sd": 0.3}
-    assert gym.make(CONTEXTUAL, **game).unwrapped.labels == ["s", "m", "l"]
+    assert gym.make(CONTEXTUAL, **game).unwrapped.labels == ["l", "m", "s"]
     data = rollouts(CONTEXTUAL, "auto", episodes=20, env_kwargs=game)
     lengths = (
         data.observations[..., 0] * 2**0.5 * FLOWERS["length"].std(ddof=0)
         + FLOWERS["length"].mean()
     )
-    assert (data.values == (data.actions == np.digitize(lengths, [3, 5]))).all()
+    assert (data.values == (data.actions == 2 - np.digitize(lengths, [3, 5]))).all()
     assert data.values[:, 100:].mean() > 0.6
     from_file = compare(
         CONTEXTUAL, ["auto"], episodes=20, seed=0, env_kwargs=game | {"table": path}
@@ -155,6 +175,9 @@ def test_a_labelled_table_pays_for_the_label_and_is_learned(tmp_path):
         (LINEAR, {"features": "round", "goal": "choice"}, "arms that stay"),
         (CONTEXTUAL, {"n_arms": 1000, "dim": 100}, "n_arms × dim²"),
         (CONTEXTUAL, {"function": "wheel", "truth": {"noise_sd": 1}}, "not allowed with function"),
+        (CONTEXTUAL, {"wheel_radius": 0.5}, "needs function='wheel'"),
+        (CONTEXTUAL, {"prior_sd": 1e11}, "at most 1e.10 times"),
+        (CONTEXTUAL, {"table": pd.DataFrame({"x": 1, "y": np.arange(30) / 7}), "label": "y"}, "30 different values"),
         (CONTEXTUAL, {"table": FLOWERS}, "needs table= and label="),
         (CONTEXTUAL, {"table": FLOWERS, "label": "knd"}, "kind"),
         (CONTEXTUAL, {"table": FLOWERS[:2], "label": "kind"}, "same kind"),

@@ -57,7 +57,8 @@ def game(results: Statistics) -> str:
         "truth": "The agents are not told the truth about its {}.",
     }
     drawn = [x.format(" and ".join(arguments[k])) for k, x in told.items() if arguments.get(k)]
-    if arguments.get("drift") or arguments.get("phases"):
+    is_drawn = any("drift" in (arguments.get(owner) or ()) for owner in told)
+    if is_drawn or arguments.get("drift") or arguments.get("phases"):
         drawn.append("The means change during the game.")
     moves = _moves(record["env_id"], arguments)
     return " ".join([f"The game has {rounds} rounds. In each, an agent {moves}.", *drawn])
