@@ -19,8 +19,9 @@ __all__ = [
     "ContextualBanditEnv", "ContextualProblem", "FixedInfo", "Floor", "GPMaxBanditEnv", "GPProblem",
     "GaussianBanditEnv", "GaussianProblem", "LinearBanditEnv", "LinearProblem", "Matern12",
     "Matern32", "Matern52", "Problem", "SortedArms", "Stationary", "SubsetBanditEnv",
-    "SymmetricActions", "TableBanditEnv", "__version__", "agent_seed", "gp_lower_bound",
-    "gp_upper_bound", "lai_robbins_bound", "orkg_bound", "regret_floor", "vector_entry_point",
+    "SymmetricActions", "TableBanditEnv", "TextGame", "__version__", "agent_seed",
+    "gp_lower_bound", "gp_upper_bound", "lai_robbins_bound", "orkg_bound", "regret_floor",
+    "vector_entry_point",
 ]  # fmt: skip
 
 _VECTOR_FACTORIES = {

@@ -21,3 +21,4 @@ from gp_bandit_envs.linear.envs import ContextualBanditEnv, LinearBanditEnv
 from gp_bandit_envs.linear.problem import ContextualProblem, LinearProblem
 from gp_bandit_envs.numerics.streams import agent_seed
 from gp_bandit_envs.tables.env import TableBanditEnv
+from gp_bandit_envs.text.game import TextGame

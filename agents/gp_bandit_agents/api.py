@@ -1,5 +1,7 @@
 """Where each public name comes from. The package loads this when one is first used."""
 
+from gp_bandit_agents.adapters.sampler_agent import SamplerAgent
+from gp_bandit_agents.adapters.text_agent import TextAgent
 from gp_bandit_agents.benchmark.compare import check_agent, compare
 from gp_bandit_agents.benchmark.dataset import Rollouts, load_rollouts
 from gp_bandit_agents.benchmark.play import EVALUATION_SEED, Episode, play
@@ -33,5 +35,5 @@ from gp_bandit_agents.rules.orkg import ORKG
 from gp_bandit_agents.rules.simple import EpsilonGreedy, Greedy, Random
 from gp_bandit_agents.rules.ucb import IMED, KLUCB, UCB, BoltzmannGumbel
 from gp_bandit_agents.training.run import train
-from gp_bandit_envs import agent_seed, regret_floor
+from gp_bandit_envs import TextGame, agent_seed, regret_floor
 from gp_bandit_envs.core.gittins import gittins_index

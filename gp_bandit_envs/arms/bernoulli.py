@@ -56,6 +56,12 @@ class BernoulliProblem(ArmsProblem):
     def noise_units(self) -> Floats:
         return np.full((1, self.n_arms), 0.5)  # the sub-Gaussian constant of a value in [0, 1]
 
+    def in_words(self, thing: str, value: str) -> str:
+        return (
+            f"Each {thing} has its own hidden chance of the {value} 1, and otherwise gives 0. "
+            "At the start, every chance from 0 to 1 is equally likely."
+        )
+
     def reward_range(self) -> tuple[float, float]:
         return 0.0, 1.0
 

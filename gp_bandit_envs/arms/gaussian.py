@@ -23,6 +23,7 @@ from gp_bandit_envs.core.problem import SIZES
 from gp_bandit_envs.numerics.covariance import correlate, square_root
 from gp_bandit_envs.numerics.jit import compiled_in_place
 from gp_bandit_envs.numerics.streams import Draws, normal_of
+from gp_bandit_envs.rendering.text import in_figures
 
 RANGES = {
     "noise_sd": (0.0, checks.LARGEST),
@@ -151,6 +152,32 @@ class GaussianProblem(ArmsProblem):
 
     def divergences(self, means: Floats) -> Floats:
         return np.asarray(((means.max() - means) / self.noise_sd) ** 2 / 2)
+
+    def in_words(self, thing: str, value: str) -> str:
+        mean, sd, noise = (
+            in_figures(x[0])
+            if (x == x[0]).all()
+            else f"{in_figures(x)}, in the order of the {thing}s"
+            for x in self.prior()
+        )
+        said = f"A {value} is the {thing}'s hidden mean, plus normal noise with an sd of {noise}. "
+        if self.clip is not None:
+            said += f"It is then clipped to the range {in_figures(self.clip)}. "
+        if np.isinf(self.prior_sd).all():
+            return f"{said}Nothing is known of the means."
+        said += f"The means are drawn from a normal distribution around {mean}, with an sd of {sd}."
+        if self.subsets is not None:
+            sets = ", ".join(map(in_figures, self.subsets))
+            said += (
+                f" Each is the sum of the hidden worths of its items, which in order are {sets}."
+            )
+        elif self.prior_cov is not None:
+            said += f" Their covariance has the rows {', '.join(map(in_figures, self.prior_cov))}."
+        if self.drifts:
+            said += (
+                f" They drift: each round draws the share {self.drift:.4g} of the variance anew."
+            )
+        return said
 
     def prior_record(self) -> Record:
         arrays = {name: getattr(self, name) for name in RANGES}

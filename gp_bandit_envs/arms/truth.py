@@ -118,6 +118,7 @@ class ArmsEpisodes(Episodes):
     """A spare arm has the mean −inf."""
 
     means: Floats
+    pulls: Ints
 
     def __init__(self, truth: ArmsTruth, drawn: Drawn, means: Floats) -> None:
         self._truth, self.told = truth, cast(ArmsProblem, drawn.problem)

@@ -162,6 +162,14 @@ class Problem(ABC):
     def settings_that_fit(self, size: int, n: int | None, dim: int) -> Iterator[Record]:
         """The arguments that give observations of this size, and n actions or else `dim` axes."""
 
+    def features(self, actions: Actions, context: Floats) -> Floats:
+        """A row for each action, with the numbers on which its value depends in this round."""
+        return np.tile(context, (len(actions), 1))
+
+    def in_words(self, thing: str, value: str) -> str:
+        """What a prompt says of the prior and the noise, with its nouns for action and value."""
+        return ""
+
     def prior_record(self) -> Record:
         left_out = {*SIZES, "arm_counts", *(each.name for each in fields(Problem))}
         return {f.name: getattr(self, f.name) for f in fields(self) if f.name not in left_out}

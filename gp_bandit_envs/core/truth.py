@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from gp_bandit_envs.arrays import ALL, Actions, Floats, Index, Observations
+from gp_bandit_envs.arrays import ALL, Actions, Floats, Index, Ints, Observations
 from gp_bandit_envs.core.problem import Problem
 from gp_bandit_envs.core.tasks import Drawn, Tasks
 from gp_bandit_envs.rendering.scene import Scene
@@ -14,6 +14,7 @@ class Episodes(ABC):
     optimum: Floats  # this round's best mean, or the supremum
     context: Observations | None = None  # this round's, which the player is shown
     means: Floats | None = None  # this round's, of arms
+    pulls: Ints | None = None  # of each arm
     changes = False
 
     @abstractmethod

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Floats, Record
+from gp_bandit_envs.arrays import Actions, Floats, Record
 from gp_bandit_envs.core.belief import Belief
 from gp_bandit_envs.core.observers import Observer
 from gp_bandit_envs.gp.belief import GPBelief
@@ -121,6 +121,23 @@ class GPProblem(Process):
                 yield base | {"observation": "last"}
             if size % (axes + 2) == 1 and size > 1:
                 yield base | {"observation": "history", "horizon": size // (axes + 2)}
+
+    def features(self, actions: Actions, context: Floats) -> Floats:
+        return self.coordinates(actions)
+
+    def in_words(self, thing: str, value: str) -> str:
+        noise = (
+            f"plus normal noise with an sd of {self.noise_sd:.4g}"
+            if self.noise_sd
+            else "with no noise"
+        )
+        mean = "a mean that varies" if callable(self.mean) else f"the mean {self.mean:.10g}"
+        prior = f"a Gaussian process with {mean} and the kernel {self.kernel.recorded_as()}"
+        return (
+            f"The {value} is a hidden function of the {thing}'s coordinates, {noise}. "
+            f"The function is like a draw from {prior}"
+            + ("." if self.knows_scale else ", but its level and its scale are unknown.")
+        )
 
     def prior_record(self) -> Record:
         added = {"noise_sd": self.noise_sd}

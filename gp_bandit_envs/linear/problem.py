@@ -7,7 +7,7 @@ import numpy as np
 
 from gp_bandit_envs import checks
 from gp_bandit_envs.arms.problem import ArmsProblem
-from gp_bandit_envs.arrays import Floats, Record
+from gp_bandit_envs.arrays import Actions, Floats, Record
 from gp_bandit_envs.core.belief import Belief
 from gp_bandit_envs.linear.belief import NewContexts, Regression
 from gp_bandit_envs.rendering.scene import Scene
@@ -28,6 +28,7 @@ class LinearProblem(ArmsProblem):
     features_stay: bool = False
     family = "linear"
     assumable = SDS
+    model = "Each {thing} is shown with {dim} numbers, and all share {dim} hidden weights."
 
     @property
     def context_rows(self) -> int:
@@ -55,6 +56,17 @@ class LinearProblem(ArmsProblem):
     def noise_units(self) -> Floats:
         return np.outer(self.noise_sd, np.ones(self.n_arms))
 
+    def features(self, actions: Actions, context: Floats) -> Floats:
+        return np.asarray(context.reshape(-1, self.dim)[actions % self.context_rows])
+
+    def in_words(self, thing: str, value: str) -> str:
+        return (
+            f"{self.model.format(thing=thing, dim=self.dim)} A {value} is the sum of those "
+            f"numbers, each times its weight, plus normal noise with an sd of {self.noise_sd:.4g}. "
+            "The weights are drawn from a normal distribution around 0, with an sd of "
+            f"{self.prior_sd:.4g}."
+        )
+
     def scene(self, belief: Belief, t: int) -> Scene:
         context = belief.context[0].copy() if isinstance(belief, Regression) else None
         return replace(super().scene(belief, t), context=context)
@@ -65,6 +77,9 @@ class ContextualProblem(LinearProblem):
     """Each arm has its own θ ~ N(0, prior_sd² I), and each round one context of `dim` numbers."""
 
     family = "contextual"
+    model = (
+        "Each {thing} has its own {dim} hidden weights, and each round a context of {dim} numbers."
+    )
 
     @property
     def context_rows(self) -> int:

@@ -20,9 +20,10 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def one_blas_thread() -> AbstractContextManager[object]:
+def one_blas_thread(*, openmp: bool = True) -> AbstractContextManager[object]:
     """BLAS rounds differently on different numbers of threads, and results must not."""
-    return cast(AbstractContextManager[object], _thread_pools().limit(limits=1))
+    limit = _thread_pools().limit(limits=1, user_api=None if openmp else "blas")
+    return cast(AbstractContextManager[object], limit)
 
 
 def _split(cov: Floats) -> tuple[Floats, Floats]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gp_bandit_envs.rendering.scene import Scene
 
@@ -14,6 +15,12 @@ def as_text(scene: Scene, names: Sequence[str] | None = None, most_arms: int = _
     """`names` says what each arm stands for."""
     lines = _arms(scene, names, most_arms) if scene.points is None else _plays(scene)
     return "\n".join([scene.heading, *lines, ""])
+
+
+def in_figures(numbers: ArrayLike) -> str:
+    """A number, or several in brackets."""
+    each = [f"{x:.4g}" for x in np.ravel(numbers)]
+    return each[0] if len(each) == 1 else f"({', '.join(each)})"
 
 
 def along_the_line(scene: Scene) -> str:

@@ -6,19 +6,33 @@ import contextlib
 import functools
 import os
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from gp_bandit_agents.benchmark.play import EVALUATION_SEED
 from gp_bandit_agents.benchmark.results import Results
+from gp_bandit_agents.benchmark.run.block import Block
+from gp_bandit_agents.benchmark.run.calls import announce, calls_in
+from gp_bandit_agents.benchmark.run.dry_run import dry_run_copy
 from gp_bandit_agents.benchmark.run.executors import run_tasks
-from gp_bandit_agents.benchmark.run.labelled import LabelledAgent, labelled_agents, seeds_from
+from gp_bandit_agents.benchmark.run.labelled import (
+    LabelledAgent,
+    by_shown_label,
+    labelled_agents,
+    seeds_from,
+)
 from gp_bandit_agents.benchmark.run.planning import Task, cover
-from gp_bandit_agents.benchmark.run.replay import require_same_alone
-from gp_bandit_agents.benchmark.run.runner import Block, SeededGame, checked_batch_size, checkpoints
-from gp_bandit_agents.benchmark.store.folder import Store
+from gp_bandit_agents.benchmark.run.replay import from_its_actions, require_same_alone
+from gp_bandit_agents.benchmark.run.runner import (
+    SeededGame,
+    checked_batch_size,
+    checkpoints,
+    run_task,
+)
+from gp_bandit_agents.benchmark.store.folder import MANIFEST, Store
 from gp_bandit_agents.benchmark.store.listing import listed
-from gp_bandit_agents.benchmark.store.reuse import assign_blocks
+from gp_bandit_agents.benchmark.store.reuse import agent_hash, assign_blocks
 from gp_bandit_agents.catalog import with_alternatives
 from gp_bandit_agents.common.describe import (
     as_python,
@@ -40,7 +54,6 @@ from gp_bandit_agents.common.specs import DRAWN
 from gp_bandit_envs import CannotPlay, caveats, checks
 from gp_bandit_envs.arrays import Record
 from gp_bandit_envs.core.distributions import from_text
-from gp_bandit_envs.core.goals import ALL_MEASURES
 
 MAX_EPISODES = 100_000_000
 
@@ -142,6 +155,11 @@ class Comparison:
         self.entrants += entrants
         self.sizes += sizes
 
+    def dismiss(self, entrants: list[LabelledAgent]) -> None:
+        for entrant in entrants:
+            number = [each.label for each in self.entrants].index(entrant.label)
+            del self.entrants[number], self.sizes[number], self.notes[entrant.label]
+
     @functools.cached_property
     def seeded(self) -> SeededGame:
         with caveats.collected(self.notes[None]):
@@ -186,6 +204,34 @@ class Comparison:
             "libraries": library_versions(),
         }
 
+    def _code(self) -> Record:
+        return self._arguments | {"entry_point": entry_point(self.env_id)}
+
+    def calls_left(self, out: Path | None) -> Counter[str]:
+        """For each text agent, before the folder is opened."""
+        calls = Counter[str]()
+        for entrant in (entrant for entrant in self.entrants if entrant.makes_calls):
+            spans = [] if out is None else Store(out).spans(agent_hash(self._code(), entrant))
+            missing = {*range(self.episodes)}.difference(*spans)
+            calls[entrant.shown_label] += calls_in(self.seeded, [*missing])
+        self.free()
+        return calls
+
+    def is_listed(self, seeds: list[LabelledAgent], out: Path) -> bool:
+        """Whether these very agents are what the folder lists under their label."""
+        listed = Store(out).manifest()["agents"] if (out / MANIFEST).exists() else []
+        own = by_shown_label(listed).get(seeds[0].shown_label, [])
+        return [x["hash"] for x in own] == [agent_hash(self._code(), seed) for seed in seeds]
+
+    def play_first(self, entrant: LabelledAgent, out: Path | None) -> None:
+        """Try an agent in episode 0. A folder keeps that for the run, and spares a second try."""
+        task, name = Task(0, range(1), 1), agent_hash(self._code(), entrant)
+        if out is None:
+            with dry_run_copy(entrant) as trial:
+                run_task(self.seeded, trial, task)
+        elif not (store := Store(out)).spans(name):
+            store.write(name, run_task(self.seeded, entrant, task)[1])
+
     def run(
         self,
         workers: int = 1,
@@ -193,6 +239,8 @@ class Comparison:
         progress: bool | None = None,
         scheduler: str | None = None,
         batch_size: int | None = None,
+        *,
+        is_announced: bool = False,
     ) -> Results:
         workers = checked_workers(workers)
         if batch_size is not None:
@@ -205,15 +253,21 @@ class Comparison:
         with contextlib.ExitStack() as stack:
             if store is not None:
                 stack.enter_context(store.opened(record))
-                code = self._arguments | {"entry_point": entry_point(self.env_id)}
-                same = assign_blocks(store, record, seeded, self.entrants, code, sizes)
+                same = assign_blocks(store, record, seeded, self.entrants, self._code(), sizes)
                 relist = stack.enter_context(listed(store, record, same_game=same))
             names = [agent.get("fingerprint", "") for agent in record["agents"]]
             tasks: list[Task] = []
-            for number, size in enumerate(sizes):
-                blocks[number], missing = self._resume(store, names[number], size)
+            calls = Counter[str]()
+            for number, (entrant, size) in enumerate(zip(self.entrants, sizes, strict=True)):
+                blocks[number], missing = self._resume(seeded, store, names[number], size)
+                if entrant.makes_calls or (store is not None and not entrant.is_batched):
+                    missing = [range(x, x + 1) for span in missing for x in span]
+                if entrant.makes_calls:
+                    calls[entrant.shown_label] += calls_in(seeded, [span.start for span in missing])
                 tasks += [Task(number, span, size, sum(map(len, missing))) for span in missing[:1]]
                 tasks += [Task(number, span, size) for span in missing[1:]]
+            if not is_announced:
+                announce(calls)
             # All agents advance together, so an interrupted run already compares them.
             tasks.sort(key=lambda task: task.episodes.start)
             decisions = sum(len(task.episodes) for task in tasks) * seeded.game.problem.horizon
@@ -235,14 +289,20 @@ class Comparison:
         }
         return Results(record, joined)
 
-    def _resume(self, store: Store | None, name: str, size: int) -> tuple[list[Block], list[range]]:
+    def _resume(
+        self, seeded: SeededGame, store: Store | None, name: str, size: int
+    ) -> tuple[list[Block], list[range]]:
         stored = [] if store is None else store.spans(name)
         found, missing, on_disk = [], [], set(stored)
         for span in cover(stored, self.episodes, size):
             if store is not None and span in on_disk:
                 try:
                     block = store.read(name, span)
-                    if len(block.measures) == len(ALL_MEASURES) or not self._expected:
+                    is_whole = "expected_regret" in block.measures or not self._expected
+                    if not is_whole and block.played and (again := from_its_actions(seeded, block)):
+                        store.write(name, block := again)
+                        is_whole = True
+                    if is_whole:
                         found.append(block)
                         continue
                 except ValueError as error:

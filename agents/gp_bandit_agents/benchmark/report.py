@@ -31,6 +31,7 @@ from gp_bandit_agents.common.specs import format_settings, spelt_out
 from gp_bandit_envs import ENV_IDS, checks
 from gp_bandit_envs.arrays import Record
 
+_SHOWN_MESSAGES = 21  # the rules and ten rounds
 _FIGURE_TITLES = {
     "paired": "Paired differences",
     "curves": "Regret curves",
@@ -132,6 +133,12 @@ def _section(
             save_figure(figure, Path(f"{exports}/{kind}.{extension}"))
     for extension in TABLE_FORMATS if exports else ():
         export(results, Path(f"{exports}/summary.{extension}"), baseline)
+    said = results.transcripts
+    if exports and len(said):
+        table = said.set_index("agent").assign(
+            **{x: [*map(tables.as_text_cell, said[x])] for x in ("role", "content")}
+        )
+        files.write_atomically(exports / "transcripts.csv", tables.csv_table(table).encode())
     floor = floor_for(results.record, tight=False)
     return {
         "title": results.title,
@@ -141,6 +148,10 @@ def _section(
         "rows": tables.ranking(results, baseline, floor, places=True),
         "notes": tables.notes(results, floor),
         "figures": figures,
+        "transcripts": {
+            label: own[:_SHOWN_MESSAGES].to_dict("records")
+            for label, own in said[said["episode"] == 0].groupby("agent", sort=False)
+        },
         "top": None if shows_all else top,
         "command": repeat_command(results),
         "record": results.record,

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import functools
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gp_bandit_agents.benchmark.run.runner import Block
+import numpy as np
+
+from gp_bandit_agents.benchmark.run.block import Block
 from gp_bandit_agents.benchmark.show.statistics import Statistics
 from gp_bandit_agents.benchmark.store.folder import MANIFEST, STUDY_INDEX, Store
-from gp_bandit_envs.arrays import Record
+from gp_bandit_envs.arrays import Actions, Record
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.figure import Figure
 
 
@@ -24,6 +28,22 @@ class Results(Statistics):
         record: The environment, agents, parameters, seed and library versions, as JSON values.
         failed: After a tournament, the reason for each entry that is not ranked.
     """
+
+    @functools.cached_property
+    def actions(self) -> dict[str, Actions]:
+        """For each agent that played one episode at a time, its own actions as (episodes, rounds).
+
+        On the cube a third axis has the coordinates. −1 stands where an episode has no action.
+        """
+        found = {}
+        for label, block in (
+            (label, block) for label, block in self.blocks.items() if block.played
+        ):
+            longest = max((own.actions for own in block.played.values()), key=len)
+            found[label] = np.full((block.count, *longest.shape), -1, longest.dtype)
+            for episode, own in block.played.items():
+                found[label][episode, : len(own.actions)] = own.actions
+        return found
 
     def plot(
         self,
@@ -56,6 +76,21 @@ class Results(Statistics):
         from gp_bandit_agents.benchmark.show.exports import export
 
         export(self.showing(measure), Path(path), baseline)
+
+    @functools.cached_property
+    def transcripts(self) -> pd.DataFrame:
+        """Every message of every text agent, as `agent`, `episode`, `role` and `content`."""
+        import pandas as pd
+
+        rows = [
+            (label, episode, message["role"], message["content"])
+            for label, block in self.blocks.items()
+            for episode, own in block.played.items()
+            for message in own.transcript
+        ]
+        # As objects, since pandas' own strings cannot hold all that Python's can.
+        columns = ["agent", "episode", "role", "content"]
+        return pd.DataFrame(rows, columns=columns, dtype=object).astype({"episode": int})
 
     @property
     def notes(self) -> list[str]:

@@ -11,6 +11,7 @@ import os
 import re
 import tomllib
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from typing import Any
 from gp_bandit_agents.benchmark.compare import Comparison, checked_workers
 from gp_bandit_agents.benchmark.play import EVALUATION_SEED
 from gp_bandit_agents.benchmark.results import Results, load_results
+from gp_bandit_agents.benchmark.run.calls import announce
 from gp_bandit_agents.benchmark.run.labelled import (
     LabelledAgent,
     distinct,
@@ -73,22 +75,39 @@ def run_comparisons(
     progress: bool | None,
     scheduler: str | None,
     on_opening: Callable[[Path], None] | None = None,
+    others: Iterable[str] = (),
 ) -> Iterator[tuple[str, Results]]:
-    """`on_opening` may write to `out`, once that has been checked and locked."""
+    """`on_opening` may write to `out`, once that has been checked and locked.
+
+    `others` names settings of the same study that this run leaves out.
+    """
     checked_workers(workers)
-    with contextlib.nullcontext() if out is None else _writing(Path(out).expanduser(), comparisons):
+    with (
+        contextlib.nullcontext()
+        if out is None
+        else _writing(Path(out).expanduser(), comparisons, others)
+    ):
         if out is not None and on_opening is not None:
             on_opening(Path(out).expanduser())
+        folders = {name: None if out is None else Path(out) / name for name in comparisons}
+        calls = Counter[str]()
         for name, comparison in comparisons.items():
-            folder = None if out is None else Path(out) / name
-            yield name, comparison.run(workers, folder, progress, scheduler)
+            calls.update(comparison.calls_left(folders[name]))
+        announce(calls)
+        for name, comparison in comparisons.items():
+            yield (
+                name,
+                comparison.run(workers, folders[name], progress, scheduler, is_announced=True),
+            )
 
 
 def load_study(folder: str | Path) -> dict[str, Results]:
     """Read what `run_study` stored. Settings that have not started are left out, with a warning."""
     found, folder = {}, Path(folder).expanduser()
     for name in _stored_settings(folder):
-        if any((folder / name).glob("blocks/*/*.npz")):
+        if (folder / name / store.MANIFEST).exists() and any(
+            (folder / name).glob("blocks/*/[!.]*")
+        ):
             found[name] = load_results(folder / name)
         else:
             warnings.warn(f"{name} has not started: run the study again to resume.", stacklevel=2)
@@ -105,10 +124,12 @@ def _stored_settings(folder: Path) -> list[str]:
 
 
 @contextlib.contextmanager
-def _writing(folder: Path, comparisons: dict[str, Comparison]) -> Iterator[None]:
+def _writing(
+    folder: Path, comparisons: dict[str, Comparison], others: Iterable[str]
+) -> Iterator[None]:
     store.require_free_or(folder, store.STUDY_INDEX)
     earlier = _stored_settings(folder) if (folder / store.STUDY_INDEX).exists() else []
-    if earlier and not set(earlier) & set(comparisons):
+    if earlier and not set(earlier) & {*comparisons, *others}:
         raise ValueError(
             f"{folder} holds a different study, and is left as it was: choose another."
         )

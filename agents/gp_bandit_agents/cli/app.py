@@ -113,7 +113,10 @@ def train(
 @app.command()
 def reproduce(
     paper: Annotated[
-        str, typer.Argument(help="lee-powell, grunewalder, russo-van-roy, besson or dpt.")
+        str,
+        typer.Argument(
+            help="lee-powell, grunewalder, russo-van-roy, besson, dpt or krishnamurthy."
+        ),
     ],
     out: Annotated[
         Path | None, typer.Option(help="A folder for the tables and figures. Default: PAPER.")
@@ -135,7 +138,8 @@ def reproduce(
     run, out = papers[checks.one_of("paper", paper, papers)], out or Path(paper)
     require_writable(out / "tables.csv")
     table = run(out, checks.integer("episodes", episodes, 2), checked_workers(workers))
-    print(table.to_string(index=False, na_rep="", float_format=lambda number: f"{number:.2f}"))
+    digits = table.attrs.get("digits", 2)
+    print(table.to_string(index=False, na_rep="", float_format=lambda x: f"{x:.{digits}f}"))
     if source := table.attrs.get("source"):
         print(f"\n{textwrap.fill(f'Source: {source}', 100)}")
     if "z" in table:

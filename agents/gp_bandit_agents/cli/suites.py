@@ -20,9 +20,12 @@ from gp_bandit_agents.cli.options import (
 
 
 def suite(
-    name: Annotated[str, typer.Argument(help="arms-v1 or gp-v1.")],
+    name: Annotated[str, typer.Argument(help="arms-v1, gp-v1 or text-v1.")],
     agents: Agents = None,
     labels: Labels = None,
+    tasks: Annotated[
+        list[str] | None, typer.Option("--task", help="Run only this task. Repeat it for more.")
+    ] = None,
     episodes: Annotated[int | None, typer.Option(help="Default: each task's own.")] = None,
     seed: Seed = None,
     baseline: Annotated[
@@ -54,7 +57,7 @@ def suite(
     checked_plot(plot)
     seed = EVALUATION_SEED if seed is None else seed
     results = run_labelled(
-        name, named, episodes, out, workers, seed, None, scheduler, trust, baseline
+        name, named, episodes, out, workers, seed, None, scheduler, trust, baseline, tasks
     )
     print(as_text(results, baseline), flush=True)
     if plot is not None:

@@ -44,11 +44,26 @@ def writing(path: Path) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         partial.replace(path)
     except OSError as error:
-        message = f"Could not write {path}: {error.strerror}. What was finished is kept."
-        raise OSError(error.errno, message) from None
+        raise _not_written(path, error) from None
     finally:
         with contextlib.suppress(OSError):
             partial.unlink()
+
+
+def append_line(path: Path, line: bytes) -> None:
+    """A line that a crash has cut short does not spoil the next."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("a+b") as file:
+            file.seek(max(file.tell() - 1, 0))
+            file.write(b"\n" * (file.read(1) not in b"\n") + line + b"\n")
+    except OSError as error:
+        raise _not_written(path, error) from None
+
+
+def _not_written(path: Path, error: OSError) -> OSError:
+    message = f"Could not write {path}: {error.strerror}. What was finished is kept."
+    return OSError(error.errno, message)
 
 
 def write_json(path: Path, content: Record) -> None:

@@ -1,5 +1,6 @@
 """Agents that map observations to actions, a whole batch at a time."""
 
+import functools
 from abc import abstractmethod
 from collections.abc import Callable, Collection
 from dataclasses import KW_ONLY, dataclass
@@ -67,6 +68,8 @@ class _PolicyPlayer(ObservingPlayer):
 
     def decide(self, observations: Observations) -> Actions:
         policy, initial_state = self.agent.policy, self.agent.initial_state
+        if self.agent.takes_problem:
+            policy = functools.partial(policy, problem=self.problem)
         if initial_state is None:
             actions = policy(observations)
         else:
@@ -87,12 +90,14 @@ class PolicyAgent(BatchAgent):
         initial_state: A function from the number of episodes to a state of any type. With it, the
             policy is called as `policy(observations, state, draws)` and returns `(actions, state)`.
             `draws.uniform(n)` and `draws.normal(n)` are (episodes, n), and belong to the episode.
+        takes_problem: Also pass `problem=`, which has the goal and which all the episodes share.
     """
 
     policy: Callable[..., object]
     _: KW_ONLY
     observation: str | None = None
     initial_state: Callable[[int], object] | None = None
+    takes_problem: bool = False
     name = "policy"
 
     def __post_init__(self) -> None:
@@ -101,6 +106,7 @@ class PolicyAgent(BatchAgent):
                 raise TypeError(
                     f"{name}={checks.brief(value)} is not allowed: it must be callable."
                 )
+        checks.flag("takes_problem", self.takes_problem)
         if self.observation is not None:
             checks.one_of("observation", self.observation, OBSERVATIONS)
 
@@ -108,7 +114,7 @@ class PolicyAgent(BatchAgent):
         return _PolicyPlayer(self, problem, seeds)
 
     def mixes(self, problem: Problem) -> Collection[str]:
-        return (*PRIORS, "n_arms")
+        return () if self.takes_problem else (*PRIORS, "n_arms")
 
     def runs_users_code(self) -> bool:
         return True

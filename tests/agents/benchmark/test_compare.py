@@ -50,9 +50,9 @@ def test_the_plain_loop_gives_the_same_episode():
     env, agent, total = gym.make(GAUSSIAN), ORKG(), 0.0
     observation, info = env.reset(seed=3, options={"episode": 2})
     agent.reset(env.unwrapped.problem, seed=agent_seed(3, 2))
-    sums, pulls = np.zeros(10), np.zeros(10)
+    sums, pulls, actions = np.zeros(10), np.zeros(10), []
     for _ in range(100):
-        action = agent.act(observation)
+        actions.append(action := agent.act(observation))
         observation, reward, _, _, info = env.step(action)
         agent.update(action, info["value"])
         total, sums[action], pulls[action] = (
@@ -65,6 +65,9 @@ def test_the_plain_loop_gives_the_same_episode():
     assert row.to_dict() == {
         "agent": "orkg",
         "episode": 2,
+        "suffix_failure": means.argmax() not in actions[50:],
+        "least_share": pulls.min() / 100,
+        "invalid": 0,
         "regret": pytest.approx(pulls @ (means.max() - means)),
         "total_reward": total,
         "optimum": means.max(),

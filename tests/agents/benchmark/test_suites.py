@@ -272,10 +272,10 @@ def test_a_label_never_blends_two_agents(tmp_path, monkeypatch):
             ARMS, {"mine": dict.fromkeys(["short", "two-arms"], agent)}, episodes=2, out=tmp_path
         )
 
-    def interrupted(self, workers, out, *rest):
+    def interrupted(self, workers, out, *rest, **named):
         if out.name == "two-arms":
             raise KeyboardInterrupt
-        return original(self, workers, out, *rest)
+        return original(self, workers, out, *rest, **named)
 
     before = run("random").scores()
     original = Comparison.run

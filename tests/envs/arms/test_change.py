@@ -205,6 +205,15 @@ def test_mistakes_are_named(call, message):
         call()
 
 
+def test_krishnamurthys_baselines_are_reproduced(tmp_path):
+    assert main(["reproduce", "krishnamurthy", "--out", str(tmp_path), "--workers", "1"]) == 0
+    table = pd.read_csv(tmp_path / "tables.csv").fillna(0)  # no failure at all has no interval
+    rounding = np.where(table["game"].str.contains("least"), 0.001, 0.005)  # theirs has two digits
+    assert (
+        (table["mean"] - table["published"]).abs() < 2 * table["half_width_95"] + rounding
+    ).all()
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "paper", ["besson", "dpt", pytest.param("russo-van-roy", marks=pytest.mark.thorough)]

@@ -10,7 +10,7 @@ from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import FunctionType, ModuleType
 
-from gp_bandit_agents.benchmark.run.identity import is_users_module
+from gp_bandit_agents.benchmark.run.sources import is_users_module
 from gp_bandit_agents.catalog import CATALOG
 from gp_bandit_agents.core.agent import Agent, BatchAgent
 from gp_bandit_envs import checks

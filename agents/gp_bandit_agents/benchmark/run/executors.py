@@ -24,14 +24,13 @@ from gp_bandit_agents.benchmark.run.labelled import LabelledAgent
 from gp_bandit_agents.benchmark.run.packing import pack, users_modules
 from gp_bandit_agents.benchmark.run.planning import Task
 from gp_bandit_agents.benchmark.run.replay import require_same_as_here
-from gp_bandit_agents.benchmark.run.runner import Block, SeededGame, run_block
+from gp_bandit_agents.benchmark.run.runner import Outcome, SeededGame, run_task
+from gp_bandit_agents.benchmark.run.threads import on_threads
 from gp_bandit_agents.common.interrupts import interrupts_deferred
 from gp_bandit_agents.release import release
-from gp_bandit_envs import caveats
 from gp_bandit_envs.core.plausibility import ModelWarning
 
 Calls = Iterator[tuple[object, ...]]
-Outcome = tuple[int, Block, list[str]]  # an entrant's number, its block and its caveats
 Futures = set[Future[Outcome]]
 _WORKER_DIED = (
     "A worker process died, from a crash in an agent or from lack of memory. What was stored is "
@@ -52,17 +51,34 @@ def run_tasks(
     warned: set[str],
 ) -> Generator[Outcome, None, None]:
     """The outcomes, in any order. Closing it stops the work."""
+    # A text agent stays in this process, since its client or its model could not travel.
+    others = [task for task in tasks if not entrants[task.entrant].makes_calls]
+    yield from _spread(seeded, entrants, others, workers, scheduler, advance, warned)
+    for number, entrant in enumerate(entrants):
+        own = [task for task in tasks if task.entrant == number and entrant.makes_calls]
+        if own and entrant.agent.concurrency > 1:
+            yield from on_threads(seeded, entrant, own, advance)
+        else:
+            yield from (run_task(seeded, entrant, task, advance) for task in own)
+
+
+def _spread(
+    seeded: SeededGame,
+    entrants: list[LabelledAgent],
+    tasks: list[Task],
+    workers: int,
+    scheduler: str | None,
+    advance: Callable[[int], None],
+    warned: set[str],
+) -> Generator[Outcome, None, None]:
     if scheduler is None and workers > 1 and multiprocessing.current_process().daemon:
-        warnings.warn("A daemon process cannot start workers, so it plays alone.", stacklevel=4)
+        warnings.warn("A daemon process cannot start workers, so it plays alone.", stacklevel=5)
         workers = 1
     if scheduler is None and (workers == 1 or len(tasks) < 2):
-        for task in tasks:
-            with caveats.collected([]) as heard:
-                block = run_block(seeded, entrants[task.entrant], task, advance)
-            yield task.entrant, block, heard
+        yield from (run_task(seeded, entrants[task.entrant], task, advance) for task in tasks)
         return
     packed_game = pack(seeded, "The environment's arguments")
-    packed = [pack(entrant, f"Agent {entrant.label!r}") for entrant in entrants]
+    packed = [e.makes_calls or pack(e, f"Agent {e.label!r}") for e in entrants]
     calls = ((packed_game, packed[task.entrant], *task) for task in tasks)
     outcomes = _on_processes(calls, workers) if scheduler is None else _on_dask(calls, scheduler)
     unchecked = {task.entrant: task.batch_size for task in tasks}
@@ -71,7 +87,7 @@ def run_tasks(
             if number in unchecked:
                 require_same_as_here(seeded, entrants[number], block, unchecked.pop(number))
             for message in (x for x in messages if x not in warned):
-                warnings.warn(message, ModelWarning, stacklevel=4)
+                warnings.warn(message, ModelWarning, stacklevel=5)
             warned |= {*messages}
             advance(block.count * seeded.game.problem.horizon)
             yield number, block, messages

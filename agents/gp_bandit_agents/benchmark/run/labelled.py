@@ -15,6 +15,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from gp_bandit_agents.adapters.text_agent import TextAgent
 from gp_bandit_agents.benchmark.run.agent_files import agent_in, imported, look_first_in
 from gp_bandit_agents.benchmark.run.identity import identity
 from gp_bandit_agents.catalog import CATALOG, make_agent
@@ -69,11 +70,19 @@ class LabelledAgent:
 
     @property
     def is_batched(self) -> bool:
-        """A subclass that overrides one of the three methods must be played through them."""
-        return isinstance(self.agent, BatchAgent) and all(
-            getattr(getattr(self.agent, name), "__func__", None) is getattr(BatchAgent, name)
-            for name in _METHODS
+        """A subclass that changes or measures its episodes must be played through the methods."""
+        return (
+            isinstance(self.agent, BatchAgent)
+            and not hasattr(self.agent, "episode_measures")
+            and all(
+                getattr(getattr(self.agent, name), "__func__", None) is getattr(BatchAgent, name)
+                for name in _METHODS
+            )
         )
+
+    @property
+    def makes_calls(self) -> bool:
+        return isinstance(self.agent, TextAgent)
 
     @property
     def may_mix_episodes(self) -> bool:
@@ -100,6 +109,8 @@ class LabelledAgent:
             field.name: getattr(agent, field.name, None) for field in fields if field.init
         }
         parameters = agent.recorded_parameters() if isinstance(agent, BatchAgent) else parameters
+        if self.makes_calls:  # without its function, whose description could show a key
+            parameters = {name: getattr(agent, name) for name in agent.identified_by[1:]}
         return {
             "label": self.label,
             "spec": self.spec,

@@ -8,11 +8,10 @@ from types import ModuleType
 
 import cloudpickle
 
-from gp_bandit_agents.benchmark.run.identity import is_users_module
 from gp_bandit_agents.benchmark.run.labelled import ONE_AT_A_TIME
 from gp_bandit_agents.benchmark.run.planning import Task
-from gp_bandit_agents.benchmark.run.runner import Block, run_block
-from gp_bandit_envs import caveats
+from gp_bandit_agents.benchmark.run.runner import Outcome, run_task
+from gp_bandit_agents.benchmark.run.sources import is_users_module
 
 
 def users_modules() -> dict[str, ModuleType]:
@@ -51,8 +50,7 @@ _unpack_game = functools.lru_cache(maxsize=1)(cloudpickle.loads)
 
 def run_packed(
     game_data: bytes, agent_data: bytes, number: int, episodes: range, size: int, foresees: int
-) -> tuple[int, Block, list[str]]:
-    """The entrant's number, its block, and the warnings that only playing can give."""
+) -> Outcome:
     task = Task(number, episodes, size, foresees)
     with contextlib.ExitStack() as turn:
         # Unpickling a user's class rewrites the one that another thread may be playing.
@@ -61,5 +59,4 @@ def run_packed(
         if entrant.is_built_in:
             turn.close()
         turn.enter_context(warnings.catch_warnings(action="ignore"))  # the parent gives them
-        with caveats.collected([]) as heard:
-            return task.entrant, run_block(seeded, entrant, task), heard
+        return run_task(seeded, entrant, task)

@@ -1,23 +1,26 @@
 """Checks that an agent plays an episode alike again: alone, after it was stored, or elsewhere."""
 
 import contextlib
+import dataclasses
 from types import ModuleType
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gp_bandit_agents.benchmark.run.block import Block
 from gp_bandit_agents.benchmark.run.dry_run import dry_run_copy
-from gp_bandit_agents.benchmark.run.identity import is_users_module, reached
+from gp_bandit_agents.benchmark.run.identity import reached
 from gp_bandit_agents.benchmark.run.labelled import LabelledAgent
 from gp_bandit_agents.benchmark.run.planning import Task
 from gp_bandit_agents.benchmark.run.runner import (
-    Block,
+    AgentError,
     SeededGame,
     checked_batch_size,
     mixed_by,
     play_batch,
     run_block,
 )
+from gp_bandit_agents.benchmark.run.sources import is_users_module
 from gp_bandit_agents.core.player import Player
 from gp_bandit_envs.arrays import ALL, Actions, Floats, Ints
 from gp_bandit_envs.core.game import Batch
@@ -120,21 +123,51 @@ def require_same_alone(
 
 def are_same(again: ArrayLike, stored: ArrayLike, scale: ArrayLike | None = None) -> bool:
     """To six digits of the largest in each row. A measure that is not tracked is NaN in both."""
-    rounding = 1e-6 * np.abs(stored if scale is None else scale).max(axis=1, keepdims=True)
+    rounding = 1e-6 * np.fmax.reduce(np.abs(stored if scale is None else scale), 1, keepdims=True)
     return (
         np.shape(again) == np.shape(stored)
         and not (abs(np.subtract(again, stored)) > rounding).any()
     )
 
 
+def _of_the_goal(block: Block) -> Floats:
+    return np.array([block.measures[name] for name in MEASURES])
+
+
+class _Script:
+    def __init__(self, actions: Actions) -> None:
+        self._actions = iter(actions)
+
+    def reset(self, problem: object, seed: int | None = None) -> None:
+        pass
+
+    def act(self, observation: object) -> object:
+        return next(self._actions)
+
+    def update(self, action: object, value: float) -> None:
+        pass
+
+
+def from_its_actions(seeded: SeededGame, block: Block) -> Block | None:
+    """A stored episode with any measures that it lacked, or None if the game now pays otherwise."""
+    try:
+        script = LabelledAgent("stored", _Script(block.played[block.first].actions), identity="-")
+        again = run_block(seeded, script, Task(0, range(block.first, block.first + 1), 1))
+    except (AgentError, TypeError):  # they are not actions of this game
+        return None
+    if not are_same(_of_the_goal(again).T, _of_the_goal(block).T):
+        return None
+    return dataclasses.replace(block, measures=again.measures | block.measures)
+
+
 def plays_again(
     seeded: SeededGame, entrant: LabelledAgent, block: Block, sample: int, size: int
 ) -> bool:
     """Whether it gets a block's results in the first `sample` episodes of it."""
-    span, stored = range(block.first, block.first + block.count), block.measures[: len(MEASURES)]
+    span, stored = range(block.first, block.first + block.count), _of_the_goal(block)
     # A network rounds differently in a smaller batch, so the whole block has the last word.
     for episodes in dict.fromkeys([span[:sample], span if entrant.is_batched else span[:sample]]):
-        again = run_block(seeded, entrant, Task(0, episodes, size)).measures[: len(MEASURES)]
+        again = _of_the_goal(run_block(seeded, entrant, Task(0, episodes, size)))
         if are_same(again, stored[:, : len(episodes)], stored):
             return True
     return False

@@ -10,12 +10,17 @@ from typing import Protocol, cast
 
 import numpy as np
 
+from gp_bandit_agents.adapters.sampler_agent import SamplerAgent
+from gp_bandit_agents.adapters.text_agent import TextAgent
+from gp_bandit_agents.benchmark.run.block import Block
+from gp_bandit_agents.benchmark.run.failures import Failures
 from gp_bandit_agents.benchmark.run.forecast import Forecast
 from gp_bandit_agents.benchmark.run.labelled import LabelledAgent
+from gp_bandit_agents.benchmark.run.one_at_a_time import OneAtATime
 from gp_bandit_agents.benchmark.run.planning import Task, batch_size, by_size
-from gp_bandit_agents.core.agent import Agent
 from gp_bandit_agents.core.player import Player
-from gp_bandit_envs.arrays import ALL, Actions, Floats, Ints, Keys, Observations
+from gp_bandit_envs import caveats
+from gp_bandit_envs.arrays import ALL, Actions, Floats, Ints
 from gp_bandit_envs.core.game import Batch, Game
 from gp_bandit_envs.core.goals import ALL_MEASURES
 from gp_bandit_envs.core.problem import SIZES, Problem
@@ -25,6 +30,7 @@ from gp_bandit_envs.numerics.streams import agent_seeds
 
 _MAX_CHECKPOINTS = 200
 Advance = Callable[[int], None] | None  # it hears of each further number of decisions made
+Outcome = tuple[int, Block, list[str]]  # an entrant's number, its block and its caveats
 
 
 class AgentError(RuntimeError):
@@ -41,36 +47,6 @@ class SeededGame:
     env_call: str
 
 
-@dataclasses.dataclass(frozen=True)
-class Block:
-    """The outcome of consecutive episodes.
-
-    `measures` has a row for each of ALL_MEASURES, with or without the last. The regret curve is
-    kept only as its mean and its sum of squared deviations at each checkpoint, so memory does not
-    grow with episodes × steps.
-    """
-
-    first: int
-    measures: Floats
-    curve_mean: Floats
-    curve_squares: Floats
-
-    @property
-    def count(self) -> int:
-        return int(self.measures.shape[1])
-
-    @classmethod
-    def join(cls, blocks: list[Block]) -> Block:
-        counts = np.array([[block.count] for block in blocks])
-        means = np.array([block.curve_mean for block in blocks])
-        mean = (counts * means).sum(axis=0) / counts.sum()
-        within = np.sum([block.curve_squares for block in blocks], axis=0)
-        between = (counts * (means - mean) ** 2).sum(axis=0)
-        shared = min(len(block.measures) for block in blocks)
-        measures = np.concatenate([block.measures[:shared] for block in blocks], axis=1)
-        return cls(blocks[0].first, measures, mean, within + between)
-
-
 def checkpoints(horizon: int) -> Ints:
     """Every step of a short game. Otherwise steps that suit both a linear and a log axis."""
     if horizon <= _MAX_CHECKPOINTS:
@@ -78,29 +54,6 @@ def checkpoints(horizon: int) -> Ints:
     half = _MAX_CHECKPOINTS // 2
     steps = [np.linspace(0, horizon, half + 1)[1:], np.geomspace(1, horizon, half)]
     return np.unique(np.rint(np.concatenate(steps)).astype(np.int64))
-
-
-class _OneAtATime(Player):
-    """A three-method agent, as a batch of one."""
-
-    reads_observations = True
-    _action: object = None
-
-    def __init__(self, agent: Agent, problem: Problem, seeds: Keys) -> None:
-        super().__init__(problem, seeds)
-        self.agent = agent
-        agent.reset(problem, seed=int(seeds[0]))
-
-    def choose(self, observations: Observations | None) -> Actions:
-        assert observations is not None
-        self._action = self.agent.act(observations[0])
-        return self.problem.actions.checked(self._action)
-
-    def learn(self, actions: Actions, values: Floats, *, uses_round: bool = True) -> None:
-        if self._action is None:  # the environment played this round itself
-            self._action = actions[0].copy() if actions.ndim > 1 else actions.item()
-        self.agent.update(self._action, values.item())
-        self._action = None
 
 
 def mixed_by(seeded: SeededGame, entrant: LabelledAgent) -> set[str]:
@@ -131,12 +84,14 @@ def start(entrant: LabelledAgent, drawn: Drawn) -> Player:
     seeds = agent_seeds(drawn.seed, drawn.numbers)
     if entrant.is_batched:
         return cast(Player, entrant.agent.start(drawn.problem, seeds))
-    return _OneAtATime(entrant.agent, drawn.problem, seeds)
+    return OneAtATime(entrant.agent, drawn.problem, seeds)
 
 
 def checked_batch_size(seeded: SeededGame, entrant: LabelledAgent) -> int:
     """The usual batch size. A batched agent can refuse the game here, before any work starts."""
     truth = seeded.game.truth
+    if isinstance(entrant.agent, TextAgent | SamplerAgent):
+        entrant.agent.require_playable(truth.problem)
     if not entrant.is_batched:
         return batch_size(min(50, 20_000 // truth.problem.horizon), truth.floats_per_episode)
     with entrant.playing():
@@ -172,7 +127,8 @@ def in_batches(entrant: LabelledAgent, task: Task) -> Iterator[list[range]]:
     """A task's batches, and the conditions to play them in."""
     keep_freed_memory()
     episodes, size = task.episodes, task.batch_size if entrant.is_batched else 1
-    with entrant.playing(), one_blas_thread():
+    # A language model on this machine needs all the cores.
+    with entrant.playing(), one_blas_thread(openmp=not entrant.makes_calls):
         yield [episodes[at : at + size] for at in range(0, len(episodes), size)]
 
 
@@ -184,18 +140,28 @@ def run_block(
         return Block.join([first, *(_run_batch(seeded, entrant, b, advance) for b in batches[1:])])
 
 
+def run_task(
+    seeded: SeededGame, entrant: LabelledAgent, task: Task, advance: Advance = None
+) -> Outcome:
+    with caveats.collected([]) as heard:
+        return task.entrant, run_block(seeded, entrant, task, advance), heard
+
+
 def _run_batch(
     seeded: SeededGame, entrant: LabelledAgent, episodes: range, advance: Advance, foresees: int = 0
 ) -> Block:
-    marks, count = checkpoints(seeded.game.problem.horizon), len(episodes)
-    measures, parts = np.empty((len(ALL_MEASURES), count)), []
+    marks, order, parts = checkpoints(seeded.game.problem.horizon), list[Ints](), list[Block]()
     for rows, drawn in groups(seeded, entrant, episodes):
-        found, curve = play_batch(seeded, entrant, drawn, marks, advance, foresees=foresees)
-        measures, mean, foresees = measures[: len(found)], curve.mean(axis=1), 0
-        measures[:, rows] = found
-        curve -= mean[:, None]
-        parts.append(Block(episodes.start, found, mean, np.einsum("ij,ij->i", curve, curve)))
-    return dataclasses.replace(Block.join(parts) if parts[1:] else parts[0], measures=measures)
+        parts.append(
+            play_batch(seeded, entrant, drawn, marks, advance, None, 0 if parts else foresees)
+        )
+        order.append(rows)
+    block, places = (
+        Block.join(parts) if parts[1:] else parts[0],
+        np.concatenate(order).argsort(kind="stable"),
+    )
+    measures = {name: values[places] for name, values in block.measures.items()}
+    return dataclasses.replace(block, first=episodes.start, measures=measures)
 
 
 def _endings(problem: Problem) -> dict[int, slice]:
@@ -214,8 +180,8 @@ def play_batch(
     advance: Advance = None,
     recorder: Recorder | None = None,
     foresees: int = 0,
-) -> tuple[Floats, Floats]:
-    """Each episode's measures, and its curve at these rounds. Past its end a curve stays level.
+) -> Block:
+    """The episodes in their drawn order, and the curve at these rounds, level past each end.
 
     An episode that ends before the others is stepped with them, and nothing comes of it.
     """
@@ -232,6 +198,7 @@ def play_batch(
         in_agent, is_observed = False, player.reads_observations or recorder is not None
         batch = Batch(seeded.game, drawn, seeded.observation if is_observed else None)
         score, marked = batch.score, {mark: row for row, mark in enumerate(marks.tolist())}
+        failures = Failures(score)
         rounds = itertools.chain(batch.initial_rounds(), itertools.repeat(None))
         reported, forecast = 0, Forecast(entrant.label, longest, count, foresees)
         for step, initial in zip(range(1, horizon + 1), rounds):  # noqa: B905
@@ -244,6 +211,7 @@ def play_batch(
                 if recorder is not None:
                     recorder.decided(batch, player, actions)
                 in_agent = False
+                failures.chose(step - 1, actions)
                 values, rewards = batch.step(actions)
                 if recorder is not None:
                     recorder.paid(values, rewards)
@@ -255,7 +223,8 @@ def play_batch(
             if step in marked or step in endings:
                 now = score.curve()
             if step in endings:
-                measures.append(score.measures(endings[step]))
+                of_goal = dict(zip(ALL_MEASURES, score.measures(endings[step]), strict=False))
+                measures.append(of_goal | failures.measures(endings[step]))
                 levels.append(now[endings[step]].copy())
                 if recorder is not None:
                     recorder.ended(batch, endings[step])
@@ -266,6 +235,8 @@ def play_batch(
                 if advance is not None:
                     advance((step - reported) * count)
                     reported = step
+        in_agent = True
+        own = player.measures() if isinstance(player, OneAtATime) else {}
     except (Exception, SystemExit) as error:
         if not in_agent:
             raise
@@ -278,7 +249,12 @@ def play_batch(
         curve[np.searchsorted(marks, end) :, rows] = level
     if advance is not None and reported < longest:
         advance((longest - reported) * count)
-    return np.hstack(measures), curve
+    found = {name: np.concatenate([part[name] for part in measures]) for name in measures[0]}
+    found |= {"invalid": np.zeros(count)} | own
+    first, mean = int(drawn.numbers[0]), curve.mean(axis=1)
+    curve -= mean[:, None]
+    played = {first: player.played()} if isinstance(player, OneAtATime) else {}
+    return Block(first, found, mean, np.einsum("ij,ij->i", curve, curve), played)
 
 
 def _agent_error(

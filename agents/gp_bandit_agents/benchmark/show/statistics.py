@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from gp_bandit_agents.benchmark.run.block import BUILT_IN, Block
 from gp_bandit_agents.benchmark.run.labelled import by_shown_label, names_a_built_in, shown_label
-from gp_bandit_agents.benchmark.run.runner import Block
 from gp_bandit_agents.benchmark.show.floors import floor_for, is_below
 from gp_bandit_agents.benchmark.show.intervals import combined, half_width, never_varies
 from gp_bandit_agents.benchmark.show.recorded import Recorded
@@ -27,6 +27,13 @@ BELOW_FLOOR = (
     "Its mean regret is below a proved floor by more than chance allows, so it may know more than "
     "the game tells it."
 )
+_CURES = {"expected_regret": "compare them all with expected_regret=True"} | dict.fromkeys(
+    ["suffix_failure", "least_share"], "it needs arms, and episodes that were stored with it"
+)
+_AT_RANDOM = {
+    "invalid": "Its reply named no action in {} of its rounds.",
+    "unanswered": "Every call failed in {} of its rounds.",
+}
 
 
 def measure_name(goal: str, tracks_regret: bool) -> str:
@@ -61,14 +68,14 @@ class Statistics(Recorded):
             self.seed_blocks.setdefault(names.get(label, label), []).append(block)
         self.regret: dict[str, Floats] = {
             label: table[0] if len(table) == 1 else table.mean(axis=0)
-            for label, table in self._tables(0).items()
+            for label, table in self._tables("regret").items()
         }
 
-    def _tables(self, row: int) -> dict[str, Floats]:
+    def _tables(self, name: str) -> dict[str, Floats]:
         """(seeds, episodes) for each label, as far as all its seeds have come."""
         tables = {}
         for label, blocks in self.seed_blocks.items():
-            rows = [block.measures[row, : min(b.count for b in blocks)] for block in blocks]
+            rows = [block.measure(name)[: min(b.count for b in blocks)] for block in blocks]
             tables[label] = rows[0][None] if len(rows) == 1 else np.array(rows)
         return tables
 
@@ -81,7 +88,7 @@ class Statistics(Recorded):
         if not self.record["tracks_regret"]:
             return {}
         agents = by_shown_label(self.record["agents"])
-        intervals = {label: _interval(table) for label, table in self._tables(0).items()}
+        intervals = {label: _interval(table) for label, table in self._tables("regret").items()}
         ours = [x for x in intervals if all(names_a_built_in(a["spec"] or "") for a in agents[x])]
         # A floor takes a second to work out, and none lies above a built-in agent's regret.
         ceiling = np.fmin.reduce([math.inf, *(intervals[label][2] for label in ours)])
@@ -98,12 +105,20 @@ class Statistics(Recorded):
             dict.fromkeys(those_below(floor.value), floor.value) if isinstance(floor, Floor) else {}
         )
 
+    def notes_on(self, label: str) -> list[str]:
+        """Those that were stored, and how many of its rounds were not its own choice."""
+        found, blocks = self.stored_notes(label), self.seed_blocks.get(label, ())
+        for name, what in _AT_RANDOM.items():
+            if count := sum(np.nansum(block.measure(name)) for block in blocks):
+                found.append(what.format(f"{count:,.0f}"))
+        return found
+
     def caveats(self, label: str | None = None) -> list[str]:
         """What qualifies the results: all of it, or what holds for one agent."""
         found = [f"This run is unfinished: {gaps}."] if (gaps := self.unfinished()) else []
         found += self.record.get("notes", ())
         for own in self.regret if label is None else [label]:
-            notes = self.stored_notes(own) + [BELOW_FLOOR] * (own in self.below_floor)
+            notes = self.notes_on(own) + [BELOW_FLOOR] * (own in self.below_floor)
             found += [f"Agent {own!r}: {note}" for note in notes]
         return [self._discreetly(note) for note in found]
 
@@ -163,16 +178,19 @@ class Statistics(Recorded):
 
     def by_seed(self, measure: str | None = None) -> dict[str, Floats]:
         """For each label, an array of (training seeds, episodes). A single agent is one seed."""
-        name = checks.one_of("measure", measure or self.main_measure, ALL_MEASURES)
-        row = ALL_MEASURES.index(name)
-        for label in [label for label, block in self.blocks.items() if len(block.measures) <= row]:
-            raise ValueError(
-                f"{name} was not measured for {label!r}, or not in all of its episodes: "
-                f"compare them all with {name}=True."
-            )
-        if not self.record["tracks_regret"] and name != "total_reward":
+        known = dict.fromkeys(
+            [*BUILT_IN, *(x for own in self.blocks.values() for x in own.measures)]
+        )
+        name = checks.one_of("measure", measure or self.main_measure, known)
+        for label, block in self.blocks.items() if name in _CURES else ():
+            if np.isnan(block.measure(name)).any():
+                raise ValueError(
+                    f"{name} was not measured for {label!r}, or not in all of its episodes: "
+                    f"{_CURES[name]}."
+                )
+        if not self.record["tracks_regret"] and name in ("regret", "optimum", "opportunity_cost"):
             raise ValueError(f"measure={measure!r} was not measured, because track_regret=False.")
-        return self._tables(row)
+        return self._tables(name)
 
     def unfinished(self) -> str:
         """Which agents lack some of their episodes, or are still to be replaced, if any are."""
@@ -186,7 +204,9 @@ class Statistics(Recorded):
         return ", ".join(gaps)
 
     def marks_optimum(self) -> bool:
-        return self.optimum_is_estimate or any((r < 0).any() for r in self._tables(0).values())
+        return self.optimum_is_estimate or any(
+            (r < 0).any() for r in self._tables("regret").values()
+        )
 
     @property
     def has_seeds(self) -> bool:
@@ -205,16 +225,16 @@ class Statistics(Recorded):
             *((label, *each) for label, own in self.seed_blocks.items() for each in enumerate(own)),
             strict=True,
         )
-        counts, measures = [block.count for block in blocks], Block.join(list(blocks)).measures
+        counts, measures = [block.count for block in blocks], Block.join(blocks).measures
         columns: Record = {
             "agent": np.repeat(np.array(labels, object), counts),
             **({"run": np.repeat(runs, counts)} if self.has_seeds else {}),
             "episode": np.concatenate([np.arange(count) for count in counts]),
-            **dict(zip(ALL_MEASURES, measures, strict=False)),
+            **measures,
         }
         if self.marks_optimum():
             columns["optimum_is_estimate"] = self.optimum_is_estimate
-            columns["optimum_beaten"] = measures[0] < 0
+            columns["optimum_beaten"] = measures["regret"] < 0
         return pd.DataFrame(columns, copy=False)
 
     @property
@@ -246,9 +266,10 @@ class Statistics(Recorded):
 
         `diff` is the mean of (agent − baseline) over the same episodes, with its own interval. The
         baseline is the first agent by default. `measure` is `"regret"`, `"opportunity_cost"`,
-        `"total_reward"` or `"expected_regret"`. It warns when a few episodes carry most of an
-        agent's mean, and when all have the same result, which makes the interval NaN. For a
-        list of training seeds, intervals cover the seeds too, and quantiles are of all episodes.
+        `"total_reward"`, `"expected_regret"`, `"suffix_failure"`, `"least_share"`, `"invalid"` or
+        an agent's own. It warns when a few episodes carry most of an agent's mean, and when all
+        have the same result, which makes the interval NaN. For a list of training seeds, intervals
+        cover the seeds too, and quantiles are of all episodes.
         """
         table = self.summary_table(baseline, measure)
         for note in self.interval_notes(measure):
@@ -272,7 +293,9 @@ class Statistics(Recorded):
             table["seeds"] = [len(own) for own in values.values()]
         if self.marks_optimum():
             table["optimum"] = "estimate" if self.optimum_is_estimate else "given"
-            table["beaten"] = [int((regret < 0).sum()) for regret in self._tables(0).values()]
+            table["beaten"] = [
+                int((regret < 0).sum()) for regret in self._tables("regret").values()
+            ]
         if self.below_floor:
             table["below_floor"] = table.index.isin([*self.below_floor])
         if (measure or self.main_measure) == "expected_regret":
@@ -292,6 +315,8 @@ class Statistics(Recorded):
         return notes
 
     def interval_notes(self, measure: str | None = None) -> list[str]:
+        if (measure or self.main_measure) not in ALL_MEASURES:  # a count is often 0 throughout
+            return self.seed_notes()
         notes, measured = [], self.all_values(measure)
         if alike := [repr(name) for name, x in measured.items() if len(x) > 1 and never_varies(x)]:
             notes.append(

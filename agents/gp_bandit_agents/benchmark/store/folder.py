@@ -1,4 +1,4 @@
-"""The results folder: study.json, and one .npz file per finished block of episodes."""
+"""The results folder: study.json, and for each agent its finished blocks or single episodes."""
 
 from __future__ import annotations
 
@@ -11,16 +11,17 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock, Timeout
 
+from gp_bandit_agents.benchmark.run.block import BUILT_IN, Block
 from gp_bandit_agents.benchmark.run.planning import cover
-from gp_bandit_agents.benchmark.run.runner import Block
+from gp_bandit_agents.benchmark.store import journal
 from gp_bandit_agents.common import files
 from gp_bandit_agents.common.describe import describe
 from gp_bandit_agents.common.environments import default_arguments
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Record
-from gp_bandit_envs.core.goals import ALL_MEASURES, MEASURES
+from gp_bandit_envs.core.goals import MEASURES
 
-FORMAT, VERSION = "gp-bandit results", 1
+FORMAT, VERSION = "gp-bandit results", 2
 MANIFEST, STUDY_INDEX, _LOCK = "study.json", "settings.json", ".lock"
 _RECORD = {
     "env_id": str, "env_kwargs": dict, "env_arguments": dict, "seed": int, "checkpoints": list,
@@ -31,6 +32,7 @@ _AGENT = {
     "fingerprint": str,
 }  # fmt: skip
 _TOURNAMENT = {"agents_from": str | None, "submitted": list, "time_limit": float | int | None}
+_BLOCKS, _OWN = "blocks", "own."  # the latter marks an agent's own measure in an .npz file
 _BLOCK_NAME = re.compile(r"(\d+)-(\d+)\.npz")
 
 
@@ -40,7 +42,9 @@ def require_free_or(folder: Path, marker: str) -> None:
         raise ValueError(f"out={folder} is a file: name a folder.")
     if folder.exists() and not (folder / marker).exists():
         for path in folder.iterdir():
-            if not path.name.startswith(".") and path.suffix != files.PARTIAL_SUFFIX:
+            # A suite stores the episode in which it tries an agent before the task has begun.
+            is_tried = marker == MANIFEST and any(path.glob(f"*/{journal.NAME}"))
+            if not (path.name.startswith(".") or path.suffix == files.PARTIAL_SUFFIX or is_tried):
                 raise ValueError(
                     f"{folder} holds something else ({path.name}), and is left as it was: "
                     "choose an empty or new folder."
@@ -68,6 +72,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.expanduser()
         self.before: Record = {}
+        self._journals: dict[str, dict[int, Block]] = {}
 
     def manifest(self, name: str = MANIFEST) -> Record:
         path = self.folder / name
@@ -113,12 +118,19 @@ class Store:
             yield
 
     def _path(self, fingerprint: str, span: range) -> Path:
-        return self.folder / "blocks" / fingerprint / f"{span.start:09}-{span.stop:09}.npz"
+        return self.folder / _BLOCKS / fingerprint / f"{span.start:09}-{span.stop:09}.npz"
+
+    def _journal(self, fingerprint: str) -> dict[int, Block]:
+        if fingerprint not in self._journals:
+            path = self.folder / _BLOCKS / fingerprint / journal.NAME
+            self._journals[fingerprint] = journal.read(path)
+        return self._journals[fingerprint]
 
     def spans(self, fingerprint: str) -> list[range]:
-        paths = (self.folder / "blocks" / fingerprint).glob("*.npz")
+        paths = (self.folder / _BLOCKS / fingerprint).glob("*.npz")
         matches = (_BLOCK_NAME.fullmatch(path.name) for path in paths)
-        return [span for m in matches if m and (span := range(int(m[1]), int(m[2])))]
+        found = [span for m in matches if m and (span := range(int(m[1]), int(m[2])))]
+        return found + [range(number, number + 1) for number in self._journal(fingerprint)]
 
     def finished(self, agent: Record) -> list[range]:
         """An agent's stored blocks, up to the first gap."""
@@ -130,20 +142,28 @@ class Store:
         return sum(map(len, self.finished(agent)))
 
     def write(self, fingerprint: str, block: Block) -> None:
+        if block.played and block.count == 1:
+            stored = self._journal(fingerprint)
+            journal.append(self.folder / _BLOCKS / fingerprint / journal.NAME, block)
+            stored[block.first] = block
+            return
         span = range(block.first, block.first + block.count)
-        arrays: Record = dict(zip(ALL_MEASURES, block.measures, strict=False))
+        arrays: Record = {_OWN * (x not in BUILT_IN) + x: own for x, own in block.measures.items()}
         arrays |= {"curve_mean": block.curve_mean, "curve_squares": block.curve_squares}
         arrays |= {"first_episode": np.array(span.start), "fingerprint": np.array(fingerprint)}
         files.write_atomically(self._path(fingerprint, span), files.pack_arrays(arrays))
 
     def read(self, fingerprint: str, span: range) -> Block:
+        if len(span) == 1 and span.start in self._journal(fingerprint):
+            return self._journal(fingerprint)[span.start]
         path = self._path(fingerprint, span)
         arrays = files.read_arrays(path)
         with contextlib.suppress(KeyError, ValueError):
-            names = ALL_MEASURES if ALL_MEASURES[-1] in arrays else MEASURES
-            measures = np.array([arrays[name] for name in names])
-            found = (arrays["fingerprint"].item(), arrays["first_episode"].item(), measures.shape)
-            if found == (fingerprint, span.start, (len(names), len(span))):
+            names = [*MEASURES, *(x for x in arrays if x in BUILT_IN or x.startswith(_OWN))]
+            measures = {name.removeprefix(_OWN): arrays[name] for name in names}
+            shapes = {values.shape for values in measures.values()}
+            found = (arrays["fingerprint"].item(), arrays["first_episode"].item(), shapes)
+            if found == (fingerprint, span.start, {(len(span),)}):
                 return Block(span.start, measures, arrays["curve_mean"], arrays["curve_squares"])
         raise ValueError(f"{path} is damaged (it does not hold the block that its name says).")
 

@@ -1,4 +1,4 @@
-"""Which stored blocks a run may use: those of the same agent that it plays again identically."""
+"""Which stored blocks a run may use: those of the same agent that come out alike again."""
 
 import itertools
 
@@ -7,7 +7,7 @@ import numpy as np
 from gp_bandit_agents.benchmark.run.dry_run import dry_run_copy
 from gp_bandit_agents.benchmark.run.identity import identity
 from gp_bandit_agents.benchmark.run.labelled import LabelledAgent
-from gp_bandit_agents.benchmark.run.replay import are_same, plays_again
+from gp_bandit_agents.benchmark.run.replay import are_same, from_its_actions, plays_again
 from gp_bandit_agents.benchmark.run.runner import SeededGame
 from gp_bandit_agents.benchmark.store.folder import Store
 from gp_bandit_agents.core.agent import OURS
@@ -31,27 +31,26 @@ def assign_blocks(
 
     Returns whether the folder's other agents can be taken to have played this same game.
     """
-    before, functions = store.before, {k: v for k, v in arguments.items() if _is_users_function(v)}
+    before, functions = store.before, _users_functions(arguments)
     game, sample = identity(functions), _sample_values(seeded)
     record.update(env_hash=game, env_sample=sample)
     same_game = (before.get("env_hash") or game) == game and are_same(
         [sample], [before.get("env_sample") or sample]
     )
     taken, confirmed = set[str](), []
-    for original, entry, size in zip(entrants, record["agents"], sizes, strict=True):
-        with dry_run_copy(original) as entrant:
-            own = entry["hash"] = identity((game, entrant.identity))
-            listed = [old for old in before.get("agents", []) if _may_be_same(old, entry)]
-            listed.sort(key=lambda old: old["label"] != entry["label"])
-            trusted = {old["fingerprint"]: old.get("source") == SOURCE_HASH for old in listed}
-            unlisted = (f"{own}{number or ''}" for number in itertools.count())
-            name = next(
-                name
-                for name in itertools.chain(trusted, (x for x in unlisted if x not in trusted))
-                if name not in taken
-                and (same_game or name not in trusted)
-                and _replays(store, name, seeded, entrant, size, trusted.get(name, False))
-            )
+    for entrant, entry, size in zip(entrants, record["agents"], sizes, strict=True):
+        own = entry["hash"] = agent_hash(arguments, entrant)
+        listed = [old for old in before.get("agents", []) if _may_be_same(old, entry)]
+        listed.sort(key=lambda old: old["label"] != entry["label"])
+        trusted = {old["fingerprint"]: old.get("source") == SOURCE_HASH for old in listed}
+        unlisted = (f"{own}{number or ''}" for number in itertools.count())
+        name = next(
+            name
+            for name in itertools.chain(trusted, (x for x in unlisted if x not in trusted))
+            if name not in taken
+            and (same_game or name not in trusted)
+            and _replays(store, name, seeded, entrant, size, trusted.get(name, False))
+        )
         taken.add(name)
         confirmed.append(name in trusted)
         # What was warned of while the stored blocks were played holds for them still.
@@ -61,6 +60,15 @@ def assign_blocks(
         entry["notes"] = list(dict.fromkeys([*entry["notes"], *notes]))
     # Without a sample, only a replay can vouch for the user's functions.
     return same_game and bool(before.get("env_sample") or not functions or any(confirmed))
+
+
+def agent_hash(arguments: Record, entrant: LabelledAgent) -> str:
+    """What identifies it in a game, and is the usual name of its folder of blocks."""
+    return identity((identity(_users_functions(arguments)), entrant.identity))
+
+
+def _users_functions(arguments: Record) -> Record:
+    return {name: value for name, value in arguments.items() if _is_users_function(value)}
 
 
 def _is_users_function(argument: object) -> bool:
@@ -108,6 +116,11 @@ def _replays(
             continue
         sample = min(len(span), min(left, half) if spans else left)
         left -= sample
-        if not plays_again(seeded, entrant, block, sample, size):
-            return False
+        if block.played:  # the agent may be costly or random, so its actions stand in for it
+            if from_its_actions(seeded, block) is None:
+                return False
+            continue
+        with dry_run_copy(entrant) as trial:
+            if not plays_again(seeded, trial, block, sample, size):
+                return False
     return True

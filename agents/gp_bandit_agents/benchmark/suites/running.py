@@ -1,7 +1,8 @@
 """`run_suite`: every agent through every task that it can play, beside the task's reference."""
 
+import functools
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from gp_bandit_agents.benchmark.compare import Comparison, checked_workers
@@ -21,7 +22,7 @@ from gp_bandit_agents.benchmark.run.runner import AgentError, SeededGame, run_bl
 from gp_bandit_agents.benchmark.study import run_comparisons
 from gp_bandit_agents.benchmark.suites.index import Index, Reasons
 from gp_bandit_agents.benchmark.suites.results import SuiteResults
-from gp_bandit_agents.benchmark.suites.standings import UNFINISHED
+from gp_bandit_agents.benchmark.suites.standings import NOT_CHOSEN, UNFINISHED
 from gp_bandit_agents.benchmark.suites.tasks import REFERENCE, SuiteTask, suite_tasks
 from gp_bandit_envs import checks
 
@@ -34,6 +35,7 @@ def run_suite(
     name: str,
     agents: Mapping[str, object] | Iterable[object],
     *,
+    tasks: Iterable[str] | None = None,
     episodes: int | None = None,
     out: str | Path | None = None,
     workers: int = 1,
@@ -42,17 +44,19 @@ def run_suite(
     scheduler: str | None = None,
     trust: bool = False,
 ) -> SuiteResults:
-    """Score agents on the suite `"arms-v1"` or `"gp-v1"`.
+    """Score agents on the suite `"arms-v1"`, `"gp-v1"` or `"text-v1"`.
 
     Args:
         agents: As in `compare`. An agent may also be given per task, as a dict from task names to
             agents, or as a path with `{task}` in it.
+        tasks: The names of the only tasks to play. The results are then marked as partial.
         episodes: For every task, in place of its own number.
         out: A folder to store results in. Running again computes only what is missing.
         trust: Allow SB3 zip files as agents.
     """
+    named = with_their_labels(agents)
     return run_labelled(
-        name, with_their_labels(agents), episodes, out, workers, seed, progress, scheduler, trust
+        name, named, episodes, out, workers, seed, progress, scheduler, trust, None, tasks
     )
 
 
@@ -67,47 +71,87 @@ def run_labelled(
     scheduler: str | None,
     trust: bool,
     baseline: str | None = None,
+    chosen: Iterable[str] | None = None,
 ) -> SuiteResults:
-    tasks = suite_tasks(name)
+    whole = suite_tasks(name)
+    tasks = _chosen(whole, chosen)
     checked_workers(workers)
-    field = [_by_task(given, label, tasks, trust) for given, label in agents]
+    field = [_by_task(given, label, whole, trust) for given, label in agents]
     firsts = [next(iter(own.values()))[0] for own in field]
     if REFERENCE in [first.shown_label for first in distinct(firsts)]:
         raise ValueError(f"The label {REFERENCE!r} is the suite's own: choose another.")
     unplayed: Reasons = {first.shown_label: {} for first in firsts}
     if baseline is not None:
         checks.one_of("baseline", baseline, [*unplayed, REFERENCE])
+    by_label = dict(zip(unplayed, field, strict=True))
     comparisons = {
-        task.name: _comparison(
-            task, dict(zip(unplayed, field, strict=True)), episodes, seed, unplayed
-        )
-        for task in tasks
+        task.name: _comparison(task, by_label, episodes, seed, unplayed) for task in tasks
     }
-    for label, reasons in unplayed.items():
-        if len(reasons) == len(tasks):
-            task = next(iter(field[list(unplayed).index(label)]))
-            raise ValueError(f"{label!r} can play no task of {name}. In {task}: {reasons[task]}")
+    _require_some_task(name, by_label, comparisons, unplayed)
+    results, index = dict[str, Results](), Index(name)
 
-    results: dict[str, Results] = {}
-
-    index = Index(name)
+    def begin(folder: Path | None) -> None:
+        """Trials in which an agent may be costly wait for the folder, which keeps them."""
+        nonlocal index
+        for task, comparison in comparisons.items():
+            _try_own_agents(task, comparison, by_label, unplayed, folder and folder / task)
+        _require_some_task(name, by_label, comparisons, unplayed)
+        for other in (task for task in whole if task not in tasks):
+            _leave_out(other, by_label, unplayed, folder)
+        if folder is not None:
+            index = Index.before_running(folder, name, [*unplayed])
+            note_progress(folder)
 
     def note_progress(folder: Path) -> None:
         """A task that this run has yet to finish may hold another agent under the same label."""
-        nonlocal index
-        index = index if results else Index.before_running(folder, name, [*unplayed])
-        waiting = {task.name: UNFINISHED for task in tasks if task.name not in results}
+        waiting = {task: UNFINISHED for task in comparisons if task not in results}
         index.unplayed |= {label: waiting | reasons for label, reasons in unplayed.items()}
         index.kept = {x: own for x, own in index.kept.items() if waiting or x not in unplayed}
         index.write(folder)
 
-    for task, found in run_comparisons(
-        comparisons, workers, out, progress, scheduler, note_progress
+    if out is None:
+        begin(None)
+    names = [task.name for task in whole]
+    for done, found in run_comparisons(
+        comparisons, workers, out, progress, scheduler, begin, names
     ):
-        results[task] = found
+        results[done] = found
         if out is not None:
             note_progress(Path(out).expanduser())
-    return SuiteResults(name, results, {label: why for label, why in unplayed.items() if why})
+    left_out = {task: NOT_CHOSEN for task in names if task not in comparisons}
+    return SuiteResults(
+        name, results, {x: why | left_out for x, why in unplayed.items() if why | left_out}
+    )
+
+
+def _chosen(whole: list[SuiteTask], names: Iterable[str] | None) -> list[SuiteTask]:
+    if names is None:
+        return whole
+    known = [task.name for task in whole]
+    given = [names] if isinstance(names, str) else names
+    if not (wanted := [checks.one_of("task", name, known) for name in given]):
+        raise ValueError("tasks is empty: name at least one, or leave it out.")
+    return [task for task in whole if task.name in wanted]
+
+
+def _require_some_task(
+    suite: str, field: dict[str, ByTask], tasks: Collection[str], unplayed: Reasons
+) -> None:
+    for label, reasons in unplayed.items():
+        if len(reasons) == len(tasks):
+            task = next(task for task in [*field[label], *tasks] if task in reasons)
+            raise ValueError(f"{label!r} can play no task of {suite}. In {task}: {reasons[task]}")
+
+
+def _leave_out(
+    task: SuiteTask, field: dict[str, ByTask], unplayed: Reasons, folder: Path | None
+) -> None:
+    """What the same agent stored in this task still counts, and what another did does not."""
+    if folder is not None:
+        game = Comparison(task.env_id, [], 1, env_kwargs=task.env_kwargs)
+        for label, own in field.items():
+            if not (task.name in own and game.is_listed(own[task.name], folder / task.name)):
+                unplayed[label][task.name] = NOT_CHOSEN
 
 
 def _by_task(given: object, label: str | None, tasks: list[SuiteTask], trust: bool) -> ByTask:
@@ -141,7 +185,7 @@ def _comparison(
         if task.name not in own:
             unplayed[label][task.name] = "No agent was given for the task."
             continue
-        if why := _refusal(comparison, own[task.name]):
+        if why := _refusal(functools.partial(comparison.admit, own[task.name], _play_once)):
             unplayed[label][task.name] = why
     distinct(comparison.entrants)
     # Even a task of few episodes is then shared among the workers.
@@ -151,13 +195,26 @@ def _comparison(
     return comparison
 
 
-def _refusal(comparison: Comparison, seeds: list[LabelledAgent]) -> str | None:
-    """Admit them, or say why they cannot play. An accident is no such reason."""
+def _try_own_agents(
+    task: str, comparison: Comparison, field: dict[str, ByTask], unplayed: Reasons, out: Path | None
+) -> None:
+    for label in (label for label in field if task not in unplayed[label]):
+        seeds = field[label][task]
+        for seed in (seed for seed in seeds if not (seed.is_batched or seed.makes_calls)):
+            if why := _refusal(functools.partial(comparison.play_first, seed, out)):
+                unplayed[label][task] = why
+                comparison.dismiss(seeds)
+                break
+    comparison.free()
+
+
+def _refusal(attempt: Callable[[], None]) -> str | None:
+    """Why an agent cannot play, if it cannot. An accident is no such reason."""
     try:
         try:
-            comparison.admit(seeds, trial=_play_once)
+            attempt()
         except AgentError:
-            comparison.admit(seeds, trial=_play_once)
+            attempt()
     except (ValueError, AgentError) as error:
         if isinstance(error.__cause__, OSError | MemoryError):  # such as a time-out
             raise
@@ -167,6 +224,6 @@ def _refusal(comparison: Comparison, seeds: list[LabelledAgent]) -> str | None:
 
 def _play_once(seeded: SeededGame, entrant: LabelledAgent) -> None:
     """A user's agent may show only by failing that it was not made for a task."""
-    if not entrant.is_built_in:
+    if entrant.is_batched and not entrant.is_built_in:
         with dry_run_copy(entrant) as trial:
             run_block(seeded, trial, Task(0, range(1), 1))

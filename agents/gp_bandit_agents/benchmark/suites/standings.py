@@ -20,7 +20,12 @@ if TYPE_CHECKING:
     import pandas as pd
 
 UNFINISHED = "The last run did not finish that: run it again."
+NOT_CHOSEN = "The last run left that out."
 _PARTS = 5
+
+
+def _span(counts: list[int]) -> str:
+    return " to ".join(f"{x:,}" for x in sorted({min(counts), max(counts)}))
 
 
 class Standings:
@@ -33,7 +38,13 @@ class Standings:
         unplayed: dict[str, dict[str, str]],
         rerunning: Sequence[str] = (),
     ) -> None:
-        self.name, self.tasks = name, suite_tasks(name)
+        self.name, self.whole = name, suite_tasks(name)
+        self.tasks = [
+            task
+            for task in self.whole
+            if task.name in results
+            or {why.get(task.name) for why in unplayed.values()} != {NOT_CHOSEN}
+        ]
         self.results, self.unplayed, self.rerunning = results, unplayed, rerunning
         tags = dict.fromkeys(tag for task in self.tasks for tag in task.tags)
         self.tags = sorted(tags, key=lambda tag: not tag[0].isdigit())  # dimensions first
@@ -60,19 +71,21 @@ class Standings:
         return Score(*(x / 100 for x in self.score_of(label, tag, baseline)))
 
     def cut_down(self) -> list[str]:
-        """A sentence on who played other numbers of episodes than the suite's, if any did."""
+        """A sentence each on any tasks that are left out, and on other numbers of episodes."""
+        partial = (
+            f"This is a partial run: its scores cover {len(self.tasks)} of the {len(self.whole)} "
+            f"tasks of {self.name}, and cannot be compared with those of the whole suite."
+        )
         by_count: dict[str, list[str]] = {}
         for label in self.pairs:
             played = [task for task in self.tasks if task.name in self.pairs[label]]
             counts = [self.pairs[label][task.name].own.shape[1] for task in played]
             if label != REFERENCE and counts != [task.episodes for task in played]:
-                span = " to ".join(f"{x:,}" for x in sorted({min(counts), max(counts)}))
-                by_count.setdefault(span, []).append(repr(label))
+                by_count.setdefault(_span(counts), []).append(repr(label))
         parts = [f"{', '.join(labels)} played {span}" for span, labels in by_count.items()]
-        fewest, most = (f(task.episodes for task in self.tasks) for f in (min, max))
-        return [
+        return [partial] * (self.tasks != self.whole) + [
             f"These are not the suite's own results: {'; '.join(parts)} episodes of each task, "
-            f"where it has {fewest:,} to {most:,}."
+            f"where it has {_span([task.episodes for task in self.tasks])}."
         ] * bool(parts)
 
     def scores(self, tag: str | None = None, baseline: str | None = None) -> pd.DataFrame:
@@ -80,8 +93,8 @@ class Standings:
 
         With `tag`, the first three are over its tasks alone. An agent gets NaN wherever it has not
         played every task, or is below a proved floor. `baseline` adds `ratio`, `ratio_low` and
-        `ratio_high`: that agent's regret ÷ each one's, paired episode by episode. A run with other
-        numbers of episodes than the suite's has each agent's fewest in `episodes`.
+        `ratio_high`: that agent's regret ÷ each one's, paired episode by episode. A run that is cut
+        down has each agent's fewest `episodes`, and a partial one also its number of `tasks`.
         """
         import pandas as pd
 
@@ -95,6 +108,8 @@ class Standings:
         if baseline is not None:
             ratios = [self.ratio_of(label, tag, baseline) for label in self.pairs]
             table[["ratio", "ratio_low", "ratio_high"]] = np.array(ratios)
+        if self.tasks != self.whole:
+            table["tasks"] = [len(own) for own in self.pairs.values()]
         if self.cut_down():
             counts = ([x.own.shape[1] for x in own.values()] for own in self.pairs.values())
             table["episodes"] = [min(own, default=0) for own in counts]

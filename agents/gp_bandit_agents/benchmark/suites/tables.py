@@ -104,7 +104,7 @@ def _caveats(suite: Standings, label: str) -> list[str]:
         else:
             why = ""
         lacking.setdefault(why, []).append(task)
-        for note in suite.results[task].stored_notes(label) if task in pairs else ():
+        for note in suite.results[task].notes_on(label) if task in pairs else ():
             noted.setdefault(note, []).append(task)
 
     def where(tasks: list[str]) -> str:

@@ -7,7 +7,7 @@ from importlib import resources
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Record
 
-SUITE_NAMES = ("arms-v1", "gp-v1")
+SUITE_NAMES = ("arms-v1", "gp-v1", "text-v1")
 REFERENCE = "reference"
 
 
@@ -28,7 +28,7 @@ class SuiteTask:
 
 
 def suite_tasks(name: str) -> list[SuiteTask]:
-    """The tasks of `"arms-v1"` or `"gp-v1"`."""
+    """The tasks of `"arms-v1"`, `"gp-v1"` or `"text-v1"`."""
     path = resources.files(__package__) / f"{checks.one_of('suite', name, SUITE_NAMES)}.toml"
     return [
         SuiteTask(task, **entry | {"tags": tuple(entry["tags"])})

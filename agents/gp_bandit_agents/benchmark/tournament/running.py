@@ -13,12 +13,14 @@ from pathlib import Path
 from gp_bandit_agents.benchmark.compare import Comparison, checked_workers
 from gp_bandit_agents.benchmark.play import FIRST_DRAWN_SEED
 from gp_bandit_agents.benchmark.results import Results
+from gp_bandit_agents.benchmark.run.block import Block
+from gp_bandit_agents.benchmark.run.failures import Failures
 from gp_bandit_agents.benchmark.run.labelled import (
     labelled_agent,
     names_a_built_in,
     require_distinct,
 )
-from gp_bandit_agents.benchmark.run.runner import AgentError, Block, groups, start
+from gp_bandit_agents.benchmark.run.runner import AgentError, groups, start
 from gp_bandit_agents.benchmark.store.folder import MANIFEST, Store
 from gp_bandit_agents.benchmark.store.listing import list_only
 from gp_bandit_agents.benchmark.tournament.entries import Entry, entries_in
@@ -184,6 +186,7 @@ def _warm_up(blank: Blank, built_in: list[str]) -> None:
                 if (context := batch.score.episodes.context) is not None:
                     player.see_context(context)
                 actions = player.choose(batch.observations())
+                Failures(batch.score).chose(drawn.problem.horizon, actions)
                 player.learn(actions, batch.step(actions)[0])
                 batch.score.measures()
 
@@ -192,6 +195,7 @@ def _store_blocks(store: Store, played: _Played) -> None:
     """They are named by their contents, so none that an earlier run stored is ever changed."""
     for agent in played.agents:
         block = played.blocks[agent["label"]]
-        contents = agent["label"].encode() + block.measures.tobytes() + block.curve_mean.tobytes()
+        arrays = [*block.measures.values(), block.curve_mean]
+        contents = agent["label"].encode() + b"".join(array.tobytes() for array in arrays)
         agent["fingerprint"] = hashlib.sha256(contents).hexdigest()[:16]
         store.write(agent["fingerprint"], block)

@@ -150,7 +150,9 @@ def test_a_dask_cluster_gives_identical_results_though_a_worker_is_killed(cluste
     )
     killer.join()
     assert done_at_kill[0] < count_blocks(tmp_path / "out")
-    assert_identical(results, expected)
+    here = compare(GAUSSIAN, agents, episodes=600, batch_size=25, out=tmp_path / "here")
+    assert_identical(results, here)
+    assert here.episodes.equals(expected.episodes)
 
 
 def another_release(folder):

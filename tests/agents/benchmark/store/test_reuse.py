@@ -69,7 +69,7 @@ def test_a_half_finished_folder_after_the_library_changes(
     assert len(blocks(tmp_path)) == (6 if is_changed else 4)
 
 
-def test_resuming_plays_little_more_than_the_missing_episodes(tmp_path):
+def test_resuming_plays_only_the_missing_episodes(tmp_path):
     class Counted(RoundRobin):
         resets = 0
 
@@ -80,7 +80,7 @@ def test_resuming_plays_little_more_than_the_missing_episodes(tmp_path):
     climb([Counted()], tmp_path, 400)
     before = Counted.resets
     climb([Counted()], tmp_path, 500)
-    assert 100 < Counted.resets - before <= 100 + 40 + 4
+    assert Counted.resets - before == 100
 
 
 def test_a_folder_of_the_release_opens_and_resumes(tmp_path, recwarn):
@@ -134,32 +134,16 @@ def test_state_that_shows_in_one_episode_only_counts(tmp_path):
         assert climb({"a": Plays(0, 50, 2)}, tmp_path).regret["a"].sum() == 2
 
 
-class Reads(Plays):
-    def __init__(self, path, when):
-        self.path, self.when = path, when
-
-    def reset(self, problem, seed=None):
-        self.table = json.loads(self.path.read_text()) if self.when == "reset" else None
-        self.seed = str(seed)
-
-    def act(self, observation):
-        table = self.table or json.loads(self.path.read_text())
-        return table.get(self.seed, table["usual"])
-
-
-@pytest.mark.parametrize(
-    ("when", "table", "total"),
-    [("reset", {"usual": 0, agent_seed(0, 50): 3}, 3), ("act", {"usual": 1}, 100)],
-)
-def test_a_changed_data_file_is_noticed(tmp_path, when, table, total):
-    path, out = tmp_path / "table.json", tmp_path / "out"
-    path.write_text('{"usual": 0}')
-    climb({"a": Reads(path, when)}, out)
-    path.write_text(json.dumps(table))
+def test_a_data_file_that_a_policy_reads_is_noticed(tmp_path):
+    path, out = tmp_path / "arm.json", tmp_path / "out"
+    agent = PolicyAgent(lambda seen: np.full(len(seen), json.loads(path.read_text())))
+    path.write_text("0")
+    climb({"a": agent}, out)
+    path.write_text("1")
     with pytest.warns(UserWarning, match="'a' has changed"):
-        assert climb({"a": Reads(path, when)}, out).regret["a"].sum() == total
+        assert climb({"a": agent}, out).regret["a"].sum() == 100
     before = blocks(out)
-    assert climb({"a": Reads(path, when)}, out).regret["a"].sum() == total
+    assert climb({"a": agent}, out).regret["a"].sum() == 100
     assert blocks(out) == before
 
 

@@ -200,7 +200,7 @@ def test_a_failing_agent_keeps_finished_work(tmp_path):
     with pytest.raises(AgentError):
         run(tmp_path, {"ucb": "ucb", "mine": Faulty(lambda: -1)}, 100)
     with pytest.warns(UserWarning, match="unfinished"):
-        assert load_results(tmp_path).summary()["episodes"].tolist() == [60, 50]
+        assert load_results(tmp_path).summary()["episodes"].tolist() == [60, 57]
     with pytest.warns(UserWarning, match="unfinished"):
         assert "unfinished: &#39;ucb&#39; has 60 of 100" in report(tmp_path).read_text("utf-8")
     run(tmp_path, episodes=100)  # the failing agent is given up
@@ -210,7 +210,7 @@ def test_a_failing_agent_keeps_finished_work(tmp_path):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        ({"version": 2}, "version 2.*upgrade"),
+        ({"version": 3}, "version 3.*upgrade"),
         ({"format": "x"}, "not a gp-bandit results"),
         ({"agents": [1]}, "damaged: agents"),
         *(
@@ -251,7 +251,9 @@ def test_version_1_folders_open_and_their_episodes_are_still_the_same(tmp_path):
             seed=record["seed"],
             env_kwargs=record["env_kwargs"],
         )
-        pd.testing.assert_frame_equal(stored.episodes, again.episodes, rtol=1e-6)
+        pd.testing.assert_frame_equal(
+            stored.episodes, again.episodes[stored.episodes.columns], rtol=1e-6
+        )
 
 
 def test_a_networks_plain_attributes_count(tmp_path):
