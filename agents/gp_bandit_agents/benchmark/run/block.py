@@ -47,6 +47,8 @@ class Block:
 
     @classmethod
     def join(cls, blocks: Sequence[Block]) -> Block:
+        if len(blocks) == 1:
+            return blocks[0]
         counts = np.array([[block.count] for block in blocks])
         means = np.array([block.curve_mean for block in blocks])
         mean = (counts * means).sum(axis=0) / counts.sum()

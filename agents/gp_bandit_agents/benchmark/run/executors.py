@@ -79,7 +79,8 @@ def _spread(
         return
     packed_game = pack(seeded, "The environment's arguments")
     packed = [e.makes_calls or pack(e, f"Agent {e.label!r}") for e in entrants]
-    calls = ((packed_game, packed[task.entrant], *task) for task in tasks)
+    run = secrets.token_hex(8)
+    calls = ((run, packed_game, packed[task.entrant], *task) for task in tasks)
     outcomes = _on_processes(calls, workers) if scheduler is None else _on_dask(calls, scheduler)
     unchecked = {task.entrant: task.batch_size for task in tasks}
     with contextlib.closing(outcomes):

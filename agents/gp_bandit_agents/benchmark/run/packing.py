@@ -8,7 +8,7 @@ from types import ModuleType
 
 import cloudpickle
 
-from gp_bandit_agents.benchmark.run.labelled import ONE_AT_A_TIME
+from gp_bandit_agents.benchmark.run.labelled import ONE_AT_A_TIME, LabelledAgent
 from gp_bandit_agents.benchmark.run.planning import Task
 from gp_bandit_agents.benchmark.run.runner import Outcome, run_task
 from gp_bandit_agents.benchmark.run.sources import is_users_module
@@ -48,14 +48,28 @@ def pack(value: object, what: str) -> bytes:
 _unpack_game = functools.lru_cache(maxsize=1)(cloudpickle.loads)
 
 
+@functools.lru_cache(maxsize=1)
+def _agents_of(run: str) -> dict[int, LabelledAgent]:
+    """A fresh copy for each task would draw the same numbers from any generator that it holds."""
+    return {}
+
+
 def run_packed(
-    game_data: bytes, agent_data: bytes, number: int, episodes: range, size: int, foresees: int
+    run: str,
+    game_data: bytes,
+    agent_data: bytes,
+    number: int,
+    episodes: range,
+    size: int,
+    foresees: int,
 ) -> Outcome:
     task = Task(number, episodes, size, foresees)
     with contextlib.ExitStack() as turn:
         # Unpickling a user's class rewrites the one that another thread may be playing.
         turn.enter_context(ONE_AT_A_TIME)
-        seeded, entrant = _unpack_game(game_data), cloudpickle.loads(agent_data)
+        if number not in (agents := _agents_of(run)):
+            agents[number] = cloudpickle.loads(agent_data)
+        seeded, entrant = _unpack_game(game_data), agents[number]
         if entrant.is_built_in:
             turn.close()
         turn.enter_context(warnings.catch_warnings(action="ignore"))  # the parent gives them

@@ -156,10 +156,9 @@ def _run_batch(
             play_batch(seeded, entrant, drawn, marks, advance, None, 0 if parts else foresees)
         )
         order.append(rows)
-    block, places = (
-        Block.join(parts) if parts[1:] else parts[0],
-        np.concatenate(order).argsort(kind="stable"),
-    )
+    if not seeded.game.problem.vary and len(parts) == 1:  # then they are in order already
+        return parts[0]
+    block, places = Block.join(parts), np.concatenate(order).argsort()
     measures = {name: values[places] for name, values in block.measures.items()}
     return dataclasses.replace(block, first=episodes.start, measures=measures)
 
@@ -198,7 +197,7 @@ def play_batch(
         in_agent, is_observed = False, player.reads_observations or recorder is not None
         batch = Batch(seeded.game, drawn, seeded.observation if is_observed else None)
         score, marked = batch.score, {mark: row for row, mark in enumerate(marks.tolist())}
-        failures = Failures(score)
+        failures = Failures(score, endings)
         rounds = itertools.chain(batch.initial_rounds(), itertools.repeat(None))
         reported, forecast = 0, Forecast(entrant.label, longest, count, foresees)
         for step, initial in zip(range(1, horizon + 1), rounds):  # noqa: B905
@@ -224,7 +223,7 @@ def play_batch(
                 now = score.curve()
             if step in endings:
                 of_goal = dict(zip(ALL_MEASURES, score.measures(endings[step]), strict=False))
-                measures.append(of_goal | failures.measures(endings[step]))
+                measures.append(of_goal | failures.measures(step))
                 levels.append(now[endings[step]].copy())
                 if recorder is not None:
                     recorder.ended(batch, endings[step])

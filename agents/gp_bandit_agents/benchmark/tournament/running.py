@@ -186,7 +186,7 @@ def _warm_up(blank: Blank, built_in: list[str]) -> None:
                 if (context := batch.score.episodes.context) is not None:
                     player.see_context(context)
                 actions = player.choose(batch.observations())
-                Failures(batch.score).chose(drawn.problem.horizon, actions)
+                Failures(batch.score, {1: slice(None)}).chose(0, actions)
                 player.learn(actions, batch.step(actions)[0])
                 batch.score.measures()
 

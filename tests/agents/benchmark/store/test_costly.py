@@ -237,3 +237,13 @@ def test_parts_of_a_suite_add_up_for_one_agent_and_never_blend_two(tmp_path):
 def test_the_text_suite_has_at_most_20_000_decisions():
     tasks = suite_tasks("text-v1")
     assert sum(task.episodes * task.env_kwargs["horizon"] for task in tasks) <= 20_000
+
+
+def test_an_agents_own_generator_does_not_begin_again_in_each_of_a_workers_episodes(tmp_path):
+    class Sampling(Plain):
+        def act(self, observation):
+            return self.model.integers(10)
+
+    agents = {"a": Sampling(np.random.default_rng(0))}
+    actions = compare(BERNOULLI, agents, episodes=8, out=tmp_path, workers=2).actions["a"]
+    assert len(np.unique(actions, axis=0)) >= 4
