@@ -155,14 +155,14 @@ class GaussianProblem(ArmsProblem):
 
     def in_words(self, thing: str, value: str) -> str:
         mean, sd, noise = (
-            in_figures(x[0])
+            in_figures(x[0], 8)
             if (x == x[0]).all()
-            else f"{in_figures(x)}, in the order of the {thing}s"
+            else f"{in_figures(x, 8)}, in the order of the {thing}s"
             for x in self.prior()
         )
         said = f"A {value} is the {thing}'s hidden mean, plus normal noise with an sd of {noise}. "
         if self.clip is not None:
-            said += f"It is then clipped to the range {in_figures(self.clip)}. "
+            said += f"It is then clipped to the range {in_figures(self.clip, 8)}. "
         if np.isinf(self.prior_sd).all():
             return f"{said}Nothing is known of the means."
         said += f"The means are drawn from a normal distribution around {mean}, with an sd of {sd}."

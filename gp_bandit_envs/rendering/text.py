@@ -17,9 +17,9 @@ def as_text(scene: Scene, names: Sequence[str] | None = None, most_arms: int = _
     return "\n".join([scene.heading, *lines, ""])
 
 
-def in_figures(numbers: ArrayLike) -> str:
+def in_figures(numbers: ArrayLike, digits: int = 4) -> str:
     """A number, or several in brackets."""
-    each = [f"{x:.4g}" for x in np.ravel(numbers)]
+    each = [f"{x:.{digits}g}" for x in np.ravel(numbers)]
     return each[0] if len(each) == 1 else f"({', '.join(each)})"
 
 

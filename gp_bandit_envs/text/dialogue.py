@@ -71,6 +71,10 @@ class Dialogue:
         self._values = defaultdict[_Play, list[float]](list)
         self._rules = self._rules_in_words()
 
+    @property
+    def is_last_round(self) -> bool:
+        return len(self._rounds) + 1 >= self._problem.horizon
+
     def messages(self, observation: ArrayLike | None) -> list[Message]:
         """This round's prompt. Only the context is read from the observation."""
         if size := self._problem.context_size:
@@ -158,4 +162,4 @@ class Dialogue:
 def _digits(values: list[float]) -> int:
     """Enough to tell the values apart, however far they lie from 0."""
     size, spread = max(map(abs, values)), max(values) - min(values)
-    return 4 + (max(0, math.floor(math.log10(size / spread))) if spread else 0)
+    return 4 + math.floor(math.log10(max(size / (spread or 1), 1)))

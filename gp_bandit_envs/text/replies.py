@@ -5,19 +5,32 @@ import re
 from gp_bandit_envs.arrays import Actions
 from gp_bandit_envs.core.problem import Problem
 
-_NUMBER = re.compile(r"(?<![\w.])-?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:e-?[0-9]+)?(?!\w)")
-_ANSWER = re.compile(r"(?<!/)\banswer(?:[*_ ]{0,3}[:>]| is\b)[\s*_:]*(?=(.*))")
+_FIGURES = r"-?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:e-?[0-9]+)?"
+_NUMBER = re.compile(rf"(?<![\w.]){_FIGURES}(?!\w)")
+_BEFORE = r"""[\s*_:$"'`({\[]*(?:(?:button|advert|recipe|setting|arm|option)[ #*(\[]*)?"""
+_MARK = re.compile(
+    r"""(?<!/)\banswer["*_ ]{0,3}[:>]|\\boxed\b|^#+ (?:final )?answer$"""
+    rf"|\banswer is(?={_BEFORE}{_FIGURES})",
+    re.MULTILINE,
+)
 _LONGEST = 10_000  # characters at the end of a reply, where its answer is looked for
 
 
+def _numbers_in(text: str, size: int) -> list[str]:
+    """Those that open the last marked answer, or else all that it holds, or else the reply's."""
+    listed = rf"{_BEFORE}({_FIGURES}(?:[,; ]+{_FIGURES}){{{size - 1}}})(?![\w/]|\.[0-9]| or )"
+    for mark in reversed([*_MARK.finditer(text)]):
+        rest = text[mark.end() :].lstrip()
+        line = opening[1] if (opening := re.match(listed, rest)) else rest.partition("\n")[0]
+        if numbers := _NUMBER.findall(line):
+            return numbers
+    return _NUMBER.findall(text)
+
+
 def action_in(reply: str, problem: Problem) -> Actions | None:
-    """What follows the last "Answer:", or else the reply's only numbers, if that is an action."""
-    text, size = (
-        reply[-_LONGEST:].lower().rpartition("</think>")[2],
-        sum(problem.actions.shape) or 1,
-    )
-    answers = [found[:size] for line in _ANSWER.findall(text) if (found := _NUMBER.findall(line))]
-    words = answers[-1] if answers else _NUMBER.findall(text)
+    """None unless the reply names one action beyond doubt."""
+    said, size = reply.lower().rpartition("</think>")[2], sum(problem.actions.shape) or 1
+    words = [] if "<think>" in said else _numbers_in(said[-_LONGEST:], size)
     numbers = [float(word) for word in (dict.fromkeys(words) if size == 1 else words)]
     # The action set would take a spare arm's number for that of another arm.
     if problem.n_actions is not None and max(numbers, default=0) >= problem.n_actions:

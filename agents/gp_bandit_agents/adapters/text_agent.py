@@ -5,6 +5,7 @@ import copy
 import secrets
 import time
 from collections.abc import Callable
+from types import MethodType
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
@@ -29,10 +30,13 @@ class TextAgent:
         retries: Further tries after an error.
         wait: The seconds before the first of those. Each later wait is four times as long.
         concurrency: The episodes that a comparison plays at once, each in a thread.
+        version: Any text. Stored episodes then go by it, and not by what can be seen of `reply`.
     """
 
-    wording = WORDING
-    identified_by = ("reply", "scenario", "history", "wording")  # all else may change on resuming
+    incidental = (
+        "retries", "wait", "concurrency", "transcript", "_waiting", "_dialogue", "_counts",
+        "_silent_rounds",
+    )  # fmt: skip
 
     def __init__(
         self,
@@ -43,6 +47,7 @@ class TextAgent:
         retries: int = 2,
         wait: float = 0.5,
         concurrency: int = 1,
+        version: str | None = None,
     ) -> None:
         if not callable(reply):
             raise TypeError(f"reply={checks.brief(reply)} is not allowed: it must be callable.")
@@ -51,14 +56,25 @@ class TextAgent:
         self.retries = checks.integer("retries", retries, 0, 100)
         self.wait = checks.number("wait", wait, 0, _LONGEST_WAIT)
         self.concurrency = checks.integer("concurrency", concurrency, 1, 1024)
+        self.version = version
         self._waiting: Waiting = contextlib.nullcontext
         self._dialogue: Dialogue | None = None
         self.transcript: list[Message] = []
+
+    @property
+    def agent_version(self) -> object:
+        return (
+            None
+            if self.version is None
+            else (str(self.version), self.scenario, self.history, WORDING)
+        )
 
     def beside_others(self, waiting: Waiting) -> Self:
         """A copy for one thread, which makes each call and each wait inside `waiting()`."""
         own = copy.copy(self)
         own._waiting = waiting  # noqa: SLF001
+        if isinstance(self.reply, MethodType) and self.reply.__self__ is self:  # a subclass's
+            own.reply = MethodType(self.reply.__func__, own)
         return own
 
     def require_playable(self, problem: Problem) -> None:
@@ -68,13 +84,14 @@ class TextAgent:
         seed = secrets.randbits(64) if seed is None else checks.integer("seed", seed, 0)
         self._dialogue = Dialogue(problem, self.scenario, self.history, seed)
         self._counts = dict.fromkeys(["invalid", "unanswered", "errors"], 0)
-        self._patience = min(_OUTAGE, problem.horizon - problem.n_initial)
         self.transcript, self._silent_rounds = [], 0
 
     def act(self, observation: ArrayLike | None = None) -> Any:
         messages = self._started().messages(observation)
         self.transcript += messages[bool(self.transcript) :]  # the rules are the same each time
         reply = self._ask(messages)
+        while reply is None and self._started().is_last_round:  # or an outage would be stored
+            reply = self._ask(messages)
         (action,), is_read = self._started().action_for(reply or "")
         self._counts["unanswered" if reply is None else "invalid"] += not is_read
         return action if action.ndim else action.item()
@@ -103,7 +120,7 @@ class TextAgent:
                 self._counts["errors"] += 1
                 # An error's text may quote a key, and transcripts get shared.
                 self.transcript.append({"role": "error", "content": type(error).__name__})
-                if attempt == self.retries and self._silent_rounds + 1 == self._patience:
+                if attempt == self.retries and self._silent_rounds + 1 == _OUTAGE:
                     raise
                 continue
             if not isinstance(reply, str | None):  # some clients give None for an empty reply

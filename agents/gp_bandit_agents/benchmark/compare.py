@@ -144,7 +144,7 @@ class Comparison:
                     sizes.append(checked_batch_size(self.seeded, entrant))
                     if entrant.may_mix_episodes:
                         require_same_alone(self.seeded, entrant, self.episodes)
-                    elif trial is not None:
+                    elif trial is not None and not entrant.makes_calls:
                         trial(self.seeded, entrant)
             except ValueError as error:
                 if entrant.label in str(error):
@@ -218,10 +218,12 @@ class Comparison:
         return calls
 
     def is_listed(self, seeds: list[LabelledAgent], out: Path) -> bool:
-        """Whether these very agents are what the folder lists under their label."""
+        """Whether these very agents are listed under their label, with all their episodes."""
         listed = Store(out).manifest()["agents"] if (out / MANIFEST).exists() else []
         own = by_shown_label(listed).get(seeds[0].shown_label, [])
-        return [x["hash"] for x in own] == [agent_hash(self._code(), seed) for seed in seeds]
+        is_finished = all(Store(out).count(agent) == agent["episodes"] for agent in own)
+        hashes = [agent_hash(self._code(), seed) for seed in seeds]
+        return is_finished and [agent["hash"] for agent in own] == hashes
 
     def play_first(self, entrant: LabelledAgent, out: Path | None) -> None:
         """Try an agent in episode 0. A folder keeps that for the run, and spares a second try."""
@@ -230,7 +232,10 @@ class Comparison:
             with dry_run_copy(entrant) as trial:
                 run_task(self.seeded, trial, task)
         elif not (store := Store(out)).spans(name):
-            store.write(name, run_task(self.seeded, entrant, task)[1])
+            try:
+                store.write(name, run_task(self.seeded, entrant, task)[1])
+            finally:
+                entrant.note_as_played()
 
     def run(
         self,
@@ -251,6 +256,8 @@ class Comparison:
         store = None if out is None else Store(Path(out))
         blocks: list[list[Block]] = [[] for _ in self.entrants]
         with contextlib.ExitStack() as stack:
+            for entrant in self.entrants:
+                stack.callback(entrant.note_as_played)
             if store is not None:
                 stack.enter_context(store.opened(record))
                 same = assign_blocks(store, record, seeded, self.entrants, self._code(), sizes)

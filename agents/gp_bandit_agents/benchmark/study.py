@@ -75,17 +75,17 @@ def run_comparisons(
     progress: bool | None,
     scheduler: str | None,
     on_opening: Callable[[Path], None] | None = None,
-    others: Iterable[str] = (),
+    others: Mapping[str, Comparison] | None = None,
 ) -> Iterator[tuple[str, Results]]:
     """`on_opening` may write to `out`, once that has been checked and locked.
 
-    `others` names settings of the same study that this run leaves out.
+    `others` are settings of the same study that this run leaves out.
     """
     checked_workers(workers)
     with (
         contextlib.nullcontext()
         if out is None
-        else _writing(Path(out).expanduser(), comparisons, others)
+        else _writing(Path(out).expanduser(), comparisons, others or {})
     ):
         if out is not None and on_opening is not None:
             on_opening(Path(out).expanduser())
@@ -125,7 +125,7 @@ def _stored_settings(folder: Path) -> list[str]:
 
 @contextlib.contextmanager
 def _writing(
-    folder: Path, comparisons: dict[str, Comparison], others: Iterable[str]
+    folder: Path, comparisons: dict[str, Comparison], others: Mapping[str, Comparison]
 ) -> Iterator[None]:
     store.require_free_or(folder, store.STUDY_INDEX)
     earlier = _stored_settings(folder) if (folder / store.STUDY_INDEX).exists() else []
@@ -133,7 +133,7 @@ def _writing(
         raise ValueError(
             f"{folder} holds a different study, and is left as it was: choose another."
         )
-    for name, comparison in comparisons.items():
+    for name, comparison in {**comparisons, **others}.items():
         store.Store(folder / name).require_same_study(comparison.setting())
     with store.locked(folder):
         settings = list(dict.fromkeys([*comparisons, *earlier]))

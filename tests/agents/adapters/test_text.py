@@ -121,6 +121,10 @@ def test_a_prompt_states_what_is_told_and_tells_close_values_apart():
     game = {"n_arms": 2, "prior_mean": [1.5, 2.5], "noise_sd": 0.25, "drift": 0.03, "clip": (-4, 6)}
     (prompt,) = prompts_of(GAUSSIAN, "", **game)
     assert all(x in prompt for x in ["(1.5, 2.5)", "0.25", "0.03", "(-4, 6)", "100 rounds"])
+    prompt = prompts_of(
+        GAUSSIAN, "0", n_arms=2, prior_mean=[100001, 100002], prior_sd=0, noise_sd=0
+    )[1]
+    assert all(x in prompt for x in ["(100001, 100002)", "reward 100001"])
     prompt = prompts_of(GP, ["0.25", "0.5"], function=lambda x: 500 + x[:, 0] / 1000)[-1]
     assert "setting 0.25: 1 try, reward 500.00025" in prompt
 
@@ -163,6 +167,17 @@ def test_the_wrapper_passes_gymnasiums_check():
         ({}, "Answer: 1. No, wait. The final answer is 3.", 3),
         ({}, "ANSWER:\n\n3", 3),
         ({}, "<think>Answer: 1, or 2?</think> 3", 3),
+        ({}, "Answer: 3\n\nThis answer is based on the 2 tries of button 1.", 3),
+        ({}, '{"answer": 3, "sure": 0.9}', 3),
+        ({}, "Of 1 and 3, I take $\\boxed{3}$.", 3),
+        ({}, "Not 1.\n### Answer\n```\n3\n```", 3),
+        ({}, "Not 1. Answer: I press button 3.", 3),
+        ({}, "Answer: Since button 0 has failed, I press button 3.", None),
+        ({}, "<think>Let me think about button 4 and", None),
+        ({}, "Answer: 1 or 2", None),
+        ({"dim": 1}, "Answer: 1/2", None),
+        ({"dim": 1}, "Answer: \\frac{1}{2}", None),
+        ({"dim": 2}, "Answer: $x_{1}=0.2$, $x_{2}=0.7$", None),
         ({}, "1 or 2", None),
         ({}, "Answer: 10", None),
         ({}, "Answer: -1", None),
@@ -242,6 +257,28 @@ def test_calls_overlap_as_far_as_concurrency_says():
     agent = TextAgent(lambda _: str(barrier.wait()), concurrency=4, retries=0)
     results = compare(BERNOULLI, {"a": agent}, episodes=8, env_kwargs={"horizon": 3}, workers=2)
     assert np.bincount(results.actions["a"].ravel()).tolist() == [6] * 4
+
+
+def test_a_subclass_counts_its_own_episode_in_each_thread_and_stays_the_same_agent(tmp_path):
+    class Tokens(TextAgent):
+        def __init__(self, concurrency):
+            super().__init__(self.ask, concurrency=concurrency)
+
+        def reset(self, problem, seed=None):
+            super().reset(problem, seed)
+            self.tokens = 0
+
+        def ask(self, messages):
+            self.tokens += 2
+            return "0"
+
+        def episode_measures(self):
+            return super().episode_measures() | {"tokens": self.tokens, "cost": None}
+
+    for agent in (Tokens(4), Tokens(1)):
+        found = compare(BERNOULLI, [agent], episodes=4, env_kwargs={"horizon": 5}, out=tmp_path)
+        assert found.episodes["tokens"].tolist() == [10] * 4
+        assert not hasattr(agent, "tokens")  # its copies played at first, and then nobody did
 
 
 def test_waits_grow_and_only_an_outage_stops_the_run(monkeypatch):

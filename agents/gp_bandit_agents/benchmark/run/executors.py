@@ -23,7 +23,6 @@ from typing import Any
 from gp_bandit_agents.benchmark.run.labelled import LabelledAgent
 from gp_bandit_agents.benchmark.run.packing import pack, users_modules
 from gp_bandit_agents.benchmark.run.planning import Task
-from gp_bandit_agents.benchmark.run.replay import require_same_as_here
 from gp_bandit_agents.benchmark.run.runner import Outcome, SeededGame, run_task
 from gp_bandit_agents.benchmark.run.threads import on_threads
 from gp_bandit_agents.common.interrupts import interrupts_deferred
@@ -51,12 +50,13 @@ def run_tasks(
     warned: set[str],
 ) -> Generator[Outcome, None, None]:
     """The outcomes, in any order. Closing it stops the work."""
-    # A text agent stays in this process, since its client or its model could not travel.
-    others = [task for task in tasks if not entrants[task.entrant].makes_calls]
+    is_spread = workers > 1 or scheduler is not None
+    here = {n for n, e in enumerate(entrants) if (e.stays_here if is_spread else e.makes_calls)}
+    others = [task for task in tasks if task.entrant not in here]
     yield from _spread(seeded, entrants, others, workers, scheduler, advance, warned)
-    for number, entrant in enumerate(entrants):
-        own = [task for task in tasks if task.entrant == number and entrant.makes_calls]
-        if own and entrant.agent.concurrency > 1:
+    for number in sorted(here):
+        entrant, own = entrants[number], [task for task in tasks if task.entrant == number]
+        if entrant.makes_calls and entrant.agent.concurrency > 1:
             yield from on_threads(seeded, entrant, own, advance)
         else:
             yield from (run_task(seeded, entrant, task, advance) for task in own)
@@ -78,15 +78,12 @@ def _spread(
         yield from (run_task(seeded, entrants[task.entrant], task, advance) for task in tasks)
         return
     packed_game = pack(seeded, "The environment's arguments")
-    packed = [e.makes_calls or pack(e, f"Agent {e.label!r}") for e in entrants]
+    packed = [e.stays_here or pack(e, f"Agent {e.label!r}") for e in entrants]
     run = secrets.token_hex(8)
     calls = ((run, packed_game, packed[task.entrant], *task) for task in tasks)
     outcomes = _on_processes(calls, workers) if scheduler is None else _on_dask(calls, scheduler)
-    unchecked = {task.entrant: task.batch_size for task in tasks}
     with contextlib.closing(outcomes):
         for number, block, messages in outcomes:
-            if number in unchecked:
-                require_same_as_here(seeded, entrants[number], block, unchecked.pop(number))
             for message in (x for x in messages if x not in warned):
                 warnings.warn(message, ModelWarning, stacklevel=5)
             warned |= {*messages}

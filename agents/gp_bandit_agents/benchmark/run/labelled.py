@@ -17,7 +17,7 @@ from typing import Any
 
 from gp_bandit_agents.adapters.text_agent import TextAgent
 from gp_bandit_agents.benchmark.run.agent_files import agent_in, imported, look_first_in
-from gp_bandit_agents.benchmark.run.identity import identity
+from gp_bandit_agents.benchmark.run.identity import identity, may_set_a_modules_variable
 from gp_bandit_agents.catalog import CATALOG, make_agent
 from gp_bandit_agents.common.describe import describe, is_plain, restored
 from gp_bandit_agents.common.specs import format_spec, parse_spec, parse_value
@@ -31,6 +31,7 @@ _METHODS = ("reset", "act", "update")
 # A user's code may keep state in its object, a closure, a module or a global generator, and
 # threads share all of those.
 ONE_AT_A_TIME = threading.RLock()
+_before_playing: dict[str, str] = {}  # an identity, by what a run has made of it
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,7 +50,19 @@ class LabelledAgent:
     identity: str = ""
 
     def __post_init__(self) -> None:
-        vars(self)["identity"] = self.identity or identity(self.agent)  # before any play changes it
+        if not self.identity:  # before any play changes it
+            now = self._identity_now()
+            vars(self)["identity"] = _before_playing.get(now, now)
+
+    def _identity_now(self) -> str:
+        if (version := getattr(self.agent, "agent_version", None)) is not None:
+            return identity(version)
+        return identity(self.agent, is_strict=not self.is_batched)
+
+    def note_as_played(self) -> None:
+        """So that what a run has added to its caches and logs does not make it another agent."""
+        if not self.is_batched:
+            _before_playing[self._identity_now()] = self.identity
 
     @property
     def shown_label(self) -> str:
@@ -84,6 +97,11 @@ class LabelledAgent:
     def makes_calls(self) -> bool:
         return isinstance(self.agent, TextAgent)
 
+    @functools.cached_property
+    def stays_here(self) -> bool:
+        """A client or a model could not travel to a worker, and a module would change there."""
+        return self.makes_calls or (not self.is_built_in and may_set_a_modules_variable(self.agent))
+
     @property
     def may_mix_episodes(self) -> bool:
         """Whether a user's own code sees whole batches."""
@@ -110,7 +128,7 @@ class LabelledAgent:
         }
         parameters = agent.recorded_parameters() if isinstance(agent, BatchAgent) else parameters
         if self.makes_calls:  # without its function, whose description could show a key
-            parameters = {name: getattr(agent, name) for name in agent.identified_by[1:]}
+            parameters = {name: getattr(agent, name) for name in ("version", "scenario", "history")}
         return {
             "label": self.label,
             "spec": self.spec,

@@ -49,4 +49,4 @@ class OneAtATime(Player):
             )
         for name in own.keys() & _TAKEN:
             raise ValueError(f"episode_measures returned {name!r}, which is a built-in column.")
-        return {str(name): np.array([float(value)]) for name, value in own.items()}
+        return {str(name): np.array([value], np.float64).reshape(1) for name, value in own.items()}

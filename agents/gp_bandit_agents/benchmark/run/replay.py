@@ -1,15 +1,13 @@
-"""Checks that an agent plays an episode alike again: alone, after it was stored, or elsewhere."""
+"""Checks that an agent plays an episode alike again: alone, or after it was stored."""
 
 import contextlib
 import dataclasses
-from types import ModuleType
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gp_bandit_agents.benchmark.run.block import Block
 from gp_bandit_agents.benchmark.run.dry_run import dry_run_copy
-from gp_bandit_agents.benchmark.run.identity import reached
 from gp_bandit_agents.benchmark.run.labelled import LabelledAgent
 from gp_bandit_agents.benchmark.run.planning import Task
 from gp_bandit_agents.benchmark.run.runner import (
@@ -20,7 +18,6 @@ from gp_bandit_agents.benchmark.run.runner import (
     play_batch,
     run_block,
 )
-from gp_bandit_agents.benchmark.run.sources import is_users_module
 from gp_bandit_agents.core.player import Player
 from gp_bandit_envs.arrays import ALL, Actions, Floats, Ints
 from gp_bandit_envs.core.game import Batch
@@ -171,21 +168,3 @@ def plays_again(
         if are_same(again, stored[:, : len(episodes)], stored):
             return True
     return False
-
-
-def require_same_as_here(
-    seeded: SeededGame, entrant: LabelledAgent, block: Block, size: int
-) -> None:
-    """A module that is sent by value no longer shares its variables with its own functions."""
-    parts = () if entrant.is_built_in else reached(entrant.agent)
-    if not any(isinstance(x, ModuleType) and is_users_module(x.__name__) for x in parts):
-        return
-    with dry_run_copy(entrant) as trial:
-        task = Task(0, range(block.first, block.first + min(block.count, _FEWEST)), size)
-        here = run_block(seeded, trial, task)
-        is_repeatable = plays_again(seeded, trial, here, _FEWEST, size)
-        if is_repeatable and not plays_again(seeded, trial, block, _FEWEST, size):
-            raise ValueError(
-                f"Agent {entrant.label!r} plays differently in a worker, as it will if it sets a "
-                "variable of another module: keep that in the agent itself, or use workers=1."
-            )

@@ -3,9 +3,9 @@
 import contextlib
 import dataclasses
 import itertools
+import queue
 import threading
 from collections.abc import Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
 from gp_bandit_agents.benchmark.run.labelled import ONE_AT_A_TIME, LabelledAgent
 from gp_bandit_agents.benchmark.run.planning import Task
@@ -33,24 +33,31 @@ def on_threads(
         finally:
             ONE_AT_A_TIME.acquire()
 
-    def play(task: Task) -> Outcome:
-        own = dataclasses.replace(entrant, agent=entrant.agent.beside_others(waiting))
-        return run_task(seeded, own, task._replace(foresees=0), advance)
+    def play(task: Task) -> None:
+        try:
+            own = dataclasses.replace(entrant, agent=entrant.agent.beside_others(waiting))
+            finished.put(run_task(seeded, own, task._replace(foresees=0), advance))
+        except BaseException as error:
+            finished.put(error)
 
-    pool, waiting_tasks = ThreadPoolExecutor(most), iter(tasks)
-    running, errors = set[Future[Outcome]](), list[BaseException]()
+    finished = queue.SimpleQueue[Outcome | BaseException]()
+    waiting_tasks, running, errors = iter(tasks), 0, list[BaseException]()
     try:
         with one_blas_thread(openmp=False):  # the threads' own limits end out of order
             while True:
-                room = 0 if errors else most - len(running)
-                running |= {pool.submit(play, x) for x in itertools.islice(waiting_tasks, room)}
+                for task in itertools.islice(waiting_tasks, 0 if errors else most - running):
+                    # As a daemon, so that Ctrl-C does not wait for a call whose reply is of no use.
+                    threading.Thread(target=play, args=(task,), daemon=True).start()
+                    running += 1
                 if not running:
                     break
-                done, running = wait(running, 1, FIRST_COMPLETED)
-                errors += filter(None, (future.exception() for future in done))
-                yield from (future.result() for future in done if not future.exception())
+                with contextlib.suppress(queue.Empty):  # Windows hears Ctrl-C only between waits
+                    outcome, running = finished.get(timeout=1), running - 1
+                    if isinstance(outcome, BaseException):
+                        errors.append(outcome)
+                    else:
+                        yield outcome
     finally:
         stopped.set()
-        pool.shutdown(wait=False)
     if errors:
         raise errors[0]

@@ -28,7 +28,8 @@ BELOW_FLOOR = (
     "the game tells it."
 )
 _CURES = {"expected_regret": "compare them all with expected_regret=True"} | dict.fromkeys(
-    ["suffix_failure", "least_share"], "it needs arms, and episodes that were stored with it"
+    ["suffix_failure", "least_share"],
+    "it needs arms, and a new folder if an earlier release filled this one",
 )
 _AT_RANDOM = {
     "invalid": "Its reply named no action in {} of its rounds.",

@@ -88,6 +88,11 @@ def run_labelled(
         task.name: _comparison(task, by_label, episodes, seed, unplayed) for task in tasks
     }
     _require_some_task(name, by_label, comparisons, unplayed)
+    left_out = {
+        task.name: Comparison(task.env_id, [], 1, seed, task.env_kwargs)
+        for task in whole
+        if task not in tasks
+    }
     results, index = dict[str, Results](), Index(name)
 
     def begin(folder: Path | None) -> None:
@@ -96,9 +101,8 @@ def run_labelled(
         for task, comparison in comparisons.items():
             _try_own_agents(task, comparison, by_label, unplayed, folder and folder / task)
         _require_some_task(name, by_label, comparisons, unplayed)
-        for other in (task for task in whole if task not in tasks):
-            _leave_out(other, by_label, unplayed, folder)
         if folder is not None:
+            _leave_out(left_out, by_label, unplayed, folder)
             index = Index.before_running(folder, name, [*unplayed])
             note_progress(folder)
 
@@ -111,16 +115,15 @@ def run_labelled(
 
     if out is None:
         begin(None)
-    names = [task.name for task in whole]
     for done, found in run_comparisons(
-        comparisons, workers, out, progress, scheduler, begin, names
+        comparisons, workers, out, progress, scheduler, begin, left_out
     ):
         results[done] = found
         if out is not None:
             note_progress(Path(out).expanduser())
-    left_out = {task: NOT_CHOSEN for task in names if task not in comparisons}
+    absent = dict.fromkeys(left_out, NOT_CHOSEN)
     return SuiteResults(
-        name, results, {x: why | left_out for x, why in unplayed.items() if why | left_out}
+        name, results, {x: why | absent for x, why in unplayed.items() if why or absent}
     )
 
 
@@ -144,14 +147,13 @@ def _require_some_task(
 
 
 def _leave_out(
-    task: SuiteTask, field: dict[str, ByTask], unplayed: Reasons, folder: Path | None
+    games: dict[str, Comparison], field: dict[str, ByTask], unplayed: Reasons, folder: Path
 ) -> None:
-    """What the same agent stored in this task still counts, and what another did does not."""
-    if folder is not None:
-        game = Comparison(task.env_id, [], 1, env_kwargs=task.env_kwargs)
+    """What the same agent finished in these tasks still counts, and what another did does not."""
+    for task, game in games.items():
         for label, own in field.items():
-            if not (task.name in own and game.is_listed(own[task.name], folder / task.name)):
-                unplayed[label][task.name] = NOT_CHOSEN
+            if not (task in own and game.is_listed(own[task], folder / task)):
+                unplayed[label][task] = NOT_CHOSEN
 
 
 def _by_task(given: object, label: str | None, tasks: list[SuiteTask], trust: bool) -> ByTask:

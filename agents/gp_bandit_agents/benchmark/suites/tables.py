@@ -7,7 +7,7 @@ from gp_bandit_agents.benchmark.show import tables, words
 from gp_bandit_agents.benchmark.show.statistics import BELOW_FLOOR
 from gp_bandit_agents.benchmark.show.tables import Rows
 from gp_bandit_agents.benchmark.suites.scoring import score
-from gp_bandit_agents.benchmark.suites.standings import UNFINISHED, Standings
+from gp_bandit_agents.benchmark.suites.standings import NOT_CHOSEN, UNFINISHED, Standings
 from gp_bandit_agents.benchmark.suites.tasks import REFERENCE
 from gp_bandit_envs.checks import printable
 
@@ -60,7 +60,7 @@ def regret_rows(suite: Standings) -> Rows:
             cells.append("" if floor is None else tables.rounded_down(floor, 3))
         for label in labels:
             row = table[task.name, label]
-            absent = "not run" if row["note"] == UNFINISHED else "cannot play"
+            absent = "not run" if row["note"] in (UNFINISHED, NOT_CHOSEN) else "cannot play"
             cells.append(tables.with_interval(row["mean"], row["ci_high"] - row["mean"]) or absent)
         rows.append(cells)
     return rows

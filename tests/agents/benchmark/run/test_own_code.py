@@ -98,11 +98,10 @@ def test_a_long_lived_worker_plays_the_edited_helper(tmp_path):
         assert results.regret["mine"].tolist() == [arm, arm]
 
 
-def test_an_agent_that_would_play_differently_in_a_worker_is_refused(tmp_path):
+def test_an_agent_that_would_play_differently_in_a_worker_stays_here(tmp_path):
     agents = {"mine": write(tmp_path, 1, "import helper", "helper.pick()", "helper.ARM = 2")}
-    with pytest.raises(ValueError, match="plays differently in a worker"):
-        compare(GAUSSIAN, agents, workers=2, batch_size=1, out=tmp_path / "out", **LADDER)
-    assert not list(tmp_path.glob("out/blocks/*/*"))
+    results = compare(GAUSSIAN, agents, workers=2, batch_size=1, **LADDER)
+    assert results.regret["mine"].tolist() == [2, 2]
 
 
 @pytest.mark.parametrize(

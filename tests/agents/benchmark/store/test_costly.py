@@ -1,7 +1,10 @@
 """An agent that plays one episode at a time is never asked for what is stored."""
 
+import contextlib
+import io
 import json
 import random
+import runpy
 import shutil
 import subprocess
 
@@ -169,6 +172,42 @@ def test_the_model_of_an_installed_client_counts_and_its_key_does_not(tmp_path):
         assert run(Client("2", "new")) == 2
 
 
+REPLIES = {
+    "a request that it fills": "body = {'model': V}\ndef reply(m):\n    body['messages'] = m\n    return api(body)",
+    "a chat that it extends": "chat = [V]\ndef reply(m):\n    chat.append(m)\n    return api(chat)",
+    "a cache that it updates": "cache = {}\ndef reply(m):\n    cache.update({str(m): V})\n    return api(m)",
+    "a count in an object": "import types\nused = types.SimpleNamespace(n=0)\ndef reply(m):\n    used.n += 1\n    return api(V)",
+    "a model that it loads": "model = None\ndef reply(m):\n    global model\n    model = model or [V]\n    return api(model)",
+    "a pattern": "import re\nrule = re.compile(V)\ndef reply(m): return api(rule)",
+    "a new key": "import secrets\nAPI_KEY = secrets.token_hex()\ndef reply(m): return api(V, API_KEY)",
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", REPLIES)
+def test_a_setting_counts_and_what_playing_leaves_behind_does_not(tmp_path, name, recwarn):
+    (path := tmp_path / "model.py").write_text(
+        f"def api(*given):\n    print(end='.')\n    return '1'\n{REPLIES[name]}"
+    )
+
+    def calls(agent):
+        with contextlib.redirect_stdout(said := io.StringIO()):
+            compare(BERNOULLI, [agent], episodes=1, env_kwargs={"horizon": 3}, out=tmp_path / "out")
+        return len(said.getvalue())
+
+    first, again, edited = (TextAgent(runpy.run_path(path, {"V": x})["reply"]) for x in "aab")
+    assert [calls(first), calls(first), calls(again), calls(edited)] == [3, 0, 0, 3]
+
+
+def test_a_stated_version_alone_says_whether_an_agent_is_the_same(tmp_path):
+    def calls(model, version):
+        compare(BERNOULLI, {"a": TextAgent(model.reply, version=version)}, episodes=1, out=tmp_path)
+        return model.calls
+
+    assert [calls(Model(2), "one"), calls(Model(3), "one")] == [100, 0]
+    with pytest.warns(UserWarning, match="has changed"):
+        assert calls(Model(3), "two") == 100
+
+
 @pytest.mark.parametrize("damage", ["cut", "actions"])
 def test_a_cut_line_costs_its_episode_and_actions_that_pay_otherwise_are_not_trusted(
     tmp_path, damage, recwarn
@@ -193,11 +232,12 @@ def test_episodes_under_way_are_finished_and_kept_when_another_fails(tmp_path):
         compare(BERNOULLI, {"a": agent}, episodes=4, env_kwargs={"horizon": 1}, out=tmp_path)
 
     model = Model()
-    model.stops[2] = ConnectionError
+    model.stops = dict.fromkeys([4, 5, 6], ConnectionError)
     with pytest.raises(AgentError, match="ConnectionError"):
         run()
     run()
-    assert model.calls == 5
+    assert model.calls == 7
+    assert not load_results(tmp_path).episodes["unanswered"].any()
 
 
 def test_a_stored_folder_of_version_2_opens():
@@ -230,6 +270,8 @@ def test_parts_of_a_suite_add_up_for_one_agent_and_never_blend_two(tmp_path):
     with pytest.warns(UserWarning, match="has changed"):
         run("thompson", "hard")
     assert [*load_suite(tmp_path).pairs["a"]] == ["hard"]
+    with pytest.raises(ValueError, match="different study, with seed"):
+        run_suite("text-v1", ["random"], tasks=["features"], episodes=4, out=tmp_path, seed=1)
     with pytest.raises(ValueError, match="Did you mean 'hard'"):
         run("random", "hart")
 
