@@ -14,11 +14,9 @@ from gp_bandit_agents.benchmark.play import EVALUATION_SEED
 from gp_bandit_agents.benchmark.results import Results
 from gp_bandit_agents.benchmark.run.block import Block
 from gp_bandit_agents.benchmark.run.calls import announce, calls_in
-from gp_bandit_agents.benchmark.run.dry_run import dry_run_copy
 from gp_bandit_agents.benchmark.run.executors import run_tasks
 from gp_bandit_agents.benchmark.run.labelled import (
     LabelledAgent,
-    by_shown_label,
     labelled_agents,
     seeds_from,
 )
@@ -28,9 +26,8 @@ from gp_bandit_agents.benchmark.run.runner import (
     SeededGame,
     checked_batch_size,
     checkpoints,
-    run_task,
 )
-from gp_bandit_agents.benchmark.store.folder import MANIFEST, Store
+from gp_bandit_agents.benchmark.store.folder import Store
 from gp_bandit_agents.benchmark.store.listing import listed
 from gp_bandit_agents.benchmark.store.reuse import agent_hash, assign_blocks
 from gp_bandit_agents.catalog import with_alternatives
@@ -207,35 +204,8 @@ class Comparison:
     def _code(self) -> Record:
         return self._arguments | {"entry_point": entry_point(self.env_id)}
 
-    def calls_left(self, out: Path | None) -> Counter[str]:
-        """For each text agent, before the folder is opened."""
-        calls = Counter[str]()
-        for entrant in (entrant for entrant in self.entrants if entrant.makes_calls):
-            spans = [] if out is None else Store(out).spans(agent_hash(self._code(), entrant))
-            missing = {*range(self.episodes)}.difference(*spans)
-            calls[entrant.shown_label] += calls_in(self.seeded, [*missing])
-        self.free()
-        return calls
-
-    def is_listed(self, seeds: list[LabelledAgent], out: Path) -> bool:
-        """Whether these very agents are listed under their label, with all their episodes."""
-        listed = Store(out).manifest()["agents"] if (out / MANIFEST).exists() else []
-        own = by_shown_label(listed).get(seeds[0].shown_label, [])
-        is_finished = all(Store(out).count(agent) == agent["episodes"] for agent in own)
-        hashes = [agent_hash(self._code(), seed) for seed in seeds]
-        return is_finished and [agent["hash"] for agent in own] == hashes
-
-    def play_first(self, entrant: LabelledAgent, out: Path | None) -> None:
-        """Try an agent in episode 0. A folder keeps that for the run, and spares a second try."""
-        task, name = Task(0, range(1), 1), agent_hash(self._code(), entrant)
-        if out is None:
-            with dry_run_copy(entrant) as trial:
-                run_task(self.seeded, trial, task)
-        elif not (store := Store(out)).spans(name):
-            try:
-                store.write(name, run_task(self.seeded, entrant, task)[1])
-            finally:
-                entrant.note_as_played()
+    def hash_of(self, entrant: LabelledAgent) -> str:
+        return agent_hash(self._code(), entrant)
 
     def run(
         self,

@@ -19,7 +19,7 @@ from typing import Any
 from gp_bandit_agents.benchmark.compare import Comparison, checked_workers
 from gp_bandit_agents.benchmark.play import EVALUATION_SEED
 from gp_bandit_agents.benchmark.results import Results, load_results
-from gp_bandit_agents.benchmark.run.calls import announce
+from gp_bandit_agents.benchmark.run.calls import announce, calls_in
 from gp_bandit_agents.benchmark.run.labelled import (
     LabelledAgent,
     distinct,
@@ -92,13 +92,24 @@ def run_comparisons(
         folders = {name: None if out is None else Path(out) / name for name in comparisons}
         calls = Counter[str]()
         for name, comparison in comparisons.items():
-            calls.update(comparison.calls_left(folders[name]))
+            calls.update(_calls_left(comparison, folders[name]))
         announce(calls)
         for name, comparison in comparisons.items():
             yield (
                 name,
                 comparison.run(workers, folders[name], progress, scheduler, is_announced=True),
             )
+
+
+def _calls_left(comparison: Comparison, out: Path | None) -> Counter[str]:
+    """For each text agent, before the folder is opened."""
+    calls = Counter[str]()
+    for entrant in (entrant for entrant in comparison.entrants if entrant.makes_calls):
+        spans = [] if out is None else store.Store(out).spans(comparison.hash_of(entrant))
+        missing = {*range(comparison.episodes)}.difference(*spans)
+        calls[entrant.shown_label] += calls_in(comparison.seeded, [*missing])
+    comparison.free()
+    return calls
 
 
 def load_study(folder: str | Path) -> dict[str, Results]:

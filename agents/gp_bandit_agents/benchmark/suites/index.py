@@ -63,7 +63,9 @@ class Index:
             index = cls.read(folder) if (folder / SUITE_INDEX).exists() else index
         except files.DamagedError:
             warnings.warn(f"{folder / SUITE_INDEX} is damaged, and is written anew.", stacklevel=2)
-        stored = {task.name: _finished(Store(folder / task.name)) for task in suite_tasks(name)}
+        stored = {
+            task.name: finished_agents(Store(folder / task.name)) for task in suite_tasks(name)
+        }
         for label in labels:
             reasons = index.unplayed.get(label, {})
             own = {task: reasons.get(task) or found.get(label) for task, found in stored.items()}
@@ -77,7 +79,7 @@ class Index:
         files.write_json(folder / SUITE_INDEX, content | ({"kept": self.kept} if self.kept else {}))
 
 
-def _finished(store: Store) -> dict[str, list[Record]]:
+def finished_agents(store: Store) -> dict[str, list[Record]]:
     listed = store.manifest()["agents"] if (store.folder / MANIFEST).exists() else []
     return {
         label: seeds

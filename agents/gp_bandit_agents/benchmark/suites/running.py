@@ -2,13 +2,12 @@
 
 import functools
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from gp_bandit_agents.benchmark.compare import Comparison, checked_workers
 from gp_bandit_agents.benchmark.play import EVALUATION_SEED
 from gp_bandit_agents.benchmark.results import Results
-from gp_bandit_agents.benchmark.run.dry_run import dry_run_copy
 from gp_bandit_agents.benchmark.run.labelled import (
     LabelledAgent,
     distinct,
@@ -17,10 +16,11 @@ from gp_bandit_agents.benchmark.run.labelled import (
     source_exists,
     with_their_labels,
 )
-from gp_bandit_agents.benchmark.run.planning import Task, batch_size
-from gp_bandit_agents.benchmark.run.runner import AgentError, SeededGame, run_block
+from gp_bandit_agents.benchmark.run.planning import batch_size
+from gp_bandit_agents.benchmark.store.folder import Store
 from gp_bandit_agents.benchmark.study import run_comparisons
-from gp_bandit_agents.benchmark.suites.index import Index, Reasons
+from gp_bandit_agents.benchmark.suites import trials
+from gp_bandit_agents.benchmark.suites.index import Index, Reasons, finished_agents
 from gp_bandit_agents.benchmark.suites.results import SuiteResults
 from gp_bandit_agents.benchmark.suites.standings import NOT_CHOSEN, UNFINISHED
 from gp_bandit_agents.benchmark.suites.tasks import REFERENCE, SuiteTask, suite_tasks
@@ -152,8 +152,14 @@ def _leave_out(
     """What the same agent finished in these tasks still counts, and what another did does not."""
     for task, game in games.items():
         for label, own in field.items():
-            if not (task in own and game.is_listed(own[task], folder / task)):
+            if not (task in own and _is_listed(game, own[task], folder / task)):
                 unplayed[label][task] = NOT_CHOSEN
+
+
+def _is_listed(game: Comparison, seeds: list[LabelledAgent], out: Path) -> bool:
+    """Whether these very agents are listed under their label, with all their episodes."""
+    own = finished_agents(Store(out)).get(seeds[0].shown_label, [])
+    return [agent["hash"] for agent in own] == [game.hash_of(seed) for seed in seeds]
 
 
 def _by_task(given: object, label: str | None, tasks: list[SuiteTask], trust: bool) -> ByTask:
@@ -187,7 +193,9 @@ def _comparison(
         if task.name not in own:
             unplayed[label][task.name] = "No agent was given for the task."
             continue
-        if why := _refusal(functools.partial(comparison.admit, own[task.name], _play_once)):
+        if why := trials.refusal(
+            functools.partial(comparison.admit, own[task.name], trials.try_if_batched)
+        ):
             unplayed[label][task.name] = why
     distinct(comparison.entrants)
     # Even a task of few episodes is then shared among the workers.
@@ -203,29 +211,8 @@ def _try_own_agents(
     for label in (label for label in field if task not in unplayed[label]):
         seeds = field[label][task]
         for seed in (seed for seed in seeds if not (seed.is_batched or seed.makes_calls)):
-            if why := _refusal(functools.partial(comparison.play_first, seed, out)):
+            if why := trials.refusal(functools.partial(trials.try_and_keep, comparison, seed, out)):
                 unplayed[label][task] = why
                 comparison.dismiss(seeds)
                 break
     comparison.free()
-
-
-def _refusal(attempt: Callable[[], None]) -> str | None:
-    """Why an agent cannot play, if it cannot. An accident is no such reason."""
-    try:
-        try:
-            attempt()
-        except AgentError:
-            attempt()
-    except (ValueError, AgentError) as error:
-        if isinstance(error.__cause__, OSError | MemoryError):  # such as a time-out
-            raise
-        return str(error)
-    return None
-
-
-def _play_once(seeded: SeededGame, entrant: LabelledAgent) -> None:
-    """A user's agent may show only by failing that it was not made for a task."""
-    if entrant.is_batched and not entrant.is_built_in:
-        with dry_run_copy(entrant) as trial:
-            run_block(seeded, trial, Task(0, range(1), 1))
