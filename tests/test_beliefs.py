@@ -220,7 +220,7 @@ def test_every_observation_begins_with_the_context_that_a_rule_is_given(observat
 
 
 def test_a_value_without_its_context_is_refused():
-    with pytest.raises(TypeError, match="needs this round's context"):
+    with pytest.raises(ValueError, match="holds no contexts"):
         started("greedy", problem_of(CONTEXT), [(0, 1.0)])
     with pytest.raises(TypeError, match="needs this round's context"):
         started("greedy", problem_of(CONTEXT)).act(None)

@@ -81,7 +81,10 @@ class BatchAgent(ABC):
         self.playing = player
         for action, value in history or ():
             if problem.context_size and problem.fixed_context is None:
-                raise ValueError("A history holds no contexts, so it needs an array of features.")
+                raise ValueError(
+                    "A history holds no contexts, so it needs a game whose context never changes, "
+                    "as with an array of features."
+                )
             self._learn(action, value, uses_round=False)
 
     def act(self, observation: ArrayLike | None = None) -> Any:

@@ -130,7 +130,7 @@ def test_a_rule_of_sample_means_reads_the_context_whatever_noise_it_assumes(name
 def test_a_context_that_is_too_short_or_missing_from_a_history_is_refused():
     with pytest.raises(ValueError, match="the 5 numbers of the context"):
         started("greedy", problem_of(CONTEXTUAL)).act([1.0])
-    with pytest.raises(ValueError, match="needs an array of features"):
+    with pytest.raises(ValueError, match="holds no contexts"):
         started("greedy", problem_of(LINEAR), HISTORY)
 
 
