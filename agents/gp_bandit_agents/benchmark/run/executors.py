@@ -20,6 +20,8 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, 
 from multiprocessing import resource_tracker
 from typing import Any
 
+import cloudpickle
+
 from gp_bandit_agents.benchmark.run.labelled import LabelledAgent
 from gp_bandit_agents.benchmark.run.packing import pack, users_modules
 from gp_bandit_agents.benchmark.run.planning import Task
@@ -131,9 +133,9 @@ def _import_afresh(run: str, *path: str) -> None:
         del sys.modules[name]
 
 
-def _run_in_loky(run: tuple[str, ...], job: Callable[..., Outcome], *call: object) -> Outcome:
+def _run_in_loky(run: tuple[str, ...], job: bytes, *call: object) -> Outcome:
     _import_afresh(*run)
-    outcome = job(*call)
+    outcome: Outcome = cloudpickle.loads(job)(*call)
     # Without psutil, loky collects garbage every second, and numba's objects make that 0.1 s.
     _freeze_once()
     return outcome
@@ -182,7 +184,8 @@ def _own_pool(workers: int) -> Any:
 
 
 def _on_processes(calls: Calls, workers: int) -> Generator[Outcome, None, None]:
-    pool, job, running, done = _own_pool(workers), _job(), Futures(), Futures()
+    job = cloudpickle.dumps(_job())  # once, since that takes longer than a cheap episode
+    pool, running, done = _own_pool(workers), Futures(), Futures()
     run = (secrets.token_hex(8), *sys.path)
     try:
         while True:
