@@ -103,6 +103,12 @@ class Process(Problem):
         """The points that a batch of actions plays."""
         return actions if self.candidates is None else np.asarray(self.candidates[actions])
 
+    def action_nearest(self, point: Floats) -> Floats | int:
+        """On the cube the point itself, and otherwise the number of the closest candidate."""
+        if self.candidates is None:
+            return point
+        return int(((self.candidates - point) ** 2).sum(1).argmin())
+
     def mean_at(self, points: Floats) -> Floats:
         """The prior mean on an (n, dim) array."""
         if callable(self.mean):

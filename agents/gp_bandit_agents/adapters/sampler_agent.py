@@ -66,8 +66,7 @@ class SamplerAgent:
 
     def act(self, observation: object = None) -> Any:
         self._asked = point = Cube((self._problem.dim,)).checked(self._optimiser.ask())[0]
-        candidates = self._problem.candidates
-        return point if candidates is None else int(((candidates - point) ** 2).sum(1).argmin())
+        return self._problem.action_nearest(point)
 
     def update(self, action: ArrayLike, value: float) -> None:
         asked, self._asked = self._asked, None

@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import secrets
 import time
 from collections.abc import Callable
 from types import MethodType
@@ -10,6 +9,7 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
+from gp_bandit_agents.core.agent import given_or_new
 from gp_bandit_envs import Problem, checks
 from gp_bandit_envs.text.dialogue import WORDING, Dialogue, Message, check_style, require_tellable
 
@@ -81,8 +81,7 @@ class TextAgent:
         require_tellable(problem)
 
     def reset(self, problem: Problem, seed: int | None = None) -> None:
-        seed = secrets.randbits(64) if seed is None else checks.integer("seed", seed, 0)
-        self._dialogue = Dialogue(problem, self.scenario, self.history, seed)
+        self._dialogue = Dialogue(problem, self.scenario, self.history, given_or_new(seed))
         self._counts = dict.fromkeys(["invalid", "unanswered", "errors"], 0)
         self.transcript, self._silent_rounds = [], 0
 

@@ -15,21 +15,13 @@ from gp_bandit_agents.benchmark.results import Results
 from gp_bandit_agents.benchmark.run.block import Block
 from gp_bandit_agents.benchmark.run.calls import announce, calls_in
 from gp_bandit_agents.benchmark.run.executors import run_tasks
-from gp_bandit_agents.benchmark.run.labelled import (
-    LabelledAgent,
-    labelled_agents,
-    seeds_from,
-)
+from gp_bandit_agents.benchmark.run.labelled import LabelledAgent, labelled_agents, seeds_from
 from gp_bandit_agents.benchmark.run.planning import Task, cover
 from gp_bandit_agents.benchmark.run.replay import from_its_actions, require_same_alone
-from gp_bandit_agents.benchmark.run.runner import (
-    SeededGame,
-    checked_batch_size,
-    checkpoints,
-)
+from gp_bandit_agents.benchmark.run.runner import SeededGame, checked_batch_size, checkpoints
 from gp_bandit_agents.benchmark.store.folder import Store
 from gp_bandit_agents.benchmark.store.listing import listed
-from gp_bandit_agents.benchmark.store.reuse import agent_hash, assign_blocks
+from gp_bandit_agents.benchmark.store.reuse import agent_hash, assign_blocks, game_hash
 from gp_bandit_agents.catalog import with_alternatives
 from gp_bandit_agents.common.describe import (
     as_python,
@@ -205,7 +197,7 @@ class Comparison:
         return self._arguments | {"entry_point": entry_point(self.env_id)}
 
     def hash_of(self, entrant: LabelledAgent) -> str:
-        return agent_hash(self._code(), entrant)
+        return agent_hash(game_hash(self._code()), entrant)
 
     def run(
         self,

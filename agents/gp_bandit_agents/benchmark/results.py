@@ -36,9 +36,9 @@ class Results(Statistics):
         On the cube a third axis has the coordinates. −1 stands where an episode has no action.
         """
         found = {}
-        for label, block in (
-            (label, block) for label, block in self.blocks.items() if block.played
-        ):
+        for label, block in self.blocks.items():
+            if not block.played:
+                continue
             longest = max((own.actions for own in block.played.values()), key=len)
             found[label] = np.full((block.count, *longest.shape), -1, longest.dtype)
             for episode, own in block.played.items():

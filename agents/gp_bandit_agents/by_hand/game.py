@@ -109,8 +109,8 @@ class HandGame:
     def _nearest(self, place: list[float]) -> _Move:
         if self._draws_arms:
             return min(max(round(place[0]), 0), self.problem.n_arms - 1)
-        point, candidates = np.clip(place[: self.problem.dim], 0, 1), self.problem.candidates
-        return point if candidates is None else int(((candidates - point) ** 2).sum(1).argmin())
+        nearest: _Move = self.problem.action_nearest(np.clip(place[: self.problem.dim], 0, 1))
+        return nearest
 
     def _move(self, action: _Move, times: int) -> str:
         values = []

@@ -18,6 +18,10 @@ from gp_bandit_envs.arrays import Floats, Keys, Record
 OURS = ("gp_bandit_envs", "gp_bandit_agents")
 
 
+def given_or_new(seed: int | None) -> int:
+    return secrets.randbits(64) if seed is None else checks.integer("seed", seed, 0)
+
+
 @runtime_checkable
 class Agent(Protocol):
     """Any object with these three methods is an agent. It need not inherit from anything."""
@@ -75,7 +79,7 @@ class BatchAgent(ABC):
         history: Iterable[tuple[ArrayLike, float]] = (),
     ) -> None:
         """Begin an episode. `history` holds earlier (action, value) pairs, which use no round."""
-        seed = secrets.randbits(64) if seed is None else checks.integer("seed", seed, 0)
+        seed = given_or_new(seed)
         player = self.start(problem, np.array([seed % 2**64], np.uint64))
         problem.require_one_game("An agent")
         self.playing = player

@@ -12,8 +12,7 @@ from gp_bandit_envs.arrays import Actions, Floats
 from gp_bandit_envs.core.goals import ALL_MEASURES
 from gp_bandit_envs.text.dialogue import Message
 
-FAILURES = ("suffix_failure", "least_share", "invalid")
-BUILT_IN = (*ALL_MEASURES, *FAILURES)
+BUILT_IN = (*ALL_MEASURES, "suffix_failure", "least_share", "invalid")
 
 
 class Played(NamedTuple):

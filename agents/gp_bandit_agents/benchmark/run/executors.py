@@ -55,7 +55,23 @@ def run_tasks(
     is_spread = workers > 1 or scheduler is not None
     here = {n for n, e in enumerate(entrants) if (e.stays_here if is_spread else e.makes_calls)}
     others = [task for task in tasks if task.entrant not in here]
-    yield from _spread(seeded, entrants, others, workers, scheduler, advance, warned)
+    if scheduler is None and workers > 1 and multiprocessing.current_process().daemon:
+        warnings.warn("A daemon process cannot start workers, so it plays alone.", stacklevel=4)
+        workers = 1
+    if scheduler is None and (workers == 1 or len(others) < 2):
+        yield from (run_task(seeded, entrants[task.entrant], task, advance) for task in others)
+    else:
+        calls = _packed_calls(seeded, entrants, others)
+        outcomes = (
+            _on_dask(calls, scheduler) if scheduler is not None else _on_processes(calls, workers)
+        )
+        with contextlib.closing(outcomes):
+            for number, block, messages in outcomes:
+                for message in (x for x in messages if x not in warned):
+                    warnings.warn(message, ModelWarning, stacklevel=4)
+                warned |= {*messages}
+                advance(block.count * seeded.game.problem.horizon)
+                yield number, block, messages
     for number in sorted(here):
         entrant, own = entrants[number], [task for task in tasks if task.entrant == number]
         if entrant.makes_calls and entrant.agent.concurrency > 1:
@@ -64,33 +80,10 @@ def run_tasks(
             yield from (run_task(seeded, entrant, task, advance) for task in own)
 
 
-def _spread(
-    seeded: SeededGame,
-    entrants: list[LabelledAgent],
-    tasks: list[Task],
-    workers: int,
-    scheduler: str | None,
-    advance: Callable[[int], None],
-    warned: set[str],
-) -> Generator[Outcome, None, None]:
-    if scheduler is None and workers > 1 and multiprocessing.current_process().daemon:
-        warnings.warn("A daemon process cannot start workers, so it plays alone.", stacklevel=5)
-        workers = 1
-    if scheduler is None and (workers == 1 or len(tasks) < 2):
-        yield from (run_task(seeded, entrants[task.entrant], task, advance) for task in tasks)
-        return
-    packed_game = pack(seeded, "The environment's arguments")
-    packed = [e.stays_here or pack(e, f"Agent {e.label!r}") for e in entrants]
-    run = secrets.token_hex(8)
-    calls = ((run, packed_game, packed[task.entrant], *task) for task in tasks)
-    outcomes = _on_processes(calls, workers) if scheduler is None else _on_dask(calls, scheduler)
-    with contextlib.closing(outcomes):
-        for number, block, messages in outcomes:
-            for message in (x for x in messages if x not in warned):
-                warnings.warn(message, ModelWarning, stacklevel=5)
-            warned |= {*messages}
-            advance(block.count * seeded.game.problem.horizon)
-            yield number, block, messages
+def _packed_calls(seeded: SeededGame, entrants: list[LabelledAgent], tasks: list[Task]) -> Calls:
+    run, game = secrets.token_hex(8), pack(seeded, "The environment's arguments")
+    agents = {n: pack(e, f"Agent {e.label!r}") for n, e in enumerate(entrants) if not e.stays_here}
+    return ((run, game, agents[task.entrant], *task) for task in tasks)
 
 
 def _job() -> Callable[..., Outcome]:

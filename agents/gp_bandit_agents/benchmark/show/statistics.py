@@ -110,7 +110,7 @@ class Statistics(Recorded):
         """Those that were stored, and how many of its rounds were not its own choice."""
         found, blocks = self.stored_notes(label), self.seed_blocks.get(label, ())
         for name, what in _AT_RANDOM.items():
-            if count := sum(np.nansum(block.measure(name)) for block in blocks):
+            if count := sum(np.nansum(block.measures.get(name, 0.0)) for block in blocks):
                 found.append(what.format(f"{count:,.0f}"))
         return found
 

@@ -32,14 +32,14 @@ def assign_blocks(
     Returns whether the folder's other agents can be taken to have played this same game.
     """
     before, functions = store.before, _users_functions(arguments)
-    game, sample = identity(functions), _sample_values(seeded)
+    game, sample = game_hash(arguments), _sample_values(seeded)
     record.update(env_hash=game, env_sample=sample)
     same_game = (before.get("env_hash") or game) == game and are_same(
         [sample], [before.get("env_sample") or sample]
     )
     taken, confirmed = set[str](), []
     for entrant, entry, size in zip(entrants, record["agents"], sizes, strict=True):
-        own = entry["hash"] = agent_hash(arguments, entrant)
+        own = entry["hash"] = agent_hash(game, entrant)
         listed = [old for old in before.get("agents", []) if _may_be_same(old, entry)]
         listed.sort(key=lambda old: old["label"] != entry["label"])
         trusted = {old["fingerprint"]: old.get("source") == SOURCE_HASH for old in listed}
@@ -62,9 +62,13 @@ def assign_blocks(
     return same_game and bool(before.get("env_sample") or not functions or any(confirmed))
 
 
-def agent_hash(arguments: Record, entrant: LabelledAgent) -> str:
+def game_hash(arguments: Record) -> str:
+    return identity(_users_functions(arguments))
+
+
+def agent_hash(game: str, entrant: LabelledAgent) -> str:
     """What identifies it in a game, and is the usual name of its folder of blocks."""
-    return identity((identity(_users_functions(arguments)), entrant.identity))
+    return identity((game, entrant.identity))
 
 
 def _users_functions(arguments: Record) -> Record:
