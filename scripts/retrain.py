@@ -1,14 +1,16 @@
 """Train the shipped weights again: python scripts/retrain.py ppo|ppo-general [FAMILY ...]
 
-Each run has the seed 0 and keeps its last weights. Nothing is selected by its held-out score.
+ppo has the seed 0, and ppo-general three seeds. Each run keeps its last weights. Nothing is
+selected by its held-out score.
 """
 
 import sys
+from collections.abc import Iterable
 
 from general import polish, ppo
 from gp_bandit_agents import train
 from gp_bandit_agents.common import files
-from gp_bandit_agents.rl.general import FOLDER
+from gp_bandit_agents.rl.general import FOLDER, SEEDS
 from gp_bandit_agents.rl.saved import SHIPPED
 
 # The default recipe, for longer.
@@ -18,11 +20,11 @@ PPO = {
     "gaussian": ("GaussianBandit-v0", 6_000_000),
 }
 GENERAL = {
-    "gaussian": ppo.Recipe(updates=300, gae=0.9, learning_rate=3e-3, entropy=0.01),
-    "bernoulli": ppo.Recipe(updates=500, gae=0.9, learning_rate=3e-3, entropy=0.01),
-    "gp": ppo.Recipe(updates=1500, gae=0.98, learning_rate=2e-3, entropy=0.05),
+    "gaussian": ppo.Recipe(updates=160, epochs=2, gae=0.9, learning_rate=3e-3, entropy=0.01),
+    "bernoulli": ppo.Recipe(updates=150, epochs=2, gae=0.9, learning_rate=3e-3, entropy=0.01),
+    "gp": ppo.Recipe(updates=1500, epochs=1, gae=0.98, learning_rate=2e-3, entropy=0.05),
 }
-POLISHING_GAMES = 3000
+POLISHING_GAMES = 1200
 
 
 def retrain_ppo(family: str) -> None:
@@ -30,12 +32,13 @@ def retrain_ppo(family: str) -> None:
     train(env_id, "ppo", steps=steps, eval_episodes=0).policy.save(SHIPPED / family)
 
 
-def retrain_general(family: str) -> None:
-    weights, steps = ppo.train(family, GENERAL[family], seed=0)
-    if family != "gp":
-        weights = polish.polish(family, weights, POLISHING_GAMES, seed=0)
-    files.write_atomically(FOLDER / f"{family}.npz", files.pack_arrays(weights))
-    print(f"PPO played {steps:,} steps.")
+def retrain_general(family: str, seeds: Iterable[int] = SEEDS) -> None:
+    for seed in seeds:
+        weights, steps = ppo.train(family, GENERAL[family], seed)
+        if family != "gp":
+            weights = polish.polish(family, weights, POLISHING_GAMES, seed)
+        files.write_atomically(FOLDER / f"{family}-{seed}.npz", files.pack_arrays(weights))
+        print(f"PPO played {steps:,} steps with the seed {seed}.", flush=True)
 
 
 if __name__ == "__main__":

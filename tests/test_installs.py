@@ -115,6 +115,6 @@ def test_a_full_cache_disk(tmp_path):
 def test_the_library_imports_from_a_zip(tmp_path):
     library_copy(tmp_path / "copy")
     archive = shutil.make_archive(str(tmp_path / "library"), "zip", tmp_path / "copy")
-    code = "import gp_bandit_agents as a; print(a.compare.__code__.co_filename, len(a.suite_tasks('gp-v1')))"
+    code = "import gp_bandit_agents as a; print(a.compare.__code__.co_filename, len(a.suite_tasks('gp-v2')))"
     printed = run_python(code, env=os.environ | {"PYTHONPATH": archive}, cwd=tmp_path)
     assert printed.startswith(archive)

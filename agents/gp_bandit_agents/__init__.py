@@ -25,11 +25,12 @@ __all__ = [
     "Best", "BoltzmannGumbel", "Episode", "EpsilonGreedy", "Exp3PP", "Gittins", "Greedy", "Grid",
     "HorizonEI", "KGStar", "LinUCB", "Lookahead", "OKGStar", "Optimizer", "PolicyAgent", "Random",
     "Results", "Rollouts", "RuleAgent", "SB3Agent", "SamplerAgent", "Suggestions", "SuiteResults",
-    "SuiteTask", "TextAgent", "TextGame", "Thompson", "TopTwo", "__version__", "advise",
+    "SuiteTask", "TextAgent", "TextGame", "Thompson", "TopTwo", "TrainingGame",
+    "__version__", "advise",
     "agent_seed", "check_agent", "compare", "gittins_index", "knowledge_gradient", "load_policy",
     "load_results", "load_rollouts", "load_study", "load_suite", "make_agent", "optimal_value",
     "play", "play_widget", "plot_decision", "regret_floor", "report", "rollouts", "run_study",
-    "run_suite", "save_gif", "suggest", "suite_tasks", "train",
+    "run_suite", "save_gif", "suggest", "suite_tasks", "suite_training", "train",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:

@@ -12,6 +12,7 @@ from gp_bandit_agents.benchmark.study import load_study, run_study
 from gp_bandit_agents.benchmark.suites.results import SuiteResults, load_suite
 from gp_bandit_agents.benchmark.suites.running import run_suite
 from gp_bandit_agents.benchmark.suites.tasks import SUITE_NAMES, SuiteTask, suite_tasks
+from gp_bandit_agents.benchmark.suites.training import TrainingGame, suite_training
 from gp_bandit_agents.catalog import AGENT_NAMES, make_agent
 from gp_bandit_agents.core.agent import Agent
 from gp_bandit_agents.core.policy_agent import PolicyAgent

@@ -22,8 +22,9 @@ class ChargedArm(Protocol):
     def stopping_law(self, fees: Floats) -> Floats:
         """For each fee, the chances that the arm is given up after 0, 1, ..., T pulls."""
 
-    def simulate(self, keys: Keys) -> tuple[Floats, Floats]:
-        """For a draw per key and each pull: the charge, and the mean less the hindsight penalty."""
+    def simulate(self, keys: Keys) -> Floats:
+        """For a draw per key and each pull: the charge, the mean less the hindsight penalty, the
+        mean, the sd, and the sd of the change that the pull makes to the mean."""
 
 
 class GaussianArm:
@@ -32,7 +33,7 @@ class GaussianArm:
     def __init__(self, mean: float, sd: float, noise_sd: float, horizon: int) -> None:
         self._mean, self._unit = mean, min(max(noise_sd, 1e-5 * sd), 1e4 * sd)
         counts = (self._unit / sd) ** 2 + np.arange(horizon)
-        self._step_sds = 1 / np.sqrt(counts * (counts + 1))
+        self._sds, self._step_sds = 1 / np.sqrt([counts, counts * (counts + 1)])
         self._stages = gaussian_stages(horizon, counts[0], 1.0, _FINENESS)[::-1]
         self._edges = np.array([edge for edge, _, _ in self._stages])
         self.index = mean - self._unit * self._edges[0]
@@ -53,7 +54,7 @@ class GaussianArm:
         law[:, -1] = 1 - law.sum(axis=1)
         return law
 
-    def simulate(self, keys: Keys) -> tuple[Floats, Floats]:
+    def simulate(self, keys: Keys) -> Floats:
         """The penalties telescope: n pulls are worth their charges less W_n at the last one."""
         from scipy.interpolate import CubicSpline
 
@@ -67,7 +68,10 @@ class GaussianArm:
             inside = CubicSpline(nodes, values)(leads.clip(edge, nodes[-1]))
             left[n] = np.where(leads > nodes[-1], (horizon - n) * leads, inside)
         worths = charges - np.diff(left, axis=0)
-        return self._mean + self._unit * charges.T, self._mean + self._unit * worths.T
+        sds = self._sds[:, None], self._step_sds[:, None]
+        found = self._unit * np.array(np.broadcast_arrays(charges, worths, means, *sds))
+        found[:3] += self._mean
+        return np.asarray(found.swapaxes(1, 2))
 
 
 class KnownArm:
@@ -77,9 +81,8 @@ class KnownArm:
     def stopping_law(self, fees: Floats) -> Floats:
         return np.asarray(np.eye(self._horizon + 1)[(fees < self.index) * self._horizon])
 
-    def simulate(self, keys: Keys) -> tuple[Floats, Floats]:
-        charges = np.full((len(keys), self._horizon), self.index)
-        return charges, charges
+    def simulate(self, keys: Keys) -> Floats:
+        return np.multiply.outer([self.index] * 3 + [0.0] * 2, np.ones((len(keys), self._horizon)))
 
 
 class BernoulliArm:
@@ -92,7 +95,7 @@ class BernoulliArm:
     def stopping_law(self, fees: Floats) -> Floats:
         return np.array([_stopping_law(_worths(self._horizon, fee)) for fee in fees.tolist()])
 
-    def simulate(self, keys: Keys) -> tuple[Floats, Floats]:
+    def simulate(self, keys: Keys) -> Floats:
         if self._worths is None:
             fees = np.linspace(0, 1, self._n_fees + 1).tolist()
             self._worths = np.stack([_worths(self._horizon, fee) for fee in fees], axis=-1)
@@ -126,15 +129,19 @@ def _stopping_law(worths: Floats) -> Floats:
 
 
 @compiled
-def _simulate(keys: Keys, worths: Floats) -> tuple[Floats, Floats]:
+def _simulate(keys: Keys, worths: Floats) -> Floats:
     horizon, n_fees = len(worths) - 1, worths.shape[2] - 1
-    charges, earned = np.empty((len(keys), horizon)), np.empty((len(keys), horizon))
+    found = np.empty((5, len(keys), horizon))
+    charges, earned, means, sds, steps = found[0], found[1], found[2], found[3], found[4]
     for e in range(len(keys)):
         wins, fee = 0, n_fees
         for n in range(horizon):
             while worths[n, wins, fee - 1] <= 0:  # at a fee of 0 a pull is always worth something
                 fee -= 1
             charges[e, n], now = fee / n_fees, worths[n, wins, fee]
+            means[e, n] = mean = (wins + 1) / (n + 2)
+            sds[e, n] = math.sqrt(mean * (1 - mean) / (n + 3))
+            steps[e, n] = sds[e, n] / math.sqrt(n + 3)
             wins += uniform(keys[e], n) * (n + 2) < wins + 1
             earned[e, n] = charges[e, n] + now - max(worths[n + 1, wins, fee], 0.0)
-    return charges, earned
+    return found

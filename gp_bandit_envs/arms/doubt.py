@@ -11,13 +11,12 @@ from gp_bandit_envs.arms.independent import IndependentGaussian, by_column
 from gp_bandit_envs.arrays import Actions, Floats
 from gp_bandit_envs.core.gittins import Rounds, normal_bonus
 from gp_bandit_envs.core.mixture import (
+    ArmsMixture,
     Evidence,
-    Mixture,
     Rival,
     beside_stated,
     drawn_models,
     normalised,
-    weighted,
 )
 from gp_bandit_envs.numerics.jit import compiled, inlined
 from gp_bandit_envs.numerics.streams import Draws
@@ -119,16 +118,16 @@ class DoubtingGaussian(IndependentGaussian):
 
     def _mix(self) -> None:
         weights, factors = self.evidence.weights, self.evidence.factors
-        shifts, self.sd, self._excess = _mixed(
+        shifts, self.sd, self.excess = _mixed(
             self._spreads, self._levels, self._doubts, self._state, weights, factors
         )
         self.mean, self._steps = self._prior_means + shifts, None
-        self.noise_sd = self._noises * np.sqrt(weighted(weights, factors))
+        self.noise_sd = self._noises * self.evidence.stretch
         self._unknown = self._unknown and int(np.isinf(self.sd).sum())
 
     def gittins_bonus(self, rounds: Rounds, discount: float) -> Floats:
         """The more rounds are left, the more the index depends on the mixture's tail."""
-        sd = self.sd + 2 * rounds.left / (rounds.left + 100) * self._excess
+        sd = self.sd + 2 * rounds.left / (rounds.left + 100) * self.excess
         return normal_bonus(sd, self.noise_sd, rounds, discount)
 
     def draw(self, draws: Draws) -> Floats:
@@ -172,7 +171,7 @@ def _mixed(
     return mean, sd, tail
 
 
-class DoubtingCorrelated(Mixture[correlated.CorrelatedGaussian]):
+class DoubtingCorrelated(ArmsMixture[correlated.CorrelatedGaussian]):
     """The same models for correlated arms, in which the spread scales the covariance."""
 
     def __init__(
@@ -187,18 +186,6 @@ class DoubtingCorrelated(Mixture[correlated.CorrelatedGaussian]):
                 correlated.CorrelatedGaussian(mean, sds, noise_sd, count, own, own_root)
             )
         self.mix()
-
-    def update(self, actions: Actions, values: Floats) -> None:
-        at = (actions, np.arange(len(values)))
-        variances = np.array([x.sd[at] ** 2 + x.noise_sd[at] ** 2 for x in self.parts])
-        errors = values - np.array([part.mean[at] for part in self.parts])
-        self.evidence.update(errors, variances, variances.min(axis=0) > 0)
-        for part in self.parts:
-            part.update(actions, values)
-        self.mix()
-
-    def mask_scores(self, scores: Floats, unit: float | None = None) -> Floats:
-        return self.parts[0].mask_scores(scores, unit)
 
     def log_knowledge_gradient(self) -> Floats:
         """The average of the models' own, each about the mixture's means."""

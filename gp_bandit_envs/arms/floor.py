@@ -9,6 +9,7 @@ import gymnasium as gym
 import numpy as np
 
 from gp_bandit_envs import checks
+from gp_bandit_envs.arms import hindsight
 from gp_bandit_envs.arms.bernoulli import BernoulliProblem
 from gp_bandit_envs.arms.charges import BernoulliArm, ChargedArm, GaussianArm, KnownArm
 from gp_bandit_envs.arms.gaussian import GaussianProblem
@@ -18,14 +19,12 @@ from gp_bandit_envs.core.env import BanditEnv
 from gp_bandit_envs.core.game import Game, departure_of
 from gp_bandit_envs.core.problem import Problem
 from gp_bandit_envs.numerics.covariance import one_blas_thread
-from gp_bandit_envs.numerics.jit import compiled
 from gp_bandit_envs.numerics.quadrature import legendre
-from gp_bandit_envs.numerics.streams import Role, episode_keys
 
 _MAX_HORIZON, _MAX_KINDS = 1000, 20
 _TIGHT_HORIZON, _TIGHT_ARMS = 200, 100
-_PULLS_SIMULATED = 1e8
-_STANDARD_ERRORS = 3.1  # one-sided, at 99.9%
+_PULLS_SIMULATED, _PULLS_AT_ONCE = 20_000_000, 200_000
+_STANDARD_ERRORS = 3.3  # two one-sided limits hold together at 99.9%
 
 
 @dataclass(frozen=True)
@@ -162,9 +161,8 @@ def _reward_bound(
     bound = horizon * arms.lowest + float(arms.weights @ _expected_pulls(arms, horizon))
     if not tight:
         return bound, "the Whittle integral"
-    savings = _hindsight_savings(arms, n_arms, horizon)
-    saving = savings.mean() - _STANDARD_ERRORS * savings.std(ddof=1) / math.sqrt(len(savings))
-    return bound - float(saving), "penalised hindsight, at 99.9% confidence"
+    saving = _hindsight_saving(arms, n_arms * horizon, "gaussian" if priors else "bernoulli")
+    return bound - saving, "penalised hindsight, at 99.9% confidence"
 
 
 def _expected_pulls(arms: _Arms, horizon: int) -> Floats:
@@ -181,40 +179,10 @@ def _expected_pulls(arms: _Arms, horizon: int) -> Floats:
     return np.asarray(horizon - total @ np.arange(horizon, 0, -1))
 
 
-def _hindsight_savings(arms: _Arms, n_arms: int, horizon: int) -> Floats:
-    """For each draw, the T highest charges less the best penalised plan.
-
-    The first has the Whittle integral as its mean, and takes nearly all the noise out.
-    """
-    size = min(2000, 2_000_000 // (n_arms * horizon))
-    wanted = min(100_000, int(_PULLS_SIMULATED / (n_arms * horizon)))
-    savings, drawn = [], 0
-    for _ in range(-(-wanted // size)):
-        parts = []
-        for arm, count in arms.kinds:
-            keys = episode_keys(0, drawn + np.arange(size * count), Role.PROBLEM)
-            parts.append(np.reshape(arm.simulate(keys), (2, size, count, horizon)))
-            drawn += size * count
-        charges, worths = np.concatenate(parts, axis=2)
-        highest = np.partition(charges.reshape(size, -1), -horizon, axis=1)[:, -horizon:]
-        savings.append(highest.clip(arms.lowest).sum(axis=1) - _best_plans(worths.cumsum(axis=2)))
-    return np.concatenate(savings)
-
-
-@compiled
-def _best_plans(totals: Floats) -> Floats:
-    """The best way to share T pulls, where totals[e, arm, n − 1] is what n pulls of an arm earn."""
-    count, n_arms, horizon = totals.shape
-    found, best, before = np.empty(count), np.empty(horizon + 1), np.empty(horizon + 1)
-    for e in range(count):
-        best[:] = -math.inf
-        best[0] = 0.0
-        for arm in range(n_arms):
-            before[:] = best
-            for n in range(1, horizon + 1):
-                later, total = best[n:], totals[e, arm, n - 1]
-                for i in range(len(later)):
-                    value = before[i] + total
-                    later[i] = value if value > later[i] else later[i]
-        found[e] = best[horizon]
-    return found
+def _hindsight_saving(arms: _Arms, pulls: int, family: str) -> float:
+    """The higher of two lower limits, since the learned penalty may not suit an unusual game."""
+    size, wanted = max(1, _PULLS_AT_ONCE // pulls), min(50_000, _PULLS_SIMULATED // pulls)
+    draws = (hindsight.Futures.drawn(arms.kinds, size, seed) for seed in range(-(-wanted // size)))
+    savings = np.hstack([hindsight.savings(futures, arms.lowest, family) for futures in draws])
+    errors = savings.std(axis=1, ddof=1) / math.sqrt(savings.shape[1])
+    return float((savings.mean(axis=1) - _STANDARD_ERRORS * errors).max())

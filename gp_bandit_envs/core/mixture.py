@@ -6,7 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 from scipy.special import gammaln
 
-from gp_bandit_envs.arrays import Bools, Floats, Ints
+from gp_bandit_envs.arrays import Actions, Bools, Floats, Ints
 from gp_bandit_envs.core.belief import NormalBelief
 from gp_bandit_envs.numerics.streams import Draws
 
@@ -63,6 +63,11 @@ class Evidence:
         with np.errstate(divide="ignore"):
             self._logs = np.outer(np.log(weights), np.ones(count))
         self.weights, self.factors = normalised(self._logs), np.ones_like(self._logs)
+
+    @property
+    def stretch(self) -> Floats:
+        """The root of the mean c²."""
+        return np.sqrt(weighted(self.weights, self.factors))
 
     def update(self, errors: Floats, variances: Floats, tells: Bools) -> None:
         """From each model's prediction at c = 1, in the episodes whose value `tells` anything."""
@@ -122,3 +127,19 @@ class Mixture(NormalBelief, Generic[_Part]):
 
     def floats_per_episode(self) -> int:
         return sum(part.floats_per_episode() + 4 * len(part.mean) for part in self.parts)
+
+
+class ArmsMixture(Mixture[_Part]):
+    """A mixture in which each action is a row of `mean`."""
+
+    def update(self, actions: Actions, values: Floats) -> None:
+        at = (actions, np.arange(len(values)))
+        variances = np.array([(x.sd**2 + x.noise_sd**2)[at] for x in self.parts])
+        errors = values - np.array([part.mean[at] for part in self.parts])
+        self.evidence.update(errors, variances, variances.min(axis=0) > 0)
+        for part in self.parts:
+            part.update(actions, values)
+        self.mix()
+
+    def mask_scores(self, scores: Floats, unit: float | None = None) -> Floats:
+        return self.parts[0].mask_scores(scores, unit)

@@ -179,6 +179,11 @@ class GPBelief(FunctionBelief):
             self.problem.noise_sd, np.maximum(known, mean.min(axis=0) - 50 * self.scale),
         )  # fmt: skip
 
+    @property
+    def surprises(self) -> Floats:
+        """Each value's error over its predicted sd. They are standard normal if the prior holds."""
+        return self._surprises[:, : self.seen]
+
     def last_prediction(self) -> tuple[Floats, Floats]:
         """The error with which the latest value was predicted, and that prediction's variance."""
         pivots = self._factor[:, self.seen - 1, self.seen - 1]

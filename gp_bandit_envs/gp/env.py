@@ -10,6 +10,7 @@ from gp_bandit_envs.core.env import BanditEnv
 from gp_bandit_envs.core.game import Game
 from gp_bandit_envs.core.goals import GOALS, Best, BestPaidLast, Goal
 from gp_bandit_envs.core.tasks import Tasks
+from gp_bandit_envs.gp.disguise import DisguisedObjective
 from gp_bandit_envs.gp.kernel_choice import DEFAULT_LENGTHSCALE, stated_kernel
 from gp_bandit_envs.gp.objectives import OBJECTIVES, Objective
 from gp_bandit_envs.gp.points import checked_candidates, checked_points
@@ -35,6 +36,7 @@ class GPMaxBanditEnv(BanditEnv):
         candidates: A count of evenly spaced points per axis, or an array of points.
         function: An objective to play in place of draws: `"branin"`, `"hartmann3"`,
             `"hartmann6"`, or a function from an (n, dim) array to n values.
+        disguise: Shift, reflect, permute and rescale a named function anew for each episode.
         optimum: The supremum of your `function`. Without it, a search estimates one.
         observation: `"history"`, `"last"`, or with `candidates` `"posterior"` or `"relative"`.
         reward: `"improvement"` pays the first value and each rise; `"terminal"` pays at the end.
@@ -67,6 +69,7 @@ class GPMaxBanditEnv(BanditEnv):
         noise_sd: float = 0.0,
         goal: str = "best",
         n_initial: int = 0,
+        disguise: bool = False,
         vary: Mapping[str, object] | None = None,
         truth: Mapping[str, object] | None = None,
         **unknown: object,
@@ -85,6 +88,8 @@ class GPMaxBanditEnv(BanditEnv):
             if dim not in (1, function.dim):
                 raise ValueError(f"dim={dim} is not allowed: function={name!r} has {function.dim}.")
             dim = function.dim
+        if checks.flag("disguise", disguise) and not isinstance(function, Objective):
+            raise ValueError("disguise=True needs a named function, as in function='branin'.")
         points = None if candidates is None else checked_candidates(candidates, dim)
         prior = stated_kernel(
             kernel, lengthscale, 1.0 if variance is None else variance, dim, horizon, points
@@ -104,11 +109,14 @@ class GPMaxBanditEnv(BanditEnv):
         )
         problem, tasks, kernels = gp_tasks(stated, vary, truth)
         tasks.require_room(problem, problem.n_initial)
+        if function is not None:
+            _require_fixed_function(tasks)
         made: GPTruth
         if function is None:
             made = DrawnFunctions(problem, tasks, track_regret, kernels)
+        elif disguise and isinstance(function, Objective):
+            made = DisguisedObjective(problem, tasks, track_regret, function)
         else:
-            _require_fixed_function(tasks)
             made = FixedObjective(problem, tasks, track_regret, function, optimum)
         super().__init__(Game(problem, made, scoring), observation, render_mode)
 

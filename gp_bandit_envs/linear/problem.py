@@ -10,6 +10,7 @@ from gp_bandit_envs.arms.problem import ArmsProblem
 from gp_bandit_envs.arrays import Actions, Floats, Record
 from gp_bandit_envs.core.belief import Belief
 from gp_bandit_envs.linear.belief import NewContexts, Regression
+from gp_bandit_envs.linear.doubt import MODELS, DoubtingRegression
 from gp_bandit_envs.rendering.scene import Scene
 
 SDS = ("noise_sd", "prior_sd")
@@ -27,7 +28,7 @@ class LinearProblem(ArmsProblem):
     prior_sd: float | Floats
     features_stay: bool = False
     family = "linear"
-    assumable = SDS
+    assumable = (*SDS, "doubt")
     model = "Each {thing} is shown with {dim} numbers, and all share {dim} hidden weights."
 
     @property
@@ -44,7 +45,13 @@ class LinearProblem(ArmsProblem):
 
     def assumed_belief(self, count: int, assumed: Record) -> Belief:
         changes: Record = {x: checks.number(x, assumed[x], 0) for x in SDS if x in assumed}
-        return replace(self, **changes, drawn_from=self.largest_game).belief(count)
+        believed = replace(self, **changes, drawn_from=self.largest_game)
+        if not (doubt := assumed.get("doubt")):
+            return believed.belief(count)
+        sds = ((believed.prior_sd * x.spread, believed.noise_sd * x.noise) for x in MODELS)
+        return DoubtingRegression(
+            [replace(believed, prior_sd=a, noise_sd=b).belief(count) for a, b in sds], doubt
+        )
 
     def sample_means(self, count: int, noise_sd: object = None) -> Belief:
         """An arm's own values say little of its next context, so the regression serves."""

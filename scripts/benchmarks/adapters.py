@@ -28,7 +28,7 @@ def tpe() -> None:
         return optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    print(run_suite("gp-v1", {"tpe": SamplerAgent(study)}))
+    print(run_suite("gp-v2", {"tpe": SamplerAgent(study)}, episodes=200))
 
 
 if __name__ == "__main__":

@@ -1,90 +1,90 @@
-"""Evolution strategies on the last layer of an arms network, after PPO.
+"""Evolution strategies on the last layer of an arms network's bonus, after PPO.
 
 PPO's critic cannot resolve the last few percent of regret. Two deterministic policies that differ a
 little can, if they play the same episodes: most of their luck cancels.
 """
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.stats import loguniform
 
+from general.games import DECLARED, Watch, narrowed
+from gp_bandit_agents.benchmark.suites.training import TrainingGame
 from gp_bandit_agents.common.environments import make_env
 from gp_bandit_agents.rl import general_network as network
-from gp_bandit_envs.arms.observers import relative_unit
 from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.core.game import Batch
 
 _FIRST_SEED = 10_000  # past those that PPO played
-_ROWS, _STEP, _NUDGE, _STAGE = 1200, 0.012, 0.25, 500
+_ROWS, _STEP, _NUDGE, _LONGEST_STEP = 1500, 0.025, 0.3, 4.0
 
 
-def _game(family: str, rng: np.random.Generator) -> Any:
-    arms, horizon, noise = np.asarray(loguniform([2, 10, 0.2], [60, 400, 4]).rvs(random_state=rng))
-    game: dict[str, Any] = {"n_arms": round(arms), "horizon": round(horizon)}
-    game |= {"noise_sd": noise} if family == "gaussian" else {}
-    is_choice = family == "gaussian" and rng.random() < 0.1
-    game |= {"goal": "choice"} if is_choice else {"reward": "expected-regret"}
-    return make_env(f"{family.capitalize()}Bandit-v0", game).game
+def drawn_game(family: str, rng: np.random.Generator) -> TrainingGame:
+    names, chances = ["gaussian", "hidden-prior", "hidden-noise"], [0.82, 0.16, 0.02]
+    name = str(rng.choice(names, p=chances)) if family == "gaussian" else family
+    sizes = np.rint(loguniform([2, 10], [100, 1200]).rvs(random_state=rng))
+    arms, horizon = sizes.astype(int).tolist()
+    game = narrowed(DECLARED[name], min(arms, horizon), [horizon])
+    if name == "hidden-prior" and rng.random() < 0.75:
+        # A wrong level shows at once. A wide spread alone is the hard case, and would be too rare.
+        game.env_kwargs["truth"] = {"prior_sd": loguniform(1.5, 10)}
+    return game
 
 
-def _returns(
-    game: Any,
-    seed: int,
-    layer: network.Layers,
-    lasts: Floats,
-    watch: Callable[..., None] | None = None,
+def _play(
+    drawn: TrainingGame, seed: int, layer: network.Layers, lasts: Floats
+) -> tuple[Floats, Floats]:
+    """The regrets, and the hidden layers of the first episode's two best arms in each round.
+
+    Each row of `lasts` is a last layer, with its bias. The two halves play the same episodes.
+    """
+    game: Any = make_env(drawn.env_id, drawn.env_kwargs).game
+    batch = Batch(game, game.draw(seed, np.arange(len(lasts)) % (len(lasts) // 2)))
+    watch, regrets, seen = Watch(batch), np.zeros(len(lasts)), []
+    lasts = lasts[:, :, None].astype(np.float32)
+    for t in range(horizon := game.problem.horizon):
+        if t % (1 + t // 6) == 0:  # it is costly, and soon hardly moves
+            best = watch.best.value()
+        hidden = network.arm_features(layer, inputs := watch.inputs(horizon - t - 1), np)
+        index = network.arm_index((hidden @ lasts[:, :-1] + lasts[:, -1:])[..., 0], inputs, np)
+        regrets -= watch.play(batch, index.argmax(axis=1), best)
+        seen.append(hidden[0, index[0].argsort()[-2:]])
+    return regrets, np.concatenate(seen)
+
+
+def _directions(
+    family: str, rng: np.random.Generator, layer: network.Layers, last: Floats
 ) -> Floats:
-    """Each row of `lasts` is a last layer. The two halves of them play the same episodes."""
-    problem, episodes = game.problem, np.arange(len(lasts))
-    batch = Batch(game, game.draw(seed, episodes % (len(lasts) // 2)))
-    belief, total = problem.belief(len(lasts)), np.zeros(len(lasts))
-    unit = relative_unit(problem.noise_units(), belief)
-    for left in reversed(range(problem.horizon)):
-        hidden = network.embedded(layer, network.arm_inputs(problem, belief, left, unit))
-        scores = (hidden @ lasts[:, :, None].astype(np.float32))[..., 0]
-        if watch is not None:
-            watch(hidden, scores)
-        actions = scores.argmax(axis=1)
-        values, rewards = batch.step(actions)
-        total += (
-            rewards if problem.goal == "total" else belief.knowledge_gradient()[actions, episodes]
-        )
-        belief.update(actions, values)
-    return total
-
-
-def _nudges(family: str, rng: np.random.Generator, layer: network.Layers, last: Floats) -> Floats:
-    """Directions for the last layer that each change the close decisions about equally."""
-    close = []
-
-    def watch(hidden: Floats, scores: Floats) -> None:
-        rows, (second, first) = np.arange(len(scores)), scores.argsort(axis=1)[:, -2:].T
-        close.append(hidden[rows, first] - hidden[rows, second])
-
-    for _ in range(100):
-        _returns(_game(family, rng), _FIRST_SEED, layer, np.tile(last, (8, 1)), watch)
-    differences = np.concatenate(close)
-    margins = differences @ last
-    limit = np.quantile(margins[margins > 0], 0.2)
-    differences = differences[(margins > 0) & (margins < limit)]
-    values, axes = np.linalg.eigh(differences.T @ differences / len(differences))
-    kept = values > 1e-5 * values[-1]
-    return np.asarray(_NUDGE * limit * (axes[:, kept] / np.sqrt(values[kept] * kept.sum())).T)
+    """Changes to the last layer that each move the bonus by about 1, and each in its own way."""
+    moments = []
+    for seed in range(60):
+        seen = _play(drawn_game(family, rng), _FIRST_SEED + seed, layer, np.tile(last, (2, 1)))[1]
+        seen = np.column_stack([seen, np.ones(len(seen))])
+        early = 1 / np.sqrt(np.arange(len(seen)) + 4)  # late rounds have few close decisions
+        moments.append(seen.T * early @ seen / early.sum())
+    values, axes = np.linalg.eigh(np.mean(moments, axis=0))
+    kept = values > 1e-4 * values[-1]
+    return np.asarray((axes[:, kept] / np.sqrt(values[kept])).T)
 
 
 def polish(family: str, weights: dict[str, Any], games: int, seed: int) -> dict[str, Any]:
     rng, layer = np.random.default_rng(seed), partial(network.numpy_layer, weights)
-    last = weights["score.weight"][0].astype(np.float64)
+    matrix, bias = weights["score.weight"].copy(), weights["score.bias"].copy()
+    last = np.append(matrix[0], bias[0]).astype(np.float64)
+    directions = _directions(family, rng, layer, last)
+    size, path = _NUDGE / np.sqrt(len(directions)), []
     for number in range(games):
-        if number % _STAGE == 0:
-            directions = _nudges(family, rng, layer, last)
-        game = _game(family, rng)
-        nudges = rng.normal(size=(_ROWS // (game.problem.n_arms + 4), len(directions))) @ directions
-        both = np.concatenate([last + nudges, last - nudges])
-        up, down = _returns(game, _FIRST_SEED + number, layer, both).reshape(2, -1)
-        gains = (up - down) / (np.sqrt(np.mean((up - down) ** 2)) + 1e-12)
-        last += _STEP * (1 - number / games) * (gains @ nudges)
-    return weights | {"score.weight": last[None].astype(np.float32)}
+        game = drawn_game(family, rng)
+        z = rng.normal(size=(_ROWS // (game.env_kwargs["n_arms"] + 4), len(directions)))
+        both = last + size * np.concatenate([z, -z]) @ directions
+        regrets = _play(game, _FIRST_SEED * (1 + seed) + number, layer, both)[0]
+        up, down = regrets.reshape(2, -1) / regrets.mean()
+        slope = (down - up) @ z / (2 * size * len(z))
+        slope /= max(1, np.linalg.norm(slope) / _LONGEST_STEP)
+        last += _STEP * slope @ directions
+        path.append(last.copy())
+    last = np.mean(path[games // 3 :], axis=0)  # which is far less noisy than the end
+    matrix[0], bias[0] = last[:-1], last[-1]
+    return weights | {"score.weight": matrix, "score.bias": bias}

@@ -7,17 +7,18 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from general.games import View, games
+from general.games import TRUE_INPUTS, View, games
 from gp_bandit_agents.benchmark.run.runner import keep_freed_memory
 from gp_bandit_agents.rl import general_network as network
 
-EPOCHS, MINIBATCHES, CLIP = 2, 8, 0.2
+MINIBATCHES, CLIP = 8, 0.2
 
 
 class Recipe(NamedTuple):
     """The learning rate and the entropy bonus fall to 0."""
 
     updates: int
+    epochs: int
     gae: float
     learning_rate: float
     entropy: float
@@ -45,7 +46,7 @@ class Learner(nn.Module):
     def __init__(self, layers: dict[str, tuple[int, int]]) -> None:
         super().__init__()
         self.actor = nn.ModuleDict({name: nn.Linear(*size) for name, size in layers.items()})
-        inputs, width = layers["first"]
+        inputs, width = layers["first"][0] + TRUE_INPUTS, layers["first"][1]
         self.embed = nn.Sequential(
             nn.Linear(inputs, width),
             nn.ReLU(inplace=True),
@@ -62,17 +63,19 @@ class Learner(nn.Module):
         return (flat if name in network.WITHOUT_RELU else flat.relu_()).reshape(*x.shape[:2], -1)
 
     def log_chances(self, inputs: Tensor, neighbours: Any) -> Tensor:
+        inputs = inputs[..., :-TRUE_INPUTS]
         if neighbours is None:
-            logits = network.arm_logits(self.layer, inputs)
+            logits = network.arm_logits(self.layer, inputs, torch)
         else:
             logits = network.grid_logits(self.layer, inputs, torch.from_numpy(neighbours), torch)
         return torch.log_softmax(logits, dim=1)
 
     def summary(self, inputs: Tensor, facts: Tensor) -> Tensor:
-        each = self.embed(inputs.flatten(0, 1)).unflatten(0, inputs.shape[:2])
-        leader = inputs[torch.arange(len(inputs)), inputs[:, :, 0].argmax(dim=1)]
+        some = inputs[:, :: 1 + inputs.shape[1] // 101]  # neighbouring points say much the same
+        each = self.embed(some.flatten(0, 1)).unflatten(0, some.shape[:2])
+        leader = inputs[torch.arange(len(inputs)), inputs[:, :, -TRUE_INPUTS].argmax(dim=1)]
         # The first fact is the log of the number of arms, or of uncorrelated places.
-        spread = (each.sum(dim=1) * (facts[:, :1].exp() / inputs.shape[1])).log1p()
+        spread = (each.sum(dim=1) * (facts[:, :1].exp() / some.shape[1])).log1p()
         return torch.cat([spread, each.max(dim=1).values, leader, facts], dim=1)
 
     def value(self, summary: Tensor, scale: Tensor) -> Tensor:
@@ -150,7 +153,7 @@ def train(family: str, recipe: Recipe, seed: int) -> tuple[dict[str, NDArray[Any
         optimiser.param_groups[0]["lr"] = recipe.learning_rate * fading
         batches = [collect(learner, game, recipe.gae) for game in these]
         played += sum(len(batch.actions) for batch in batches)
-        for _ in range(EPOCHS):
+        for _ in range(recipe.epochs):
             orders = [torch.randperm(len(batch.actions)) for batch in batches]
             for part in range(MINIBATCHES):
                 rows = [order[part::MINIBATCHES] for order in orders]

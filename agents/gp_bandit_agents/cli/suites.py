@@ -20,7 +20,7 @@ from gp_bandit_agents.cli.options import (
 
 
 def suite(
-    name: Annotated[str, typer.Argument(help="arms-v1, gp-v1 or text-v1.")],
+    name: Annotated[str, typer.Argument(help="arms-v1, gp-v2, shift-v1, context-v1 or text-v1.")],
     agents: Agents = None,
     labels: Labels = None,
     tasks: Annotated[

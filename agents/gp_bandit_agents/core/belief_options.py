@@ -42,7 +42,7 @@ _APPLIES_TO = {
     "noise_sd": "Gaussian arms and the GP game",
     **dict.fromkeys(["prior_mean", "prior_sd", "correlated"], "Gaussian arms"),
     **dict.fromkeys(["candidates", "kernel", "lengthscale", "fit"], "the GP game"),
-    "doubt": "Gaussian arms without drift, Bernoulli arms and the GP game",
+    "doubt": "the built-in games without drift",
 }
 FORGETTING = ("forget", "window")
 DEFAULTS: Record = dict.fromkeys(["belief", *_APPLIES_TO, *FORGETTING]) | {

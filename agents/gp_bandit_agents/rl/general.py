@@ -13,7 +13,7 @@ from gp_bandit_agents.core.player import Player, Round
 from gp_bandit_agents.rl import general_network as network
 from gp_bandit_agents.rl.saved import SHIPPED
 from gp_bandit_agents.rules.climbing import beside_best, without_repeats
-from gp_bandit_envs import ArmsProblem, Belief, CannotPlay, Problem
+from gp_bandit_envs import ArmsProblem, Belief, CannotPlay, Problem, checks
 from gp_bandit_envs.arms.observers import relative_unit
 from gp_bandit_envs.arrays import ALL, Actions, Array, Floats, Index, Ints, Keys
 from gp_bandit_envs.core.belief import restore_ties
@@ -22,14 +22,16 @@ from gp_bandit_envs.gp.belief import GPBelief
 from gp_bandit_envs.gp.search import Functions, climb
 
 FOLDER = SHIPPED / "general"
-_MOST_LEFT = 600  # training saw few longer games, and the network explores too much in them
+SEEDS = (0, 1, 2)
+_MOST_LEFT = 1000  # training saw few longer games
+_LEAST_NOISE = 0.1  # of the prior's sd: training saw none that was less
 _ROWS_AT_ONCE = 4096  # so that the hidden layers stay in the processor's cache
 
 
 @functools.cache
-def _layers(family: str) -> network.Layers:
+def _layers(family: str, seed: int) -> network.Layers:
     # In float32, rounding would depend on an action's place in the batch, and decide ties.
-    weights = files.read_arrays(FOLDER / f"{family}.npz")
+    weights = files.read_arrays(FOLDER / f"{family}-{seed}.npz")
     return functools.partial(network.numpy_layer, {k: v.astype(float) for k, v in weights.items()})
 
 
@@ -50,23 +52,25 @@ class _Network(IndexAgent):
 
     name, score_unit, opens_at_centre = "ppo-general", 1.0, False
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, seed: int) -> None:
         super().__init__()
-        self._problem, self._layer = problem, _layers(problem.family)
+        self._problem, self._layer = problem, _layers(problem.family, seed)
 
     def new_belief(self, problem: Problem, count: int) -> Belief:
         """The one that it was trained on, even where a rule would learn the scale."""
-        return problem.belief(count)
+        return network.belief_to_read(problem, count)
 
 
 class _OnArms(_Network):
     def require(self, problem: Problem, belief: Belief) -> None:
-        self._unit = relative_unit(cast(ArmsProblem, problem).noise_units(), belief)
+        least = np.where(belief.sd < np.inf, _LEAST_NOISE * belief.sd, 0.0).T
+        self._unit = relative_unit(np.maximum(cast(ArmsProblem, problem).noise_units(), least), belief)
 
     def formula(self, belief: Belief, round: Round) -> Floats:
         left = np.minimum(round.left, _MOST_LEFT)
         inputs = network.arm_inputs(self._problem, belief, left, self._unit)
-        return _as_scores(_in_parts(functools.partial(network.arm_logits, self._layer), inputs))
+        logits = functools.partial(network.arm_logits, self._layer, xp=np)
+        return _as_scores(_in_parts(logits, inputs.astype(float)))
 
 
 class _OnPoints(_Network):
@@ -128,17 +132,22 @@ _TRAINED = {"gaussian": (_OnArms, ()), "bernoulli": (_OnArms, ("choice",)), "gp"
 class GeneralPPO(BatchAgent):
     """a small network's score, trained by PPO on a distribution of games
 
-    It runs without torch, and reads only the posterior means and sds, the rounds left and the goal.
-    On the GP each point also pools a learned rating of the others by its squared correlation.
+    It runs without torch, and reads the posterior means and sds, how well the prior has predicted,
+    the rounds left and the goal. On the GP each point also pools a learned rating of the others by
+    its squared correlation. `training_seed` chooses among three runs of one recipe.
     """
 
     name = "ppo-general"
+
+    def __init__(self, *, training_seed: int = 0) -> None:
+        checks.integer("training_seed", training_seed, 0, max(SEEDS))
+        self.training_seed = training_seed
 
     def new_player(self, problem: Problem, seeds: Keys) -> Player:
         kind, untrained = _TRAINED.get(problem.family, (None, ()))
         if kind is None or problem.goal in untrained or problem.context_size:
             raise CannotPlay(f"it was not trained on those with goal={problem.goal!r}")
-        return kind(problem).new_player(problem, seeds)
+        return kind(problem, self.training_seed).new_player(problem, seeds)
 
     def mixes(self, problem: Problem) -> Collection[str]:
         kind, _ = _TRAINED.get(problem.family, (None, ()))

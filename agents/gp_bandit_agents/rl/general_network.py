@@ -19,12 +19,13 @@ from gp_bandit_envs.gp.belief import GPBelief
 
 Layers = Callable[[str, Any], Any]  # applies the layer of this name to the last axis
 # Each layer's (inputs, outputs).
-ARM_LAYERS = {"first": (7, 32), "second": (32, 32), "score": (32, 1)}
+ARM_LAYERS = {"first": (9, 32), "second": (32, 32), "score": (41, 3)}
 GP_LAYERS = {
-    "first": (10, 16), "second": (16, 16), "promise": (16, 2),
+    "first": (12, 16), "second": (16, 16), "promise": (16, 2),
     "third": (20, 16), "score": (16, 1),
 }  # fmt: skip
 WITHOUT_RELU = ("promise", "score")
+_DOUBT = 0.15
 
 
 def _stacked(columns: Sequence[ArrayLike]) -> Observations:
@@ -38,12 +39,24 @@ def _stacked(columns: Sequence[ArrayLike]) -> Observations:
     return np.ascontiguousarray(stack.T)
 
 
+def belief_to_read(problem: Problem, count: int) -> Belief:
+    """Gaussian arms come with doubt. On the GP that would cost too much, and surprises serve."""
+    if problem.family == "gaussian" and "doubt" in problem.assumable:
+        return problem.assumed_belief(count, {"doubt": _DOUBT})
+    return problem.belief(count)
+
+
 def arm_inputs(problem: Problem, belief: Belief, left: int | Array, unit: Floats) -> Observations:
+    refuted = 0.0
+    if (evidence := getattr(belief, "evidence", None)) is not None:
+        refuted, unit = 1 - _DOUBT - evidence.weights[0], unit * evidence.stretch
     with np.errstate(divide="ignore", invalid="ignore"):  # known and unknown arms
         columns = relative_columns(belief.mean, belief.sd, unit)
+        tail = 3 * np.log1p(getattr(belief, "excess", 0.0) / belief.sd)
     # A chance has little room to rise when it is near 1, and a Gaussian mean always has the same.
     level = 4 * (belief.mean - 0.5) if problem.value_range == (0, 1) else 0.0
-    return _stacked([*columns, np.log1p(left) / 2 - 1, problem.goal == "choice", level])
+    rounds, is_choice = np.log1p(left) / 2 - 1, problem.goal == "choice"
+    return _stacked([*columns, rounds, is_choice, level, tail, refuted])
 
 
 def point_inputs(
@@ -56,6 +69,10 @@ def point_inputs(
     unit, problem = belief.scale, belief.problem
     incumbent = belief.incumbent[episodes]
     lead, sd = (mean - incumbent) / unit, np.maximum(sd / unit, 1e-4)
+    squares, weight = belief.surprises**2, belief.seen + 2
+    # Two sizes of the surprises so far, near 0 if the prior holds. The second ignores outliers.
+    size = np.arcsinh(np.log((2 + squares.sum(axis=1)) / weight))
+    usual_size = (np.log(squares.clip(0.01, 25)) + 1.1).sum(axis=1) / weight
     return _stacked([
         np.arcsinh(lead / sd),
         np.arcsinh(3 * lead),
@@ -67,6 +84,8 @@ def point_inputs(
         np.log1p(left) - 2,
         left == 0,
         problem.goal == "total",
+        size[episodes],
+        usual_size[episodes],
     ])  # fmt: skip
 
 
@@ -82,8 +101,23 @@ def embedded(layer: Layers, inputs: object) -> Any:
     return layer("second", layer("first", inputs))
 
 
-def arm_logits(layer: Layers, inputs: object) -> Any:
-    return LOGIT_SCALE * layer("score", embedded(layer, inputs))[..., 0]
+def arm_index(bonus: Any, inputs: Any, xp: ModuleType) -> Any:
+    """The mean and a learned number of sds, less the highest mean, in units of the noise."""
+    return xp.sinh(inputs[..., 1]) / 3 + xp.exp(inputs[..., 2]) * (1 + bonus)
+
+
+def arm_logits(layer: Layers, inputs: Any, xp: ModuleType) -> Any:
+    # The bonus, how sure of it a policy in training is, and the logit for a final choice
+    outputs = layer("score", arm_features(layer, inputs, xp))
+    index = arm_index(outputs[..., 0], inputs, xp)
+    lead = (index - xp.amax(index, axis=1, keepdims=True)) / xp.exp(inputs[..., 2])
+    sure = xp.arcsinh(lead) * xp.exp(outputs[..., 1].clip(-2, 2))
+    return LOGIT_SCALE * xp.where(inputs[..., 5] > 0, outputs[..., 2], sure)
+
+
+def arm_features(layer: Layers, inputs: object, xp: ModuleType) -> Any:
+    """What the last layer reads."""
+    return xp.concatenate([embedded(layer, inputs), inputs], axis=-1)
 
 
 def promise(layer: Layers, embedding: object, xp: ModuleType) -> tuple[Any, Any]:

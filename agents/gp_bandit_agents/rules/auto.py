@@ -15,8 +15,14 @@ from gp_bandit_agents.rules.gittins import Gittins
 from gp_bandit_agents.rules.horizon_ei import HorizonEI
 from gp_bandit_agents.rules.kg import KG, KGStar
 from gp_bandit_agents.rules.lookahead import Lookahead
-from gp_bandit_envs import CannotPlay, Problem, checks
+from gp_bandit_envs import Belief, CannotPlay, Problem, checks
+from gp_bandit_envs.arms.change import MayChange
 from gp_bandit_envs.arrays import Keys
+
+
+class _WatchingForChange(Gittins):
+    def new_belief(self, problem: Problem, count: int) -> Belief:
+        return MayChange(super().new_belief(problem, count), problem, self.options["doubt"] / 10)
 
 
 class Auto(BatchAgent):
@@ -33,7 +39,8 @@ class Auto(BatchAgent):
         belief = problem.largest_game.belief(1)
         ranked: list[IndexAgent]
         if problem.goal == "total" and belief.repeats_pay:
-            ranked = [Gittins(**options)]
+            may_change = options.get("doubt") and getattr(belief, "set_totals", None)
+            ranked = [(_WatchingForChange if may_change else Gittins)(**options)]
         elif problem.goal == "total":  # each round has new arms
             ranked = [LinUCB(**options)]
         elif belief.repeats_pay:

@@ -25,6 +25,7 @@ from gp_bandit_agents import (
 )
 from gp_bandit_agents.benchmark.compare import Comparison
 from gp_bandit_agents.benchmark.suites.scoring import Pair, score
+from gp_bandit_agents.benchmark.suites.tasks import tasks_of
 from gp_bandit_agents.cli import main
 from gp_bandit_agents.rl.saved import SHIPPED
 from support import GAUSSIAN, ROOT, Peeks, RoundRobin, everywhere, problem_of, snapshot
@@ -58,9 +59,9 @@ def stored(tmp_path_factory):
     ("name", "digest"), [("arms-v1", "18f93023bc73"), ("gp-v1", "d74e3f99c7d7")]
 )
 def test_a_suite_never_changes_under_its_name(name, digest):
-    tasks = suite_tasks(name)
+    tasks = tasks_of(name)
     frozen = [(t.name, t.tags, t.env_id, t.env_kwargs, t.reference, t.episodes) for t in tasks]
-    assert 10 <= len(tasks) <= 14
+    assert 9 <= len(tasks) <= 14
     assert hashlib.sha256(json.dumps(frozen).encode()).hexdigest()[:12] == digest
 
 
@@ -149,7 +150,7 @@ def test_the_folder_is_read_resumed_and_added_to(stored, tmp_path):
     assert set(load_suite(folder).unplayed) == {"okg", "new"}
     before = snapshot(folder)
     for refused in (
-        lambda: run_suite("gp-v1", ["random"], episodes=1, out=folder),
+        lambda: run_suite("gp-v2", ["random"], episodes=1, out=folder),
         lambda: run_suite(ARMS, {"x": {"short": "kg"}}, episodes=1, out=folder, seed=1),
         lambda: run_study("testbed", episodes=1, out=folder),
     ):
@@ -196,7 +197,7 @@ def test_the_command_gives_the_table_the_figure_and_the_page(tmp_path, monkeypat
     shutil.copytree(SHIPPED / "gp", "runs/very-short")
     words = [
         "suite",
-        "gp-v1",
+        "gp-v2",
         "--agent",
         "grid",
         "--agent",
@@ -210,9 +211,9 @@ def test_the_command_gives_the_table_the_figure_and_the_page(tmp_path, monkeypat
         main([*words, "--episodes", "4", "--workers", "1", "--out", "out", "--plot", "a.png"]) == 0
     )
     printed, page = capsys.readouterr().out, (tmp_path / "out/report.html").read_text("utf-8")
-    assert all(task.name in printed and task.name in page for task in suite_tasks("gp-v1"))
+    assert all(task.name in printed and task.name in page for task in suite_tasks("gp-v2"))
     assert "<b>" not in page
-    assert page.count("<table") == 2 + len(suite_tasks("gp-v1"))
+    assert page.count("<table") == 2 + len(suite_tasks("gp-v2"))
     assert "cannot play" in page
     assert list(load_suite("out").results["very-short"].regret) == [
         "reference",

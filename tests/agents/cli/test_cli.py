@@ -81,7 +81,7 @@ def test_a_users_class_from_a_file_or_module_runs_in_workers(tmp_path, spec):
 def test_list(capsys):
     assert main(["list"]) == 0
     printed = capsys.readouterr().out
-    others = ("matern52", "bumps", "hartmann6", "gp-v1")
+    others = ("matern52", "bumps", "hartmann6", "gp-v2")
     assert all(f"  {name}" in printed for name in (*ENV_IDS, *AGENT_NAMES, *others))
     assert (
         "ucb: m + σε √(2 ln t / n)\n      parameters: none\n      of its belief: noise_sd, forget, window\n      plays: GaussianBandit-v0"

@@ -2,13 +2,15 @@
 
 import sys
 
+import gymnasium as gym
 import numpy as np
 import pytest
 import torch
 
-from gp_bandit_agents import compare, make_agent
+from gp_bandit_agents import compare, make_agent, suite_training
 from gp_bandit_agents.common import files
-from gp_bandit_agents.rl.general import FOLDER
+from gp_bandit_agents.rl.general import FOLDER, SEEDS
+from gp_bandit_envs.core.game import Batch
 from support import BERNOULLI, GAUSSIAN, GP, ROOT, assert_mean, problem_of, started
 
 sys.path.insert(0, str(ROOT / "scripts"))
@@ -42,7 +44,7 @@ def test_it_earns_enough_on_bernoulli_arms():
     )  # the best of ten uniform chances has the mean 10/11
 
 
-@pytest.mark.parametrize("lengthscale", [0.1, sum(games.HELD_OUT) / 2])
+@pytest.mark.parametrize("lengthscale", [0.1, 0.15])
 @pytest.mark.thorough
 def test_it_is_no_worse_than_ei_on_the_plane(lengthscale):
     game = {"dim": 2, "horizon": 25 if lengthscale == 0.1 else 15, "lengthscale": lengthscale}
@@ -69,10 +71,11 @@ def test_it_refuses_the_one_goal_that_it_has_not_learned():
 
 
 def test_numpy_scores_points_as_the_trainers_torch_does():
-    game = games.Functions(np.random.default_rng(0))
+    told = {"dim": 2, "candidates": 9, "kernel": "rbf", "lengthscale": 0.3}
+    game = games.Functions(told | {"truth": {"kernel": "matern12"}}, np.random.default_rng(0))
     learner = ppo.Learner(ppo.network.GP_LAYERS)
     learner.actor.load_state_dict(
-        {k: torch.tensor(v) for k, v in files.read_arrays(FOLDER / "gp.npz").items()}
+        {k: torch.tensor(v) for k, v in files.read_arrays(FOLDER / "gp-0.npz").items()}
     )
     for action in (3, 50):
         game.step(np.full(len(game._episodes), action))
@@ -81,7 +84,7 @@ def test_numpy_scores_points_as_the_trainers_torch_does():
         .detach()
         .numpy()
     )
-    agent = started("ppo-general", game._belief.problem)
+    agent = started("ppo-general", game._told.problem)
     for pair in zip((3, 50), game._belief.values[0], strict=True):
         agent.update(*pair)
     unplayed = np.isfinite(agent.scores())
@@ -90,7 +93,7 @@ def test_numpy_scores_points_as_the_trainers_torch_does():
 
 
 @pytest.mark.parametrize("goal", ["best", "choice", "total"])
-def test_the_training_rewards_add_up_to_what_the_game_pays_on_average(goal, monkeypatch):
+def test_the_training_rewards_add_up_to_what_the_game_pays_on_average(goal):
     game = {
         "candidates": 4,
         "horizon": 3,
@@ -98,8 +101,7 @@ def test_the_training_rewards_add_up_to_what_the_game_pays_on_average(goal, monk
         "goal": goal,
         "noise_sd": 0.5 * (goal != "best"),
     }
-    monkeypatch.setattr(games, "_gp_game", lambda _: game)
-    played, rewards, surprises = games.Functions(np.random.default_rng(0)), 0, 0
+    played, rewards, surprises = games.Functions(game, np.random.default_rng(0)), 0, 0
     for t in range(3):
         belief = played._belief
         outcome = played.step(
@@ -111,15 +113,57 @@ def test_the_training_rewards_add_up_to_what_the_game_pays_on_average(goal, monk
         assert_mean(each, 0)
 
 
+def test_under_a_hidden_prior_the_rewards_add_up_to_minus_the_regret_on_average():
+    declared = games.narrowed(games.DECLARED["hidden-prior"], 3, [6])
+    game = gym.make(declared.env_id, **declared.env_kwargs).unwrapped.game
+    watch = games.Watch(batch := Batch(game, game.draw(0, range(4000))))
+    means, missed = batch.score.episodes.means, 0
+    for _ in range(6):
+        actions = (watch.told.mean + watch.told.sd).argmax(axis=0)
+        regret = means.max(axis=1) - means[np.arange(4000), actions]
+        missed += watch.play(batch, actions) + regret / watch.spread
+    assert_mean(missed, 0)
+
+
+def test_a_slot_of_the_trainer_forgets_its_last_episode():
+    arms = games.Arms(games.narrowed(games.DECLARED["hidden-noise"], 3, [2, 5]), 7, seed=0)
+    first = arms.view().inputs[0]
+    for _ in range(12):
+        ended = arms.step(np.zeros(7, int)).ended
+        assert (arms.view().inputs[ended, :, 7:9] == first[:, 7:9]).all()
+        assert (arms.batch.watch.told.mean[:, ended] == 0).all()
+        assert arms.batch.watch.told.mean[0, ~ended].all()
+
+
+def test_it_trains_on_nothing_but_the_declared_games():
+    rng = np.random.default_rng(0)
+    played = [(GP, games.gp_game(rng)) for _ in range(100)]
+    for family in ("gaussian", "bernoulli"):
+        own = [x for x, _ in games.arm_games(family)] + [
+            polish.drawn_game(family, rng) for _ in range(40)
+        ]
+        played += [(game.env_id, game.env_kwargs) for game in own]
+    declared = suite_training("arms-v1") + suite_training("gp-v2")
+    for game in played:
+        assert any(each.covers(*game) for each in declared), game
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_it_notices_a_wrong_prior(seed):
+    agents = {"gittins": "gittins", "it": f"ppo-general:training_seed={seed}"}
+    regret = compare(GAUSSIAN, agents, episodes=400, env_kwargs={"truth": {"prior_sd": 5}}).regret
+    assert regret["it"].mean() < regret["gittins"].mean() / 2
+
+
 @pytest.mark.thorough
 def test_a_short_training_run_learns(monkeypatch):
     monkeypatch.setattr(torch, "set_flush_denormal", lambda _: None)
-    weights, _ = ppo.train("bernoulli", ppo.Recipe(8, 0.9, 3e-3, 0.01), seed=0)
+    weights, _ = ppo.train("bernoulli", ppo.Recipe(8, 2, 0.9, 3e-3, 0.01), seed=0)
     polished = polish.polish("bernoulli", weights, games=3, seed=0)
     assert not np.array_equal(polished["score.weight"], weights["score.weight"])
     monkeypatch.setattr(
         "gp_bandit_agents.rl.general._layers",
-        lambda _: lambda *x: ppo.network.numpy_layer(polished, *x),
+        lambda *_: lambda *x: ppo.network.numpy_layer(polished, *x),
     )
     regret = compare(BERNOULLI, ["random", "ppo-general"], episodes=200).regret
     assert regret["ppo-general"].mean() < regret["random"].mean() / 2

@@ -9,6 +9,7 @@ from gp_bandit_agents import RuleAgent, check_agent, compare, make_agent, play, 
 from gp_bandit_envs.arms.doubt import BETAS, RIVALS
 from gp_bandit_envs.core.mixture import Rival
 from gp_bandit_envs.gp.rivals import rivals
+from gp_bandit_envs.linear.doubt import MODELS
 from gp_bandit_envs.numerics.streams import Draws
 from support import BERNOULLI, GAUSSIAN, GP, SUBSET, assert_mean, problem_of, started
 
@@ -66,6 +67,17 @@ def test_gaussian_arms(correlation):
     assert_is_mixture(problem, HISTORY, *by_bayes(models, MEAN, HISTORY))
 
 
+def test_linear_arms():
+    features = np.array([[1, 0], [0.5, 0.5], [-1, 2]])
+    problem = problem_of("LinearBandit-v0", features=features, prior_sd=0.5, noise_sd=0.8)
+    shares = np.array([x.weight for x in MODELS[1:]])
+    models = [
+        (weight, (0.5 * x.spread) ** 2 * features @ features.T, 0.8 * x.noise, x.firmness)
+        for weight, x in zip([1 - DOUBT, *DOUBT * shares / shares.sum()], MODELS, strict=True)
+    ]
+    assert_is_mixture(problem, HISTORY, *by_bayes(models, np.zeros(3), HISTORY))
+
+
 def test_bernoulli_arms():
     history = [(0, 0)] * 9 + [(0, 1), (1, 0), (1, 0), (1, 0)]
     shares, a, b = np.array([(0, 1, 1), *BETAS], float).T
@@ -116,6 +128,7 @@ GAMES = [
     (GAUSSIAN, {"n_arms": 1, "horizon": 3, "goal": "choice"}),
     (SUBSET, {"n_items": 4, "subset_size": 2, "horizon": 9, "noise_sd": 0, "goal": "choice"}),
     (BERNOULLI, {"vary": {"n_arms": [2, 5], "horizon": [4, 9]}, "goal": "choice"}),
+    (BERNOULLI, {"vary": {"n_arms": [2, 5], "horizon": [4, 9]}}),
     (GP, {"kernel": "brownian", "vary": {"horizon": [2, 4]}}),
     (GP, {"candidates": 7, "horizon": 9, "goal": "total", "vary": {"noise_sd": [0, 1]}}),
     (GP, {"function": lambda x: 1.0 * (x[:, 0] > 0.9), "candidates": 12, "horizon": 4, "noise_sd": 0.1}),
@@ -138,6 +151,23 @@ def test_auto_keeps_the_rules_for_agents_and_plays_beyond_the_limits_of_its_firs
     check_agent(make_agent("auto"), GAUSSIAN)
     for game in ({"goal": "best"}, {"goal": "choice", "noise_sd": 0.1}, {"goal": "total"}):
         assert play(gym.make(GP, dim=2, candidates=70, horizon=2, **game), "auto").regret > 0
+
+
+@pytest.mark.parametrize(
+    ("env_id", "game"),
+    [
+        ("LinearBandit-v0", {"vary": {"n_arms": [2, 5], "noise_sd": [0, 2]}}),
+        ("LinearBandit-v0", {"goal": "choice"}),
+        ("ContextualBandit-v0", {"vary": {"n_arms": [2, 5]}}),
+    ],
+)
+def test_doubt_with_contexts_plays_an_episode_of_a_batch_as_it_does_alone(env_id, game):
+    names, game = ["auto", "okg:doubt=0.5", "thompson:doubt=0.5"], game | {"horizon": 8}
+    regrets = compare(env_id, names, episodes=4, env_kwargs=game).regret
+    for name in names:
+        assert play(gym.make(env_id, **game), name, episode=3).regret == pytest.approx(
+            regrets[name][3]
+        )
 
 
 def hills(x):
@@ -220,6 +250,19 @@ def mean_regrets(env_id, other, episodes, **game):
 def test_auto_is_as_safe_as_ucb_under_a_wrong_prior(truth):
     auto, ucb = mean_regrets(GAUSSIAN, "ucb", 4000, truth=truth)
     assert auto < 1.1 * ucb
+
+
+@pytest.mark.parametrize(
+    ("env_id", "other", "game"),
+    [
+        (BERNOULLI, "gittins", {"phases": [[0.9, 0.5], [0.1, 0.5]], "horizon": 400}),
+        (GAUSSIAN, "gittins", {"phases": [[2, 1], [0, 1]], "horizon": 400}),
+        ("ContextualBandit-v0", "lin-ucb", {"function": "wheel", "wheel_radius": 0.5}),
+    ],
+)
+def test_auto_notices_a_change_and_a_jackpot(env_id, other, game):
+    auto, trusting = mean_regrets(env_id, other, 40, **game)
+    assert auto < 0.6 * trusting
 
 
 @pytest.mark.slow

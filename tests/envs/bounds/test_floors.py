@@ -1,6 +1,7 @@
 """Floors against exact optima and an independent implementation's figures."""
 
 import functools
+import itertools
 
 import numpy as np
 import pytest
@@ -11,8 +12,9 @@ from scipy import stats
 from gp_bandit_agents import compare, optimal_value, report
 from gp_bandit_agents.cli import main
 from gp_bandit_envs import regret_floor
-from gp_bandit_envs.arms import floor
-from support import BERNOULLI, GAUSSIAN, GP, SUBSET, problem_of
+from gp_bandit_envs.arms import floor, hindsight
+from gp_bandit_envs.arms.charges import BernoulliArm, GaussianArm
+from support import BERNOULLI, GAUSSIAN, GP, SUBSET, assert_mean, problem_of
 
 
 def optimal_regret(n_arms, horizon):
@@ -72,16 +74,47 @@ def test_beside_a_known_arm_the_floor_is_the_optimum():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("env_id", "least", "gittins"), [(GAUSSIAN, 22.2, 24.70), (BERNOULLI, 6.38, 7.153)]
+    ("env_id", "least", "gittins"), [(GAUSSIAN, 23.4, 24.60), (BERNOULLI, 6.6, 7.130)]
 )
 @pytest.mark.thorough
 def test_the_tight_floors(env_id, least, gittins):
     assert least <= regret_floor(problem_of(env_id), tight=True).value < gittins
 
 
+ARMS = {"gaussian": GaussianArm(0, 1, 0.7, 12), "bernoulli": BernoulliArm(12, 50)}
+
+
+def test_the_weight_of_a_learned_penalty_cannot_see_its_own_arms_future():
+    futures = hindsight.Futures.drawn([(ARMS["gaussian"], 3)], 200, seed=0)
+    other = hindsight.Futures.drawn([(ARMS["gaussian"], 3)], 200, seed=1)
+    changed = hindsight.Futures(*np.array(futures))
+    changed.means[:, 1, 5:] = other.means[:, 1, 5:]
+    changed.charges[:, 1, 5:] = np.minimum(other.charges[:, 1, 5:], futures.charges[:, 1, 4:5])
+    before, after = (x.inputs(x.by_charge()) for x in (futures, changed))
+    np.testing.assert_array_equal(before[:, 1, :5], after[:, 1, :5])
+    assert not np.array_equal(before[:, 0, :5], after[:, 0, :5])
+
+
+@pytest.mark.parametrize("family", ARMS)
+def test_each_term_of_a_learned_penalty_has_the_mean_zero(family):
+    futures = hindsight.Futures.drawn([(ARMS[family], 1)], 40_000, seed=0)
+    terms = futures.terms(family)[:, 0, 3]
+    is_ahead = futures.means[:, 0, 3] > futures.means[:, 0, 0]
+    for term in terms.T[terms.any(axis=0)]:
+        assert_mean(term[is_ahead], 0)
+
+
+def test_the_best_plan_is_the_best_of_all_plans():
+    worths = np.random.default_rng(0).normal(size=(20, 3, 5))
+    plans = [plan for plan in itertools.product(range(6), repeat=3) if sum(plan) == 5]
+    for own, value, pulls in zip(worths, *hindsight.best_plans(worths), strict=True):
+        earned = {plan: own[np.arange(5) < np.c_[[*plan]]].sum() for plan in plans}
+        assert value == pytest.approx(max(earned.values())) == earned[tuple(pulls)]
+
+
 @pytest.fixture
 def _short_simulations(monkeypatch):
-    monkeypatch.setattr(floor, "_PULLS_SIMULATED", 1e5)
+    monkeypatch.setattr(floor, "_PULLS_SIMULATED", 100_000)
     monkeypatch.setattr(floor, "_reward_bound", floor._reward_bound.__wrapped__)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from gp_bandit_agents.benchmark.run.labelled import by_shown_label
 from gp_bandit_agents.benchmark.store.folder import MANIFEST, Store, is_sound_agent
 from gp_bandit_agents.benchmark.suites.standings import UNFINISHED
-from gp_bandit_agents.benchmark.suites.tasks import SUITE_NAMES, suite_tasks
+from gp_bandit_agents.benchmark.suites.tasks import SUITE_NAMES, WITHDRAWN, tasks_of
 from gp_bandit_agents.common import files
 from gp_bandit_envs.arrays import Record
 
@@ -38,7 +38,7 @@ class Index:
         except files.DamagedError as error:
             cure = "Run the suite into this folder again, which writes it anew."
             raise files.DamagedError(f"{error} {cure}") from None
-        if index.name not in SUITE_NAMES:
+        if index.name not in (*SUITE_NAMES, *WITHDRAWN):
             raise ValueError(
                 f"{folder} holds the suite {index.name!r}, which this release does not know."
             )
@@ -63,9 +63,7 @@ class Index:
             index = cls.read(folder) if (folder / SUITE_INDEX).exists() else index
         except files.DamagedError:
             warnings.warn(f"{folder / SUITE_INDEX} is damaged, and is written anew.", stacklevel=2)
-        stored = {
-            task.name: finished_agents(Store(folder / task.name)) for task in suite_tasks(name)
-        }
+        stored = {task.name: finished_agents(Store(folder / task.name)) for task in tasks_of(name)}
         for label in labels:
             reasons = index.unplayed.get(label, {})
             own = {task: reasons.get(task) or found.get(label) for task, found in stored.items()}

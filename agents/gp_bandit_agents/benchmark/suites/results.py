@@ -11,7 +11,7 @@ from gp_bandit_agents.benchmark.run.labelled import shown_label
 from gp_bandit_agents.benchmark.store.folder import MANIFEST, Store
 from gp_bandit_agents.benchmark.suites.index import Index
 from gp_bandit_agents.benchmark.suites.standings import UNFINISHED, Standings
-from gp_bandit_agents.benchmark.suites.tasks import REFERENCE, suite_tasks
+from gp_bandit_agents.benchmark.suites.tasks import REFERENCE, tasks_of
 from gp_bandit_agents.common import files
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def load_suite(folder: str | Path) -> SuiteResults:
         for label, own in index.kept.items()
     }
     results = {}
-    for task in (task.name for task in suite_tasks(index.name)):
+    for task in (task.name for task in tasks_of(index.name)):
         if not (folder / task / MANIFEST).exists():
             continue
         manifest = (store := Store(folder / task)).manifest()

@@ -44,7 +44,7 @@ def run_suite(
     scheduler: str | None = None,
     trust: bool = False,
 ) -> SuiteResults:
-    """Score agents on the suite `"arms-v1"`, `"gp-v1"` or `"text-v1"`.
+    """Score agents on `"arms-v1"`, `"gp-v2"`, `"shift-v1"`, `"context-v1"` or `"text-v1"`.
 
     Args:
         agents: As in `compare`. An agent may also be given per task, as a dict from task names to

@@ -25,6 +25,13 @@ class Pair(NamedTuple):
     def has_ratio(self) -> bool:
         return bool(self.own.mean() > 0 and self.reference.mean() > 0)
 
+    def capped(self, cap: tuple[float, float] | None) -> "Pair":
+        """If its ratio lies beyond the cap, the agent counts as that multiple of the reference."""
+        own, reference = self.own.mean(), self.reference.mean()
+        if cap is None or reference <= 0 or cap[0] * own <= reference <= cap[1] * own:
+            return self
+        return Pair(self.reference / cap[int(reference > own)], self.reference)
+
     def ratios(self, parts: int) -> Floats:
         """The reference's regret ÷ each seed's, in each of so many parts of the episodes.
 

@@ -12,7 +12,7 @@ import numpy as np
 from gp_bandit_agents.benchmark.results import Results
 from gp_bandit_agents.benchmark.show.floors import floor_for
 from gp_bandit_agents.benchmark.suites.scoring import Pair, Score, score
-from gp_bandit_agents.benchmark.suites.tasks import REFERENCE, suite_tasks
+from gp_bandit_agents.benchmark.suites.tasks import REFERENCE, tasks_of
 from gp_bandit_envs import Floor, checks
 from gp_bandit_envs.arrays import Floats
 
@@ -38,7 +38,7 @@ class Standings:
         unplayed: dict[str, dict[str, str]],
         rerunning: Sequence[str] = (),
     ) -> None:
-        self.name, self.whole = name, suite_tasks(name)
+        self.name, self.whole = name, tasks_of(name)
         self.tasks = [
             task
             for task in self.whole
@@ -49,11 +49,20 @@ class Standings:
         tags = dict.fromkeys(tag for task in self.tasks for tag in task.tags)
         self.tags = sorted(tags, key=lambda tag: not tag[0].isdigit())  # dimensions first
         self.pairs: dict[str, dict[str, Pair]] = {}
-        for task, found in results.items():
-            regrets = found.by_seed()
+        self.capped: dict[tuple[str, str], str] = {}  # a note for each such label and task
+        for task in (task for task in self.whole if task.name in results):
+            regrets = results[task.name].by_seed()
             for label, own in regrets.items():
-                self.pairs.setdefault(label, {})[task] = Pair.of(own, regrets[REFERENCE])
+                pair = Pair.of(own, regrets[REFERENCE])
+                counted = self.pairs.setdefault(label, {})[task.name] = pair.capped(task.cap)
+                if counted is not pair:
+                    self.capped[label, task.name] = (
+                        f"The cap binds, so its score there counts as {score([counted]).score:.0f}."
+                    )
         self.pairs |= {label: {} for label in unplayed if label not in self.pairs}
+
+    def on_cap(self, label: str, task: str) -> list[str]:
+        return [self.capped[label, task]] if (label, task) in self.capped else []
 
     def is_scored(self, label: str, task: str) -> bool:
         return task in self.pairs[label] and label not in self.results[task].below_floor
@@ -137,7 +146,9 @@ class Standings:
                     row |= {name: summary[name][label] for name in [*names, "episodes"]}
                     is_scored = self.is_scored(label, task)
                     row["score"] = score([pairs[task]]).score if is_scored else math.nan
-                    row["note"] = " ".join(self.results[task].caveats(label))
+                    row["note"] = " ".join(
+                        [*self.results[task].caveats(label), *self.on_cap(label, task)]
+                    )
                 else:
                     row["note"] = self.unplayed.get(label, {}).get(task, UNFINISHED)
                 rows.append(row)

@@ -8,17 +8,19 @@ from gp_bandit_agents.benchmark.show.statistics import BELOW_FLOOR
 from gp_bandit_agents.benchmark.show.tables import Rows
 from gp_bandit_agents.benchmark.suites.scoring import score
 from gp_bandit_agents.benchmark.suites.standings import NOT_CHOSEN, UNFINISHED, Standings
-from gp_bandit_agents.benchmark.suites.tasks import REFERENCE
+from gp_bandit_agents.benchmark.suites.tasks import REFERENCE, WITHDRAWN
 from gp_bandit_envs.checks import printable
 
 _WIDTH = 120
 
 
 def caption(suite: Standings) -> str:
+    cap = suite.whole[0].cap
+    capping = f", with each ratio held between {cap[0]:g} and {cap[1]:g}" if cap else ""
     return (
         "Tasks show the mean regret, where less is better. Scores are 100 times the geometric mean "
-        "of the reference's regret over the agent's, where more is better. Intervals are at 95%, "
-        "over episodes and any training seeds."
+        f"of the reference's regret over the agent's{capping}, where more is better. Intervals are "
+        "at 95%, over episodes and any training seeds."
     ) + " In the long run, no agent's mean regret is below a floor." * bool(suite.floors)
 
 
@@ -104,7 +106,8 @@ def _caveats(suite: Standings, label: str) -> list[str]:
         else:
             why = ""
         lacking.setdefault(why, []).append(task)
-        for note in suite.results[task].notes_on(label) if task in pairs else ():
+        own = suite.results[task].notes_on(label) if task in pairs else ()
+        for note in [*own, *suite.on_cap(label, task)]:
             noted.setdefault(note, []).append(task)
 
     def where(tasks: list[str]) -> str:
@@ -131,6 +134,7 @@ def notes(suite: Standings) -> list[str]:
     found += dict.fromkeys(doubts)
     if estimated := [task for task, own in suite.results.items() if own.optimum_is_estimate]:
         found.append(f"The supremum is an estimate in {', '.join(estimated)}.")
+    found += [WITHDRAWN[suite.name]] if suite.name in WITHDRAWN else []
     return [printable(note) for note in found]
 
 

@@ -7,7 +7,12 @@ from importlib import resources
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Record
 
-SUITE_NAMES = ("arms-v1", "gp-v1", "text-v1")
+SUITE_NAMES = ("arms-v1", "gp-v2", "shift-v1", "context-v1", "text-v1")
+# Their stored folders still open.
+WITHDRAWN = {
+    "gp-v1": "The suite 'gp-v1' is withdrawn, since three of its tasks can be won by memorising a "
+    "point. Run 'gp-v2' in its place, into a new folder. Their scores cannot be compared."
+}
 REFERENCE = "reference"
 
 
@@ -16,6 +21,7 @@ class SuiteTask:
     """One game of a suite: `gym.make(task.env_id, **task.env_kwargs)`.
 
     `reference` is the best established rule for it, and `episodes` the default number to play.
+    `cap` has the least and the most that its ratio counts for in a score, if the suite has one.
     """
 
     name: str
@@ -25,12 +31,25 @@ class SuiteTask:
     env_kwargs: Record
     reference: str
     episodes: int
+    cap: tuple[float, float] | None = None
+
+
+def require_current(name: str) -> str:
+    if isinstance(name, str) and name in WITHDRAWN:
+        raise ValueError(WITHDRAWN[name])
+    return checks.one_of("suite", name, SUITE_NAMES)
 
 
 def suite_tasks(name: str) -> list[SuiteTask]:
-    """The tasks of `"arms-v1"`, `"gp-v1"` or `"text-v1"`."""
-    path = resources.files(__package__) / f"{checks.one_of('suite', name, SUITE_NAMES)}.toml"
+    """The tasks of `"arms-v1"`, `"gp-v2"`, `"shift-v1"`, `"context-v1"` or `"text-v1"`."""
+    return tasks_of(require_current(name))
+
+
+def tasks_of(name: str) -> list[SuiteTask]:
+    """Of a withdrawn suite too."""
+    tasks = tomllib.loads((resources.files(__package__) / f"{name}.toml").read_text("utf-8"))
+    cap = tuple(tasks.pop("cap", ())) or None
     return [
-        SuiteTask(task, **entry | {"tags": tuple(entry["tags"])})
-        for task, entry in tomllib.loads(path.read_text("utf-8")).items()
+        SuiteTask(task, **entry | {"tags": tuple(entry["tags"])}, cap=cap)
+        for task, entry in tasks.items()
     ]
