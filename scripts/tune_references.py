@@ -45,6 +45,10 @@ def _settings(task: SuiteTask) -> dict[str, list[str]]:
         rules, prior = ON_GP.split(), ("lengthscale", scales.round(4).tolist())
         if problem.dim > 1 and not problem.repeats_pay:
             rules.remove("lookahead")  # which there takes its first plays from our own horizon-ei
+    if (
+        problem.family == "bernoulli"
+    ):  # whose prior is fixed: of these rules only gittins has a dial
+        prior = ("discount", [0.997, 0.99, 0.97, 0.9])
     found = {}
     for rule in rules:
         dials = [OWN_DIALS.get(rule, prior), *[("forget", FORGET)] * ("change" in task.tags)]

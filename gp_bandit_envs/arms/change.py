@@ -53,7 +53,7 @@ class MayChange(Belief):
         self.sd = weighted(self.weights, (part.sd for part in self._parts))
 
     def gittins_bonus(self, rounds: Rounds, discount: float) -> Floats:
-        lasting = np.rint(self._fading.lasting(rounds.left - 1.0)).astype(int) + 1
+        lasting = np.rint(self._fading.lasting(np.subtract(rounds.left, 1.0))).astype(int) + 1
         each = zip(self._parts, [rounds, rounds._replace(left=lasting)], strict=True)
         return weighted(self.weights, (part.gittins_bonus(own, discount) for part, own in each))
 

@@ -96,7 +96,7 @@ def savings(futures: Futures, lowest: float, family: str) -> Floats:
 
 @inlined
 def _squashed(lead: float) -> float:
-    return 3 * lead / (3 + abs(lead))
+    return math.copysign(3 - 9 / (3 + abs(lead)), lead)  # which holds at infinity too
 
 
 @compiled
@@ -109,8 +109,8 @@ def _inputs(
     ages = np.log(np.arange(1, horizon + 1))
     for e in range(count):
         for arm in range(n_arms):
-            n, best = 0, -1e300
-            rivals[:] = 1e300
+            n, best = 0, -math.inf
+            rivals[:] = math.inf
             for place in order[e]:
                 if place // horizon != arm and n < horizon:
                     rivals[n] = -charges[e, place // horizon, place % horizon]

@@ -23,8 +23,11 @@ from gp_bandit_envs.gp.search import Functions, climb
 
 FOLDER = SHIPPED / "general"
 SEEDS = (0, 1, 2)
-_MOST_LEFT = 1000  # training saw few longer games
+# Training saw few long games, and the networks explore too much in them. So they are told of fewer.
+_ROUNDS_LEFT = (0, 200, 500, 1500, 10_000)
+_TOLD_LEFT = {"gaussian": (0, 200, 250, 350, 700), "bernoulli": (0, 200, 500, 1500, 1500)}
 _LEAST_NOISE = 0.1  # of the prior's sd: training saw none that was less
+_MOST_LOG_SD_RATIO = 3.5  # to the leader's: a known leader is like nothing in training
 _ROWS_AT_ONCE = 4096  # so that the hidden layers stay in the processor's cache
 
 
@@ -64,13 +67,24 @@ class _Network(IndexAgent):
 class _OnArms(_Network):
     def require(self, problem: Problem, belief: Belief) -> None:
         least = np.where(belief.sd < np.inf, _LEAST_NOISE * belief.sd, 0.0).T
-        self._unit = relative_unit(np.maximum(cast(ArmsProblem, problem).noise_units(), least), belief)
+        self._unit = relative_unit(
+            np.maximum(cast(ArmsProblem, problem).noise_units(), least), belief
+        )
 
     def formula(self, belief: Belief, round: Round) -> Floats:
-        left = np.minimum(round.left, _MOST_LEFT)
+        left = np.interp(round.left, _ROUNDS_LEFT, _TOLD_LEFT[self._problem.family])
         inputs = network.arm_inputs(self._problem, belief, left, self._unit)
-        logits = functools.partial(network.arm_logits, self._layer, xp=np)
-        return _as_scores(_in_parts(logits, inputs.astype(float)))
+        inputs[..., 3] = np.minimum(inputs[..., 3], _MOST_LOG_SD_RATIO)
+        if self._problem.goal == "choice":
+            return _as_scores(
+                _in_parts(functools.partial(network.arm_logits, self._layer, xp=np), inputs)
+            )
+        units = (self._unit / self._unit.max(axis=0)).T  # which may differ between the arms
+        return _as_scores(units * _in_parts(self._index, inputs.astype(float)))
+
+    def _index(self, inputs: Floats) -> Array:
+        bonus = self._layer("score", network.arm_features(self._layer, inputs, np))[..., 0]
+        return np.asarray(network.arm_index(bonus, inputs, np))
 
 
 class _OnPoints(_Network):

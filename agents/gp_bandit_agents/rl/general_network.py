@@ -46,7 +46,7 @@ def belief_to_read(problem: Problem, count: int) -> Belief:
     return problem.belief(count)
 
 
-def arm_inputs(problem: Problem, belief: Belief, left: int | Array, unit: Floats) -> Observations:
+def arm_inputs(problem: Problem, belief: Belief, left: float | Array, unit: Floats) -> Observations:
     refuted = 0.0
     if (evidence := getattr(belief, "evidence", None)) is not None:
         refuted, unit = 1 - _DOUBT - evidence.weights[0], unit * evidence.stretch

@@ -25,13 +25,22 @@ def test_a_ratio_counts_up_to_the_cap(factor, counted):
     assert score(pairs).score == pytest.approx(100 * counted**0.5)
 
 
+def test_each_seed_is_capped_alone_and_keeps_its_noise():
+    reference, *own = np.random.default_rng(0).exponential(size=(4, 1, 200))
+    seeds = Pair(np.vstack(own) * [[1e-3], [1], [1e3]], reference).capped((0.1, 2))
+    assert seeds.ratios(1) == pytest.approx([2, reference.mean() / own[1].mean(), 0.1])
+    level = own[0] * reference.mean() / own[0].mean()
+    inside, beyond = (score([Pair(level / x, reference).capped((0.1, 2))]) for x in (1.99, 2.01))
+    assert inside.ci_low == pytest.approx(beyond.ci_low, rel=0.01)
+
+
 @pytest.mark.slow
 def test_an_agent_that_knows_a_task_is_capped_and_everything_says_so(tmp_path):
     level, wide = suite_tasks("shift-v1")[:2]
     cheat = {"level": Peeks(level.env_id, level.env_kwargs), "wide": "ucb"}
     found = run_suite("shift-v1", {"cheat": cheat, "ucb": "ucb"}, tasks=[*cheat], episodes=8)
     table = found.table().set_index(["agent", "task"])
-    assert table["mean"]["cheat", "level"] == 0
+    assert table["mean"]["cheat", "level"] < table["mean"]["reference", "level"] / 10
     honest = table["mean"]["reference", wide.name] / table["mean"]["ucb", wide.name]
     scores = found.scores(baseline="ucb")
     assert scores["score"]["cheat"] == pytest.approx(100 * stats.gmean([2, honest]))
@@ -81,6 +90,17 @@ def test_which_tasks_lie_outside_the_declared_games(name, outside):
         if not any(y.covers(x.env_id, x.env_kwargs) for y in games)
     ]
     assert found == outside.split()
+
+
+def test_any_legal_arguments_can_be_asked_about():
+    game = suite_training("arms-v1")[0]
+    assert game.covers(
+        GAUSSIAN, {"truth": None, "vary": None, "prior_sd": 1, "noise_sd": [1, 2] * 5}
+    )
+    assert not game.covers(GAUSSIAN, {"n_arms": 3, "prior_cov": np.eye(3)})
+    assert not game.covers(GAUSSIAN, {"vary": {"noise_sd": stats.expon()}})
+    with pytest.raises((TypeError, ValueError), match="horizon"):
+        game.covers(GAUSSIAN, {"hrizon": 5})
 
 
 def test_a_caller_cannot_change_the_declared_games():

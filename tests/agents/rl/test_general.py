@@ -155,6 +155,15 @@ def test_it_notices_a_wrong_prior(seed):
     assert regret["it"].mean() < regret["gittins"].mean() / 2
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("noise", [1, [0, 0, 1], 1e-4], ids=str)
+def test_it_copes_with_a_known_arm_and_with_exact_values(seed, noise):
+    agents = {"gittins": "gittins", "it": f"ppo-general:training_seed={seed}"}
+    game = {"n_arms": 3, "prior_sd": [0, 1, 1], "noise_sd": noise}
+    regret = compare(GAUSSIAN, agents, episodes=500, env_kwargs=game).regret
+    assert regret["it"].mean() < 1.5 * regret["gittins"].mean()
+
+
 @pytest.mark.thorough
 def test_a_short_training_run_learns(monkeypatch):
     monkeypatch.setattr(torch, "set_flush_denormal", lambda _: None)

@@ -26,11 +26,18 @@ class Pair(NamedTuple):
         return bool(self.own.mean() > 0 and self.reference.mean() > 0)
 
     def capped(self, cap: tuple[float, float] | None) -> "Pair":
-        """If its ratio lies beyond the cap, the agent counts as that multiple of the reference."""
-        own, reference = self.own.mean(), self.reference.mean()
-        if cap is None or reference <= 0 or cap[0] * own <= reference <= cap[1] * own:
+        """Each seed's regrets, scaled if need be so that its ratio lies within the cap.
+
+        They keep their noise, since the true ratio may lie inside.
+        """
+        if cap is None or (reference := self.reference.mean()) <= 0:
             return self
-        return Pair(self.reference / cap[int(reference > own)], self.reference)
+        means = self.own.mean(axis=1, keepdims=True)
+        counted = means.clip(reference / cap[1], reference / cap[0])
+        if (counted == means).all():
+            return self
+        shapes = np.where(means > 0, self.own, self.reference)
+        return Pair(shapes * counted / shapes.mean(axis=1, keepdims=True), self.reference)
 
     def ratios(self, parts: int) -> Floats:
         """The reference's regret ÷ each seed's, in each of so many parts of the episodes.

@@ -73,7 +73,10 @@ class Standings:
             return Score()
         own, other = self.pairs[label], self.pairs[baseline]
         regrets = ((own[x].own, other[x].own) for x in names)
-        return score([Pair.of(*each) for each in regrets])
+        found = score([Pair.of(*each) for each in regrets])
+        if (cap := self.whole[0].cap) and baseline == REFERENCE:
+            return Score(*np.clip(found, 100 * cap[0], 100 * cap[1]).tolist())
+        return found
 
     def ratio_of(self, label: str, tag: str | None, baseline: str) -> Score:
         checks.one_of("baseline", baseline, self.pairs)
@@ -102,7 +105,7 @@ class Standings:
 
         With `tag`, the first three are over its tasks alone. An agent gets NaN wherever it has not
         played every task, or is below a proved floor. `baseline` adds `ratio`, `ratio_low` and
-        `ratio_high`: that agent's regret ÷ each one's, paired episode by episode. A run that is cut
+        `ratio_high`: each one's score ÷ that agent's, paired episode by episode. A run that is cut
         down has each agent's fewest `episodes`, and a partial one also its number of `tasks`.
         """
         import pandas as pd

@@ -154,7 +154,7 @@ def as_text(suite: Standings, baseline: str | None = None) -> str:
             blocks.append([first])
         blocks[-1].append(column)
     shown = "\n\n".join(tables.aligned(list(zip(*block, strict=True))) for block in blocks)
-    ratios = " A ratio is the baseline's regret over the agent's." * (baseline is not None)
+    ratios = " A ratio is the agent's score over the baseline's." * (baseline is not None)
     top = [*map(printable, suite.cut_down()), f"{suite.name}. {caption(suite)}{ratios}"]
     opening = [textwrap.fill(text, 100) for text in top]
     return tables.for_stdout("\n".join([*opening, shown, *map(tables.as_note, notes(suite))]))

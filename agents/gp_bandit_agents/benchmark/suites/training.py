@@ -1,19 +1,20 @@
 """The games that an entrant of each suite may train on. They never change once released."""
 
 import copy
-import inspect
-from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
-import gymnasium as gym
-from gymnasium.envs.registration import load_env_creator
+import numpy as np
 
 from gp_bandit_agents.benchmark.suites.tasks import require_current
+from gp_bandit_agents.common.environments import default_arguments
+from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Record
 from gp_bandit_envs.core.distributions import from_text, is_scipy, listed
 
 # How a game is shown and paid is the entrant's own affair.
 _FREE = ("observation", "reward", "candidates", "track_regret", "render_mode")
+_WHEN_UNSET: Record = {"prior_sd": 1.0, "variance": 1.0, "mean": 0.0}
 
 
 @dataclass(frozen=True)
@@ -32,35 +33,33 @@ class TrainingGame:
         if env_id != self.env_id:
             return False
         own, other = _arguments(env_id, self.env_kwargs), _arguments(env_id, env_kwargs)
-        is_honest_too = (
-            env_kwargs.get("truth", {}).keys() <= self.env_kwargs.get("truth", {}).keys()
-        )
-        return is_honest_too and all(
-            _lies_within(theirs[name], allowed)
+        hidden, allowed = (x.get("truth") or {} for x in (env_kwargs, self.env_kwargs))
+        return hidden.keys() <= allowed.keys() and all(
+            _lies_within(theirs[name], mine[name])
             for mine, theirs in zip(own, other, strict=True)
-            for name, allowed in mine.items()
+            for name in mine
         )
 
 
 def _arguments(env_id: str, given: Record) -> tuple[Record, Record]:
     """As they are told, and as they really are."""
-    defaults = inspect.signature(load_env_creator(str(gym.spec(env_id).entry_point))).parameters
-    told = {
-        name: given.get(name, parameter.default)
-        for name, parameter in defaults.items()
-        if name not in (*_FREE, "vary", "truth")
-    } | {name: from_text(value) for name, value in given.get("vary", {}).items()}
-    return told, told | {name: from_text(value) for name, value in given.get("truth", {}).items()}
+    usual = default_arguments(env_id)
+    checks.known_names(env_id, given, usual, "argument")
+    stated: Record = usual | _WHEN_UNSET | {name: x for name, x in given.items() if x is not None}
+    vary, truth = (
+        {name: from_text(x) for name, x in (stated.pop(key) or {}).items()}
+        for key in ("vary", "truth")
+    )
+    told = {name: x for name, x in stated.items() if name not in _FREE} | vary
+    return told, told | truth
 
 
-def _lies_within(value: object, allowed: object) -> bool:
-    def ends(given: object) -> Iterable[object]:
-        return given.support() if is_scipy(given) else listed(given)  # type: ignore[attr-defined]
-
-    if not is_scipy(allowed):
-        return not is_scipy(value) and all(x in listed(allowed) for x in listed(value))
-    low, high = ends(allowed)
-    return all(low <= (x or 0) <= high for x in ends(value))  # type: ignore[operator]
+def _lies_within(value: Any, allowed: Any) -> bool:
+    ends = value.support() if is_scipy(value) else np.asarray(value, object).flat
+    if is_scipy(allowed):
+        low, high = allowed.support()
+        return all(low <= x <= high for x in ends)
+    return not is_scipy(value) and all(x in listed(allowed) for x in ends)
 
 
 _SIZES = {"n_arms": "randint(2,101)", "horizon": "randint(10,1501)"}
