@@ -56,7 +56,14 @@ def stored(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("name", "digest"), [("arms-v1", "18f93023bc73"), ("gp-v1", "d74e3f99c7d7")]
+    ("name", "digest"),
+    [
+        ("arms-v1", "18f93023bc73"),
+        ("gp-v1", "d74e3f99c7d7"),
+        ("gp-v2", "f6fe525c5783"),
+        ("shift-v1", "c1e194f43f6d"),
+        ("context-v1", "885b9bdbadb9"),
+    ],
 )
 def test_a_suite_never_changes_under_its_name(name, digest):
     tasks = tasks_of(name)
