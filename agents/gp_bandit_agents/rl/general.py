@@ -17,6 +17,7 @@ from gp_bandit_envs import ArmsProblem, Belief, CannotPlay, Problem, checks
 from gp_bandit_envs.arms.observers import relative_unit
 from gp_bandit_envs.arrays import ALL, Actions, Array, Floats, Index, Ints, Keys
 from gp_bandit_envs.core.belief import restore_ties
+from gp_bandit_envs.core.observers import Relative
 from gp_bandit_envs.core.tasks import PRIORS
 from gp_bandit_envs.gp.belief import GPBelief
 from gp_bandit_envs.gp.search import Functions, climb
@@ -27,7 +28,8 @@ SEEDS = (0, 1, 2)
 _ROUNDS_LEFT = (0, 200, 500, 1500, 10_000)
 _TOLD_LEFT = {"gaussian": (0, 200, 250, 350, 700), "bernoulli": (0, 200, 500, 1500, 1500)}
 _LEAST_NOISE = 0.1  # of the prior's sd: training saw none that was less
-_MOST_LOG_SD_RATIO = 3.5  # to the leader's: a known leader is like nothing in training
+# The most that an arm's log sd may exceed the leader's, and what it is beside a known leader
+_MOST_SD_GAP, _KNOWN_SD_GAP = 3.5, 1.5
 _ROWS_AT_ONCE = 4096  # so that the hidden layers stay in the processor's cache
 
 
@@ -74,7 +76,8 @@ class _OnArms(_Network):
     def formula(self, belief: Belief, round: Round) -> Floats:
         left = np.interp(round.left, _ROUNDS_LEFT, _TOLD_LEFT[self._problem.family])
         inputs = network.arm_inputs(self._problem, belief, left, self._unit)
-        inputs[..., 3] = np.minimum(inputs[..., 3], _MOST_LOG_SD_RATIO)
+        gaps = inputs[..., 3]
+        gaps[:] = np.where(gaps < Relative.REACH, np.minimum(gaps, _MOST_SD_GAP), _KNOWN_SD_GAP)
         if self._problem.goal == "choice":
             return _as_scores(
                 _in_parts(functools.partial(network.arm_logits, self._layer, xp=np), inputs)

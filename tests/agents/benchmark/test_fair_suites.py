@@ -1,5 +1,6 @@
 """What keeps a suite from being gamed: the cap, the declared training, and blind play."""
 
+import hashlib
 import sys
 
 import gymnasium as gym
@@ -101,6 +102,11 @@ def test_any_legal_arguments_can_be_asked_about():
     assert not game.covers(GAUSSIAN, {"vary": {"noise_sd": stats.expon()}})
     with pytest.raises((TypeError, ValueError), match="horizon"):
         game.covers(GAUSSIAN, {"hrizon": 5})
+
+
+def test_the_declared_games_and_the_caps_never_change():
+    frozen = repr([(suite_training(name), suite_tasks(name)[0].cap) for name in SUITE_NAMES[:5]])
+    assert hashlib.sha256(frozen.encode()).hexdigest()[:12] == "d5712d5e5cf9"
 
 
 def test_a_caller_cannot_change_the_declared_games():

@@ -24,11 +24,11 @@ pytestmark = pytest.mark.slow
     [(10, 100, 1, 4000, 1.015), (2, 100, 1, 4000, 1.03), (5, 20, 1, 4000, 1.03), (25, 50, 0.5, 2000, 1.03), (10, 100, 2.5, 1000, 1.03), (10, 1000, 1, 300, 1.1)],
 )  # fmt: skip
 @pytest.mark.thorough
-def test_it_is_close_to_gittins_on_gaussian_arms(arms, horizon, noise, episodes, most):
+def test_it_is_close_to_gittins_with_the_same_doubt(arms, horizon, noise, episodes, most):
     game = {"n_arms": arms, "horizon": horizon, "noise_sd": noise}
     found = compare(
         GAUSSIAN,
-        ["gittins", "ppo-general"],
+        {"gittins": "gittins:doubt=0.15", "ppo-general": "ppo-general"},
         episodes=episodes,
         env_kwargs=game,
         expected_regret=True,

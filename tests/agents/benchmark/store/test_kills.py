@@ -19,7 +19,7 @@ from gp_bandit_agents import (
     rollouts,
     run_suite,
 )
-from gp_bandit_agents.benchmark.suites import index, results, running, standings, tasks
+from gp_bandit_agents.benchmark.suites import index, results, standings, tasks
 from gp_bandit_agents.cli import main
 from gp_bandit_agents.common import files
 from gp_bandit_agents.rl.folder import Policy
@@ -81,8 +81,8 @@ def test_a_kill_at_any_point_of_a_checkpoint_leaves_a_policy(tmp_path, monkeypat
 @pytest.fixture
 def two_tasks(monkeypatch):
     few = [task for task in tasks.suite_tasks("arms-v1") if "short" in task.name]
-    for module in (index, results, running, standings):
-        monkeypatch.setattr(module, "suite_tasks", lambda name: few)
+    for module in (index, results, standings, tasks):
+        monkeypatch.setattr(module, "tasks_of", lambda name: few)
 
 
 @pytest.mark.parametrize("again", ["thompson", "greedy"])
