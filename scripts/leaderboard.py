@@ -58,10 +58,10 @@ Processors break ties differently, which can move an overall score by about 1.
 
 `ppo-general` is [our trained policy](rl.md#the-shipped-policies), and its intervals cover its three
 training seeds. It was trained on the games that `arms-v1` and `gp-v2` [declare for
-that](suites.md#what-you-may-train-on), and its recipe was tuned on such games and on one of twelve
-fixed means, none of which is a task. Only the widths of its networks and its learning rates are
-older, and were chosen on games that include `default`, `two-arms`, `long`, `many-arms`,
-`bernoulli`, `fixed-means` and `plane`.
+that](suites.md#what-you-may-train-on), and its recipe was tuned on such games and on a few with
+fixed means, a known arm or no noise, none of which is a task. Only the widths of its networks and
+its learning rates are older, and were chosen on games that include `default`, `two-arms`, `long`,
+`many-arms`, `bernoulli`, `fixed-means` and `plane`.
 
 ![Scores overall and by tag, on each suite](images/leaderboard.png)
 """

@@ -5,7 +5,6 @@ selected by its held-out score.
 """
 
 import sys
-from collections.abc import Iterable
 
 from general import polish, ppo
 from gp_bandit_agents import train
@@ -32,8 +31,8 @@ def retrain_ppo(family: str) -> None:
     train(env_id, "ppo", steps=steps, eval_episodes=0).policy.save(SHIPPED / family)
 
 
-def retrain_general(family: str, seeds: Iterable[int] = SEEDS) -> None:
-    for seed in seeds:
+def retrain_general(family: str) -> None:
+    for seed in SEEDS:
         weights, steps = ppo.train(family, GENERAL[family], seed)
         if family != "gp":
             weights = polish.polish(family, weights, POLISHING_GAMES, seed)

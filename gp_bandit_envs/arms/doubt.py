@@ -37,8 +37,8 @@ BETAS = [
 
 
 def _models(doubt: float, count: int) -> tuple[list[Rival], Evidence]:
-    models, weights = [Rival(1), *RIVALS], beside_stated(doubt, [x.weight for x in RIVALS])
-    return models, Evidence(weights, [model.firmness for model in models], count)
+    models = [Rival(1), *RIVALS]
+    return models, Evidence.doubting(models, doubt, count)
 
 
 def _under(

@@ -64,6 +64,12 @@ class Evidence:
             self._logs = np.outer(np.log(weights), np.ones(count))
         self.weights, self.factors = normalised(self._logs), np.ones_like(self._logs)
 
+    @classmethod
+    def doubting(cls, models: Sequence[Rival], doubt: float, count: int) -> "Evidence":
+        """The first model is the stated one, and the others share the `doubt`."""
+        weights = beside_stated(doubt, [model.weight for model in models[1:]])
+        return cls(weights, [model.firmness for model in models], count)
+
     @property
     def stretch(self) -> Floats:
         """The root of the mean c²."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gp_bandit_envs.arrays import Floats, Observations
-from gp_bandit_envs.core.mixture import ArmsMixture, Evidence, Rival, beside_stated
+from gp_bandit_envs.core.mixture import ArmsMixture, Evidence, Rival
 from gp_bandit_envs.linear.belief import Regression
 
 # The stated model comes first. None is quieter, since a calm start rules out no rare large reward.
@@ -13,8 +13,7 @@ MODELS = [Rival(1), Rival(2, spread=3), Rival(1, spread=3, noise=3), Rival(1, sp
 class DoubtingRegression(ArmsMixture[Regression]):
     def __init__(self, parts: list[Regression], doubt: float) -> None:
         self.parts, self.repeats_pay = parts, parts[0].repeats_pay
-        weights = beside_stated(doubt, [model.weight for model in MODELS[1:]])
-        self.evidence = Evidence(weights, [x.firmness for x in MODELS], parts[0].mean.shape[1])
+        self.evidence = Evidence.doubting(MODELS, doubt, parts[0].mean.shape[1])
         self.mix()
         if not self.repeats_pay:
             self.gittins_bonus = None  # type: ignore[assignment, method-assign]
