@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from gp_bandit_agents.by_hand import play_widget
     from gp_bandit_agents.experiments.advice import Advice
     from gp_bandit_agents.experiments.advise import advise
-    from gp_bandit_agents.experiments.suggest import Suggestions, suggest
+    from gp_bandit_agents.experiments.suggest import suggest
+    from gp_bandit_agents.experiments.suggestions import Suggestions
 
 __all__ = [
     "AGENT_NAMES", "EI", "EVALUATION_SEED", "GLRKLUCB", "GPUCB", "IDS", "IMED", "KG", "KLUCB",
@@ -25,7 +26,7 @@ __all__ = [
     "Best", "BoltzmannGumbel", "Episode", "EpsilonGreedy", "Exp3PP", "Gittins", "Greedy", "Grid",
     "HorizonEI", "KGStar", "LinUCB", "Lookahead", "OKGStar", "Optimizer", "PolicyAgent", "Random",
     "Results", "Rollouts", "RuleAgent", "SB3Agent", "SamplerAgent", "Suggestions", "SuiteResults",
-    "SuiteTask", "TextAgent", "TextGame", "Thompson", "TopTwo", "TrainingGame",
+    "SuiteTask", "TextAgent", "TextGame", "Thompson", "TopTwo", "Tradeoff", "TrainingGame",
     "__version__", "advise",
     "agent_seed", "check_agent", "compare", "gittins_index", "knowledge_gradient", "load_policy",
     "load_results", "load_rollouts", "load_study", "load_suite", "make_agent", "optimal_value",
@@ -41,6 +42,7 @@ if not TYPE_CHECKING:
         "by_hand": ["play_widget"],
         "experiments.advice": ["Advice"],
         "experiments.advise": ["advise"],
-        "experiments.suggest": ["Suggestions", "suggest"],
+        "experiments.suggest": ["suggest"],
+        "experiments.suggestions": ["Suggestions"],
     }
     __getattr__, __dir__, _ = lazy_loader.attach(__name__, submod_attrs={"api": __all__} | _APART)

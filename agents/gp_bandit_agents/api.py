@@ -17,7 +17,7 @@ from gp_bandit_agents.catalog import AGENT_NAMES, make_agent
 from gp_bandit_agents.core.agent import Agent
 from gp_bandit_agents.core.policy_agent import PolicyAgent
 from gp_bandit_agents.core.rule_agent import RuleAgent
-from gp_bandit_agents.experiments.optimizer import Best, Optimizer
+from gp_bandit_agents.experiments.optimizer import Best, Optimizer, Tradeoff
 from gp_bandit_agents.rl.saved import load_policy
 from gp_bandit_agents.rl.sb3_agent import SB3Agent
 from gp_bandit_agents.rules.auto import Auto

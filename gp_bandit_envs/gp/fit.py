@@ -63,7 +63,7 @@ def log_priors(family: Stationary, dim: int, noise: Prior) -> tuple[Floats, Floa
 
 def unfitted(family: Stationary, dim: int) -> Stationary:
     """The kernel that a fit begins with."""
-    return fit(family, np.empty((0, dim)), np.empty(0)).kernel
+    return fit(family, np.empty((0, dim)), np.empty(0))[0].kernel
 
 
 def fit(
@@ -73,8 +73,8 @@ def fit(
     last: Fit | None = None,
     noise: Prior = LITTLE_NOISE,
     repeats: Repeats | None = None,
-) -> Fit:
-    """`family` gives the correlation. The search begins at the `last` fit."""
+) -> tuple[Fit, float]:
+    """With its log posterior. `family` gives the correlation, and the search begins at `last`."""
     from scipy.optimize import fmin_l_bfgs_b
 
     count, dim = points.shape
@@ -89,7 +89,7 @@ def fit(
         z = (logs - centre) / widths
         return float(z @ z / 2 - evidence), z / widths - slopes
 
-    logs, mean = centre, 0.0
+    logs, mean, lowest = centre, 0.0, 0.0
     if values.any() or repeats.squares:
         starts = [centre] if last is None or count % _FRESH_EVERY == 0 else []
         if last is not None:
@@ -100,10 +100,10 @@ def fit(
             )
             for start in starts
         ]
-        logs = min(found, key=lambda result: result[1])[0]
+        logs, lowest, _ = min(found, key=lambda result: result[1])
         mean = _log_evidence(family, squares, values, repeats, logs)[2]
     *scales, variance, noise_sd = np.exp(logs).tolist()
-    return Fit(family.changed(tuple(scales), variance), mean, noise_sd)
+    return Fit(family.changed(tuple(scales), variance), mean, noise_sd), -float(lowest)
 
 
 def _log_evidence(

@@ -31,7 +31,7 @@ class FittedBelief(Belief):
         """Fitted only when a rule asks, so that a `history` costs one fit."""
         for e in range(len(self._fitted), len(self._fits)):
             points, values = self._points(e), self._standard(e)[0]
-            self._fits[e] = found = fit(self._family, points, values, self._fits[e])
+            self._fits[e] = found = fit(self._family, points, values, self._fits[e])[0]
             self._fitted.append(self._after(found, e, values))
         return self._fitted
 

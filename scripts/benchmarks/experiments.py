@@ -5,7 +5,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
 
+from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.gp.objectives import OBJECTIVES
 
 
@@ -15,6 +18,7 @@ class Experiment(NamedTuple):
     lowest: float
     highest: float
     noise_sd: float = 0.0
+    candidates: Any = None
 
 
 def _classic(name: str, ranges: list[tuple[float, float]], highest: float) -> Experiment:
@@ -45,6 +49,41 @@ def _training(rate: float, decay: float, layers: int, dropout: float, method: st
     return floor + pace + shape + 0.015 * math.log10(decay / 1e-4) ** 2
 
 
+def _cliff(a: float, b: float, c: float) -> float:
+    """An error rate that is a shallow bowl, between two plateaus at 0.9."""
+    bowl = 0.02 + 0.09 * (a - 0.62) ** 2 + 0.06 * (b - 0.3) ** 2 + 0.03 * (c - 0.7) ** 2
+    edges = expit(40 * (a + 0.3 * b - 0.8)) + expit(25 * (0.2 - 0.6 * a - 0.3 * c))
+    return float(bowl + min(edges, 1) * (0.9 - bowl))
+
+
+def _goldstein_price(x: float, y: float) -> float:
+    first = 19 - 14 * x + 3 * x * x - 14 * y + 6 * x * y + 3 * y * y
+    second = 18 - 32 * x + 12 * x * x + 48 * y - 36 * x * y + 27 * y * y
+    return (1 + (x + y + 1) ** 2 * first) * (30 + (2 * x - 3 * y) ** 2 * second)
+
+
+def _beale(x: float, y: float) -> float:
+    return sum((c - x + x * y**n) ** 2 for n, c in [(1, 1.5), (2, 2.25), (3, 2.625)])
+
+
+def _levy(**x: float) -> float:
+    w = 1 + (np.array([*x.values()]) - 1) / 4
+    middle = (w[:-1] - 1) ** 2 @ (1 + 10 * np.sin(np.pi * w[:-1] + 1) ** 2)
+    last = (w[-1] - 1) ** 2 * (1 + np.sin(2 * np.pi * w[-1]) ** 2)
+    return float(np.sin(np.pi * w[0]) ** 2 + middle + last)
+
+
+def _styblinski_tang(**x: float) -> float:
+    return sum(v**4 - 16 * v**2 + 5 * v for v in x.values()) / 2
+
+
+def _foot_of_the_cliff() -> float:
+    def loss(x: Floats) -> float:
+        return _cliff(*x)
+
+    return float(minimize(loss, [0.5, 0.3, 0.7], tol=1e-12).fun)
+
+
 _REACTOR = {
     "temp": (20, 200), "conc": (1e-4, 1e-1, "log"), "stages": (1, 8, "int"),
     "solvent": ["water", "ethanol", "toluene"],
@@ -59,4 +98,16 @@ EXPERIMENTS = {
     "Hartmann 6": _classic("hartmann6", [(0, 1)] * 6, 0.0),
     "reactor": Experiment(_REACTOR, _reactor, 8.0, 100.0, noise_sd=2.0),
     "training": Experiment(_TRAINING, _training, 0.3, 1.79, noise_sd=0.02),
+    "cliff": Experiment(
+        dict.fromkeys("abc", (0, 1)), _cliff, _foot_of_the_cliff(), 0.9, noise_sd=0.002
+    ),
+    "Goldstein–Price": Experiment(dict.fromkeys("xy", (-2, 2)), _goldstein_price, 3.0, 1.016e6),
+}
+# No constant of the optimizer was chosen on these.
+HELD_OUT = {
+    "Beale": Experiment(dict.fromkeys("xy", (-4.5, 4.5)), _beale, 0.0, 1.819e5),
+    "Levy 4": Experiment(dict.fromkeys("abcd", (-10, 10)), _levy, 0.0, 254.9),
+    "Styblinski–Tang 3": Experiment(
+        dict.fromkeys("abc", (-5, 5)), _styblinski_tang, -117.4985, 375
+    ),
 }

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.lookups import CONDITIONS
 from gp_bandit_agents import Optimizer, compare, rollouts
 from gp_bandit_envs.arrays import Floats
 
 TABLE, MARKS, BATCH = "TableBandit-v0", (10, 20, 50), 5
-CONDITIONS = ["Base_SMILES", "Ligand_SMILES", "Solvent_SMILES", "Concentration", "Temp_C"]
 
 
 def _print_bests(name: str, yields: Floats) -> None:

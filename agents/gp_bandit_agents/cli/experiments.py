@@ -22,7 +22,7 @@ CaseSensitive = Annotated[
     typer.Option("--case-sensitive", help="Keep names apart that differ only by case or a slip."),
 ]
 
-_FORMS = "temp=20:200, conc=1e-4:0.1:log, stages=1:8:int or solvent=water,ethanol"
+_FORMS = "temp=20:200, temp=20:200:5, conc=1e-4:0.1:log, stages=1:8:int or solvent=water,ethanol"
 _NUMBER = re.compile(r"[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d+)?")  # 007 is a name
 _RANGE = re.compile(f"{_NUMBER.pattern}:{_NUMBER.pattern}")
 _WITH_DECIMAL_COMMAS = re.compile(r"[+-]?[\d,]+:[+-]?[\d,]+(:log|:int)*")
@@ -128,21 +128,26 @@ def _setting(item: str) -> tuple[str, object]:
         return name, list(map(_number, choices)) if all(
             map(_NUMBER.fullmatch, choices)
         ) else choices
-    if (
-        name
-        and len(parts) > 1
-        and all(map(_NUMBER.fullmatch, parts[:2]))
-        and {*parts[2:]} <= {"log", "int"}
-    ):
-        return name, (*map(_number, parts[:2]), *parts[2:])
+    words = [part for part in parts[2:] if part in ("log", "int")]
+    numbers = [part for part in parts if part not in words]
+    if name and len(numbers) in (2, 3) and all(map(_NUMBER.fullmatch, [*parts[:2], *numbers])):
+        return name, (*map(_number, numbers), *words)
     raise ValueError(f"--setting {item} is not understood: write it like {_FORMS}.")
+
+
+def _noises(items: list[str]) -> float | dict[str, float] | None:
+    pairs = [[part.strip() for part in item.rpartition("=")] for item in items]
+    if not all(_NUMBER.fullmatch(sd) and (name or len(items) == 1) for name, _, sd in pairs):
+        raise ValueError("Give --noise-sd once as a number, or for each result, as in purity=0.5.")
+    noises = {name: float(sd) for name, _, sd in pairs}
+    return noises.get("", noises or None)
 
 
 def suggest(
     settings: Annotated[
-        list[str],
+        list[str] | None,
         typer.Option("--setting", metavar="NAME=RANGE", help=f"Such as {_FORMS}. Repeat it."),
-    ],
+    ] = None,
     runs: Annotated[
         Path | None,
         typer.Argument(
@@ -150,10 +155,11 @@ def suggest(
         ),
     ] = None,
     maximize: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="The results, if higher is better.")
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="A result, if higher is better. Give up to three."),
     ] = None,
     minimize: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="The results, if lower is better.")
+        list[str] | None, typer.Option(metavar="COLUMN", help="A result, if lower is better.")
     ] = None,
     constraints: Annotated[
         list[str] | None,
@@ -161,10 +167,18 @@ def suggest(
             "--constraint", help="Such as 'oil + wax = 100' or 'a + 2*b <= 5'. Repeat it."
         ),
     ] = None,
+    require: Annotated[
+        list[str] | None,
+        typer.Option(help="A limit on a result, such as 'purity >= 95'. Repeat it."),
+    ] = None,
+    candidates: Annotated[
+        Path | None, typer.Option(help="A table of the runs that can be made.")
+    ] = None,
     batch: Annotated[int, typer.Option(help="How many runs to suggest.")] = 1,
     budget: Annotated[int | None, typer.Option(help="The number of runs in all.")] = None,
     noise_sd: Annotated[
-        float | None, typer.Option(help="Between repeats of a run. Default: learned.")
+        list[str] | None,
+        typer.Option(metavar="[RESULT=]SD", help="Between repeats of a run. Default: learned."),
     ] = None,
     seed: Annotated[int, typer.Option(help="Another seed gives another start.")] = 0,
     as_json: AsJSON = False,
@@ -179,17 +193,17 @@ def suggest(
     Example:
       gp-bandit suggest runs.csv --setting temp=20:200 --maximize yield --batch 4
     """
-    pairs = [_setting(item) for item in settings]
+    if not settings and candidates is None:
+        raise ValueError("Describe the runs that can be made, with --setting or --candidates.")
+    pairs = [_setting(item) for item in settings or ()]
     for twice in (name for i, (name, _) in enumerate(pairs) if name in dict(pairs[:i])):
         raise ValueError(f"{twice} is set twice.")
-    if len(results := [*(maximize or ()), *(minimize or ())]) > 1:
-        raise ValueError(f"Only one result can be optimised: choose among {', '.join(results)}.")
     _answer(
         lambda: library.suggest(
-            runs, dict(pairs), maximize=maximize[0] if maximize else None,
-            minimize=minimize[0] if minimize else None, batch=batch, budget=budget, seed=seed,
-            noise_sd=noise_sd, decimal=decimal, encoding=encoding, case_sensitive=case_sensitive,
-            constraints=constraints or (),
+            runs, dict(pairs), maximize=maximize, minimize=minimize, batch=batch, budget=budget,
+            seed=seed, noise_sd=_noises(noise_sd or []), decimal=decimal, encoding=encoding,
+            case_sensitive=case_sensitive, constraints=constraints or (), candidates=candidates,
+            require=require or (),
         ),
         as_json, plot,
     )  # fmt: skip

@@ -1,17 +1,17 @@
-"""Where to run next: a space-filling start, and then the highest expected improvement."""
+"""Where to run next: a space-filling start, and then the highest expected gain."""
 
 import math
 
 import numpy as np
-from scipy.special import log_ndtr
 
-from gp_bandit_agents.experiments.runs import Runs
-from gp_bandit_agents.experiments.space import Space
-from gp_bandit_agents.experiments.surrogate import Surrogate
+from gp_bandit_agents.experiments.aims import Aims
+from gp_bandit_agents.experiments.front import log_expected_gain, on_front, open_boxes
+from gp_bandit_agents.experiments.outlook import Outlook, Working
+from gp_bandit_agents.experiments.runs import Runs, mean_results, suffice
+from gp_bandit_agents.experiments.space import MOST_ENUMERATED, Space
 from gp_bandit_agents.rules.horizon_ei import raised_level, rounds_to_finish
 from gp_bandit_envs.arrays import Floats, Ints
 from gp_bandit_envs.gp.search import climb, spread
-from gp_bandit_envs.numerics.normal import log_improvements
 from gp_bandit_envs.numerics.streams import Role, episode_keys, normals
 
 _SCORED = 1024
@@ -19,7 +19,9 @@ _STARTS, _NEARBY = 4, 128
 # A run is a repeat if its real settings are within this share of their ranges.
 _SAME_AS_FINISHED, SAME_AS_PENDING = 2e-4, 1e-2
 _NOISE_THAT_MATTERS = 0.05  # of the results' sd
-_CHANCE_FAILURES = 0.5  # the noise in working or failing, as a share of its sd
+# Gain × chance peaks where about half the runs miss a requirement. So once a run has passed and
+# this share of the budget is spent, all but one run in ten need a good chance of passing.
+_BOLD_SHARE, _ASSUMED_BUDGET, _BOLD_EVERY, _GOOD_CHANCE = 0.4, 40, 10, 0.95
 
 
 def design(space: Space, seed: int) -> Floats:
@@ -34,7 +36,7 @@ def design(space: Space, seed: int) -> Floats:
         )
         points[:, axis] = rng.permuted(turns, axis=1).ravel()[:_SCORED]
     if space.region is None:
-        return points
+        return space.allowed(points)
     # Projection alone would pile the points on the edges, so each goes part of the way back in.
     edge = space.projected(points, space.ordered)
     moved = (np.abs(edge - points) > 1e-9).any(axis=1, keepdims=True)
@@ -53,74 +55,68 @@ class Proposer:
     def __init__(
         self,
         space: Space,
+        aims: Aims,
         design: Floats,
-        runs: Runs,
-        noise_sd: float | None,
+        results: list[Runs],
+        noises: list[float | None],
         seed: int,
         budget: int | None,
     ) -> None:
-        self._space, self._design, self._runs, self._seed = space, design, runs, seed
-        self._budget = budget
-        self._designs, self._failures = runs.designs(), np.unique(runs.failed, axis=0)
-        self._model: Surrogate | None = None
-        self._works: Surrogate | None = None
-        self._level = 0.0
+        self._space, self._aims, self._design, self._seed = space, aims, design, seed
+        self._budget, self._pool = budget, space.every_point
+        self._count = sum(map(len, (results[0].finished, results[0].pending, results[0].failed)))
+        self._tried = np.unique(np.vstack([runs.finished for runs in results]), axis=0)
+        self._failures = np.unique(np.vstack([runs.failed for runs in results]), axis=0)
+        self._pending = max((runs.pending for runs in results), key=len)
+        self._working = [Working(space, x) for x in results if len(x.failed) and len(x.finished)]
+        self._outlooks: list[Outlook] = []
         self._may_repeat = False
-        if len(runs.failed) and len(runs.finished):  # a second fit says where runs work
-            worked = np.repeat([1.0, -1.0], [len(runs.finished), len(runs.failed)])
-            tried = np.concatenate([runs.finished, runs.failed])
-            self._works = Surrogate(space, tried, worked, _CHANCE_FAILURES * worked.std())
-        if runs.suffice(space):
-            self._model = model = Surrogate(space, runs.finished, runs.values, noise_sd)
+        if suffice(results, space):
+            self._fit(results, noises)
+
+    def _fit(self, results: list[Runs], noises: list[float | None]) -> None:
+        aims, measured = self._aims, mean_results(self._tried, results)
+        good = measured[aims.are_met(measured), : aims.objectives]
+        for i, (runs, noise_sd) in enumerate(zip(results, noises, strict=True)):
+            if i >= aims.objectives:
+                focus = aims.limits[i, np.isfinite(aims.limits[i])]
+            else:
+                focus = good[on_front(good), i] if len(good) else runs.values.max(keepdims=True)
+            self._outlooks.append(Outlook(self._space, runs, noise_sd, focus, aims.limits[i]))
+            model = self._outlooks[i].model
             # Without repeats that differ, what a fit calls noise may be a rough function.
-            is_noisy = bool(self._designs.squares.any()) if noise_sd is None else noise_sd > 0
-            self._may_repeat = is_noisy and model.fit.noise_sd >= _NOISE_THAT_MATTERS
-            if len(runs.failed):
-                self._allow_for_failures(model)
+            is_noisy = bool(model.designs.squares.any()) if noise_sd is None else noise_sd > 0
+            self._may_repeat |= is_noisy and model.fit.noise_sd >= _NOISE_THAT_MATTERS
+            if len(runs.failed) and i < aims.objectives:
+                # No hope where runs have failed: from the best result, if the failure looks like
+                # chance, down to the average one, 0.
+                failures, best = np.unique(runs.failed, axis=0), model.belief.best[0]
+                chances = np.exp(self._log_chance_of_working(failures))
+                for point, chance in zip(failures, chances, strict=True):
+                    model.pretend(point, best * chance)
             for point in runs.pending:
                 model.pretend(point)
-
-    @property
-    def _count(self) -> int:
-        return len(self._runs.finished) + len(self._runs.pending) + len(self._runs.failed)
-
-    def _allow_for_failures(self, model: Surrogate) -> None:
-        """Stop the model from hoping where runs have failed."""
-        # From the best result, if the failure looks like chance, down to the average one, 0.
-        ceilings = self._best(model)[1] * np.exp(self._log_chance_of_working(self._failures))
-        for point, ceiling in zip(self._failures, ceilings, strict=True):
-            model.pretend(point, ceiling)
-
-    def _best(self, model: Surrogate) -> tuple[Floats, float]:
-        """The run to beat and its mean. One that could not be made today sets no standard."""
-        points = model.belief.points[0]
-        means, admitted = model.predict(points)[0], self._space.admits(points)
-        best = np.where(admitted, means, -math.inf).argmax() if admitted.any() else means.argmin()
-        return points[best], float(means[best])
+        self._unit = np.min([x.model.belief.search_unit for x in self._outlooks], axis=0)
 
     def _log_chance_of_working(self, points: Floats) -> Floats:
-        if (works := self._works) is None:
-            return np.zeros(len(points))
-        mean, sd = works.predict(points)
-        return log_ndtr((mean + works.centre / works.spread) / np.hypot(sd, works.fit.noise_sd))
+        chances = [np.zeros(len(points)), *(fit.log_chance(points) for fit in self._working)]
+        return np.asarray(np.min(chances, axis=0))
 
     def propose(self, count: int) -> Floats:
         for number in range(count):
-            if number and self._model is not None:
-                self._model.pretend(self._runs.pending[-1])
-            point = (
-                self._space_filling() if self._model is None else self._most_promising(self._model)
-            )
-            self._runs = self._runs._replace(pending=np.vstack([self._runs.pending, point]))
-        return self._runs.pending[-count:]
+            for outlook in self._outlooks if number else []:
+                outlook.model.pretend(self._pending[-1])
+            point = self._most_promising() if self._outlooks else self._space_filling()
+            self._pending, self._count = np.vstack([self._pending, point]), self._count + 1
+        return self._pending[-count:]
 
     def _repeats(self, points: Floats) -> Ints:
         """How many runs each point would repeat to no purpose. A failed run counts for many."""
-        space, runs = self._space, self._runs
+        space = self._space
         count = 1000 * space.matches(points, self._failures, SAME_AS_PENDING).sum(axis=1)
         if not self._may_repeat:
-            count += 100 * space.matches(points, runs.pending, SAME_AS_PENDING).sum(axis=1)
-            count += space.matches(points, self._designs.points, _SAME_AS_FINISHED).any(axis=1)
+            count += 100 * space.matches(points, self._pending, SAME_AS_PENDING).sum(axis=1)
+            count += space.matches(points, self._tried, _SAME_AS_FINISHED).any(axis=1)
         return np.asarray(count)
 
     def _first_new(self, ranked: Floats) -> Floats:
@@ -131,63 +127,81 @@ class Proposer:
 
     def _space_filling(self) -> Floats:
         ranked = np.roll(self._design, -self._count, axis=0)
-        if self._space.every_point is not None:
-            ranked = np.concatenate([ranked, self._space.every_point])
+        if self._pool is not None:
+            ranked = np.concatenate([ranked, self._pool[:MOST_ENUMERATED]])
         chances = np.exp(self._log_chance_of_working(ranked))
         return self._first_new(ranked[np.argsort(chances < chances.max() / 2, kind="stable")])
 
-    def _scores(self, model: Surrogate, points: Floats) -> Floats:
-        """The log of the expected improvement, times the chance that the run works."""
-        mean, sd = model.predict(points)
-        return log_improvements(mean - self._level, sd) + self._log_chance_of_working(points)
+    def _set_standard(self) -> Floats:
+        """Set what a run must beat, and return the runs on that front.
 
-    def _most_promising(self, model: Surrogate) -> Floats:
-        space, (best, self._level) = self._space, self._best(model)
-        if space.every_point is not None:
-            points = space.every_point
-        else:
-            points = np.concatenate([self._design, self._near(model, best)])
-        scores = self._scores(model, points)
+        One that could not be made today, or that misses a requirement, sets no standard.
+        """
+        aims, points = self._aims, np.vstack([self._tried, self._pending])
+        counts, means = self._space.admits(points), np.empty((len(points), len(aims.names)))
+        for i, outlook in enumerate(self._outlooks):
+            means[:, i] = outlook.model.predict(points)[0]
+            counts &= means[:, i].clip(*outlook.limits) == means[:, i]
+        means = means[:, : aims.objectives]
+        leaders = np.flatnonzero(counts)[on_front(means[counts])]
+        reference = means.min(axis=0) - 0.1 * np.ptp(means, axis=0)
+        self._boxes = open_boxes(means[leaders], reference)
+        is_late = self._count >= _BOLD_SHARE * (self._budget or _ASSUMED_BUDGET)
+        self._is_cautious = bool(is_late and len(leaders) and self._count % _BOLD_EVERY)
+        return points[leaders] if len(leaders) else points
+
+    def _scores(self, points: Floats) -> Floats:
+        """The log of the expected gain, times the chances that the run works and passes."""
+        aims, predicted = self._aims, [x.model.predict(points) for x in self._outlooks]
+        scores = log_expected_gain(self._boxes, predicted[: aims.objectives])
+        passes = np.zeros(len(points))
+        for i in np.flatnonzero(np.isfinite(aims.limits).any(axis=1)):
+            passes += self._outlooks[i].log_chance_of_passing(*predicted[i])
+        shortfall = np.minimum(passes - math.log(_GOOD_CHANCE), 0) if self._is_cautious else 0.0
+        scores += passes - 1e6 * shortfall**2  # a wall, but smooth enough to climb along
+        return scores + self._log_chance_of_working(points)
+
+    def _most_promising(self) -> Floats:
+        space, leaders, points = self._space, self._set_standard(), self._pool
+        if points is None:
+            points = np.concatenate([self._design, self._near(leaders)])
+        scores = self._scores(points)
+        if self._pool is not None and len(points) > MOST_ENUMERATED:
+            # Pending runs lower scores, so the rest of a batch needs only the best and a spread.
+            self._pool = points = np.vstack([points[np.argsort(-scores)[:_SCORED]], self._design])
+            scores = self._scores(points)
         left = 0 if self._budget is None else self._budget - self._count - 1
-        if left >= rounds_to_finish(space.dim, bool(space.real)):
-            self._level = float(raised_level(self._level, scores, left))
-            scores = self._scores(model, points)
-        if space.every_point is None:
-            peaks = self._peaks(model, points, scores)
-            points, scores = (
-                np.vstack([peaks, points]),
-                np.append(self._scores(model, peaks), scores),
-            )
+        if self._aims.objectives == 1 and left >= rounds_to_finish(space.dim, bool(space.real)):
+            self._boxes = raised_level(self._boxes[0], scores, left), self._boxes[1]
+            scores = self._scores(points)
+        if self._pool is None:
+            peaks = self._peaks(points, scores)
+            points, scores = np.vstack([peaks, points]), np.append(self._scores(peaks), scores)
         return self._first_new(points[np.argsort(-scores.round(9), kind="stable")])
 
-    def _near(self, model: Surrogate, best: Floats) -> Floats:
-        """Late in a search the highest peak is a narrow one beside the best run."""
-        space = self._space
+    def _near(self, leaders: Floats) -> Floats:
+        """Late in a search the highest peak is a narrow one beside a run on the front."""
+        space, centres = self._space, leaders[(self._count + np.arange(_NEARBY)) % len(leaders)]
         keys = episode_keys(self._seed, self._count * _NEARBY + np.arange(_NEARBY), Role.AGENT)
-        steps = (
-            normals(keys, space.dim)
-            * np.geomspace(0.005, 0.5, _NEARBY)[:, None]
-            * model.belief.search_unit
-        )
+        steps = normals(keys, space.dim) * np.geomspace(0.005, 0.5, _NEARBY)[:, None] * self._unit
         steps[:, space.categorical] = 0.0
         discrete = [axis for axis in range(space.dim) if axis not in space.real]
-        points = np.vstack([best + steps, space.along(best.clip(0, 1), discrete, 30)])
+        points = np.vstack([centres + steps, space.along(centres[0].clip(0, 1), discrete, 30)])
         return space.allowed(points.clip(0, 1))
 
-    def _peaks(self, model: Surrogate, points: Floats, scores: Floats) -> Floats:
-        """Climbs from the best points that lie apart, and the other categories at the highest."""
-        space, apart = self._space, model.belief.search_unit / 2
+    def _peaks(self, points: Floats, scores: Floats) -> Floats:
+        """Climbs from the best points that lie apart, and the alternatives to the highest."""
+        space, apart = self._space, self._unit / 2
         apart[list(space.categorical)] = 0.0
         peaks = points[spread(scores[None], points, apart, _STARTS, math.inf)[1]]
-        peaks = self._climbed(model, peaks, space.ordered)
-        if space.ordered != space.real:  # whole numbers were free to be fractions
-            peaks = self._climbed(model, space.allowed(peaks), space.real)
+        peaks = self._climbed(peaks, space.sliding)
+        if space.sliding != space.real:  # values were free to lie between their steps
+            peaks = self._climbed(space.allowed(peaks), space.real)
         if not len(peaks := space.allowed(peaks)):
             peaks = points[:1]
-        highest = peaks[self._scores(model, peaks).argmax()]
-        return np.vstack([peaks, space.along(highest, space.categorical, 0)])
+        return np.vstack([peaks, space.alternatives(peaks[self._scores(peaks).argmax()])])
 
-    def _climbed(self, model: Surrogate, starts: Floats, axes: list[int]) -> Floats:
+    def _climbed(self, starts: Floats, axes: list[int]) -> Floats:
         def placed(rows: Ints, coordinates: Floats) -> Floats:
             points = starts[rows]
             points[:, axes] = coordinates
@@ -197,7 +211,7 @@ class Proposer:
             return starts
         rows = np.arange(len(starts))
         found, _ = climb(
-            lambda rows, x: self._scores(model, placed(rows, x)),
-            rows, starts[:, axes].copy(), model.belief.search_unit[axes], tolerance=2e-3, rounds=12,
+            lambda rows, x: self._scores(placed(rows, x)),
+            rows, starts[:, axes].copy(), self._unit[axes], tolerance=2e-3, rounds=12,
         )  # fmt: skip
         return placed(rows, found)

@@ -9,9 +9,10 @@ import numpy as np
 from gp_bandit_agents.experiments.space import Space
 from gp_bandit_envs.arrays import Bools, Floats, Ints
 
+MAX_DESIGNS, MAX_RUNS = 1000, 100_000
 _LONGEST_START = 10
 _FAR, _BEYOND_DOUBT = 5, 50  # times the size of the other results
-_CODES = [10**digits - 1 for digits in range(3, 10)]
+CODES = [10**digits - 1 for digits in range(3, 10)]
 _APART = 0.1  # of a setting's range
 
 
@@ -25,27 +26,39 @@ class Designs(NamedTuple):
 
 
 def grouped(points: Floats, values: Floats) -> Designs:
-    distinct, group, counts = np.unique(points, axis=0, return_inverse=True, return_counts=True)
+    distinct, first, group, counts = np.unique(points, True, True, True, axis=0)
     means = np.bincount(group.ravel(), values) / counts
     squares = np.bincount(group.ravel(), (values - means[group.ravel()]) ** 2)
     is_rounding = squares <= 1e-24 * counts * means**2
+    means = np.where(is_rounding, values[first], means)  # equal repeats may lie just on a limit
     return Designs(distinct, means, counts, np.where(is_rounding, 0.0, squares))
 
 
 class Runs(NamedTuple):
-    """Points, in an order that does not depend on how they came. Higher `values` are better."""
+    """One result's points, in an order that does not depend on how they came. Higher is better."""
 
     finished: Floats
     values: Floats
     pending: Floats
     failed: Floats
 
-    def suffice(self, space: Space) -> bool:
-        """Whether the model can take over."""
-        return len(self.values) >= design_size(space) and bool(np.ptp(self.values))
-
     def designs(self) -> Designs:
         return grouped(self.finished, self.values)
+
+
+def suffice(results: list[Runs], space: Space) -> bool:
+    """Whether the model can take over."""
+    has_enough = all(len(runs.values) >= design_size(space) for runs in results)
+    return has_enough and any(np.ptp(runs.values) for runs in results)
+
+
+def mean_results(points: Floats, results: list[Runs]) -> Floats:
+    """As (points, results): the mean of what was measured there, or NaN."""
+    found = []
+    for designs in (runs.designs() for runs in results):
+        means = dict(zip(map(bytes, designs.points), designs.means, strict=True))
+        found.append([means.get(bytes(point), np.nan) for point in points])
+    return np.transpose(found)
 
 
 def design_size(space: Space) -> int:
@@ -69,7 +82,7 @@ def wild(points: Floats, values: Floats) -> Bools:
     differences for noise. A search that closes in on a peak leaves wide gaps too, but the runs
     above those lie in few places.
     """
-    if stands_out(values) and abs(values.max()) in _CODES:  # as −999 is, if lower is better
+    if stands_out(values) and abs(values.max()) in CODES:  # as −999 is, if lower is better
         is_code: Bools = values == values.max()
         is_code[~is_code] = wild(points[~is_code], values[~is_code])
         return is_code

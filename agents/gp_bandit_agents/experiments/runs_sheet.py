@@ -14,31 +14,39 @@ import numpy as np
 import pandas as pd
 
 from gp_bandit_agents.benchmark.show.tables import as_text_cell
-from gp_bandit_agents.experiments.optimizer import MAX_RUNS
-from gp_bandit_agents.experiments.settings import Choices, in_full
+from gp_bandit_agents.experiments.runs import MAX_RUNS
+from gp_bandit_agents.experiments.settings import Choices, Setting, in_full
 from gp_bandit_agents.experiments.space import Space
-from gp_bandit_envs.arrays import Record
+from gp_bandit_envs.arrays import Floats, Record
 from gp_bandit_envs.sheets.cells import ReadOptions, Sheet, Source, blank_cells
 from gp_bandit_envs.sheets.columns import (
     KEEP_APART,
     column_named,
-    listed,
     numbers_in,
     percents_in,
     read_columns,
     refuse_overlong_rows,
     refuse_summary_row,
+    require_distinct,
 )
 from gp_bandit_envs.sheets.headers import key, tidy
-from gp_bandit_envs.sheets.numbers import evident_mark, has_failed
+from gp_bandit_envs.sheets.numbers import distinct_cells, evident_mark, has_failed
 
 
 class Entry(NamedTuple):
-    """`value` is NaN unless the run is finished."""
+    """A result that is empty or has failed is NaN."""
 
     settings: Record
-    value: float
+    results: dict[str, float]
     has_failed: bool
+
+    @property
+    def is_pending(self) -> bool:
+        return not self.has_failed and any(map(math.isnan, self.results.values()))
+
+
+class NewSheet(Sheet):
+    """One whose header is yet to be pasted."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +55,6 @@ class RunsSheet:
     sheet: Sheet
     entries: list[Entry]
     mark: str
-    is_new: bool  # it has no header yet
     percents: dict[int, int]  # for each axis that is written with %, the percents in one unit
 
     def rows_to_paste(self, runs: list[Record]) -> str:
@@ -76,19 +83,18 @@ class RunsSheet:
         )
 
 
-def read_runs(source: Source | None, space: Space, result: str, options: ReadOptions) -> RunsSheet:
-    names = [*space.names, result]
-    for twice in (name for i, name in enumerate(names) if key(name) in map(key, names[:i])):
-        raise ValueError(f"The column {twice!r} is named twice among the settings and the result.")
+def open_runs(source: Source | None, names: list[str], options: ReadOptions) -> Sheet:
+    """The rows that have something in one of these columns."""
+    require_distinct(names, "among the settings and the results")
     sheet = (
         Sheet("runs", [], pd.DataFrame(), ",")
         if source is None
         else read_columns(source, "runs", names, options, assumed=names)
     )
-    if is_new := not sheet.header:
+    if not sheet.header:
         is_tabbed = sheet.delimiter is None or Path(sheet.name).suffix.lower() == ".tsv"
         delimiter = "\t" if is_tabbed else ";" if options.mark == "," else ","
-        sheet = Sheet(sheet.name, names, pd.DataFrame(columns=range(len(names))), delimiter)
+        return NewSheet(sheet.name, names, pd.DataFrame(columns=range(len(names))), delimiter)
     blank = np.all([blank_cells(column_named(sheet, name)) for name in names], axis=0)
     refuse_overlong_rows(sheet)
     sheet = sheet.only(~blank)  # such as a row that has only its number, or a remark
@@ -96,37 +102,49 @@ def read_runs(source: Source | None, space: Space, result: str, options: ReadOpt
         raise ValueError(
             f"{sheet.name} has {len(sheet.cells):,} runs, and the limit is {MAX_RUNS:,}."
         )
-    for name in (space.names[axis] for axis in space.ordered):
-        refuse_summary_row(sheet, column_named(sheet, name))
+    return sheet
 
-    numeric = [column_named(sheet, names[axis]) for axis in (*space.ordered, -1)]
-    failures = [has_failed(cell) for cell in numeric[-1]]
-    *numbers, values = numbers_in(sheet, numeric, options).tolist()
-    columns, percents = dict(zip(space.ordered, numbers, strict=True)), {}
-    for axis in (
-        x for x, cells in zip(space.ordered, numeric, strict=False) if percents_in(cells).any()
-    ):
+
+def read_cells(
+    sheet: Sheet, settings: list[Setting], results: list[str], options: ReadOptions
+) -> tuple[list[list[Any]], Floats, dict[int, int]]:
+    """Each setting's column, the results' columns, and the percents in a setting's unit."""
+    ordered = [axis for axis, setting in enumerate(settings) if setting.is_ordered]
+    numeric = [column_named(sheet, x) for x in [*(settings[i].name for i in ordered), *results]]
+    for cells in numeric[: len(ordered)]:
+        refuse_summary_row(sheet, cells)
+    numbers = numbers_in(sheet, numeric, options) if numeric else np.empty((0, 0))
+    columns, percents = dict(zip(ordered, numbers.tolist(), strict=False)), {}
+    for axis in (x for x, cells in zip(ordered, numeric, strict=False) if percents_in(cells).any()):
         # With the range 0:1, 70% is 0.7, and with 0:100 it is 70.
-        low, high = space.settings[axis].at(np.array([0.0, 1.0]))
+        low, high = settings[axis].at(np.array([0.0, 1.0]))
         fits = {x: sum(low <= cell / x <= high for cell in columns[axis]) for x in (1, 100)}
         percents[axis] = 100 if fits[100] > fits[1] and high < 5 else 1
         columns[axis] = [float(in_full(x / percents[axis])) for x in columns[axis]]
-    for axis, setting in enumerate(space.settings):
+    for axis, setting in enumerate(settings):
         if isinstance(setting, Choices) and not setting.is_ordered:
             columns[axis] = _categories(sheet, setting, options)
+    return [columns[axis] for axis in range(len(settings))], numbers[len(ordered) :], percents
+
+
+def read_runs(sheet: Sheet, space: Space, results: list[str], options: ReadOptions) -> RunsSheet:
+    columns, values, percents = read_cells(sheet, space.settings, results, options)
+    numeric = [column_named(sheet, x) for x in [*(space.names[i] for i in space.ordered), *results]]
+    failures = np.any([[*map(has_failed, x)] for x in numeric[len(space.ordered) :]], axis=0)
     entries = [
         Entry(
-            _settings(
-                space, {axis: column[row] for axis, column in columns.items()}, sheet.where(row)
-            ),
-            value,
-            failures[row],
+            {
+                x.name: checked_cell(x, cell, sheet.where(row))
+                for x, cell in zip(space.settings, cells, strict=True)
+            },
+            dict(zip(results, values[:, row].tolist(), strict=True)),
+            bool(failures[row]),
         )
-        for row, value in enumerate(values)
+        for row, cells in enumerate(zip(*columns, strict=True))
     ]
     texts = (cell for column in numeric for cell in column if isinstance(cell, str))
     mark = options.mark or evident_mark(texts) or ("," if sheet.delimiter == ";" else ".")
-    return RunsSheet(space, sheet, entries, mark, is_new, percents)
+    return RunsSheet(space, sheet, entries, mark, percents)
 
 
 def _categories(sheet: Sheet, setting: Choices, options: ReadOptions) -> list[object]:
@@ -136,19 +154,18 @@ def _categories(sheet: Sheet, setting: Choices, options: ReadOptions) -> list[ob
         if (other := known.setdefault(options.identify(choice), choice)) != choice:
             raise ValueError(f"{setting.name} has both {other!r} and {choice!r}. {KEEP_APART}")
     known = {options.identify(as_text_cell(str(x))): x for x in setting.choices} | known
-    cells = listed(column_named(sheet, setting.name))
-    return [known.get(options.identify(cell), tidy(cell) or math.nan) for cell in cells]
+    codes, distinct = distinct_cells(column_named(sheet, setting.name))
+    spelt = [known.get(options.identify(cell), tidy(cell) or math.nan) for cell in distinct]
+    return [spelt[code] for code in codes]
 
 
-def _settings(space: Space, cells: dict[int, Any], where: str) -> Record:
-    for axis, setting in enumerate(space.settings):
-        cell = cells[axis]
-        if cell != cell:
-            raise ValueError(f"{where} has no {setting.name}.")
-        if setting.size < math.inf and isinstance(cell, float) and cell.is_integer():
-            cells[axis] = int(cell)
-        try:
-            setting.place(cells[axis])
-        except ValueError as error:
-            raise ValueError(f"{where}: {error}") from None
-    return {name: cells[axis] for axis, name in enumerate(space.names)}
+def checked_cell(setting: Setting, cell: Any, where: str) -> Any:
+    if cell != cell:
+        raise ValueError(f"{where} has no {setting.name}.")
+    if setting.size < math.inf and isinstance(cell, float) and cell.is_integer():
+        cell = int(cell)
+    try:
+        setting.place(cell)
+    except ValueError as error:
+        raise ValueError(f"{where}: {error}") from None
+    return cell

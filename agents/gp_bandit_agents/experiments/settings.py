@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import numbers
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,11 @@ import numpy as np
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats
 
-MAX_CATEGORIES = 1000
-_STEPS = 1e10  # in a range, so that the rounding of a change of units does not reach the fit
+MAX_CATEGORIES, MAX_STEPS = 1000, 1_000_000
+_GRAINS = 1e10  # in a range, so that the rounding of a change of units does not reach the fit
 _FARTHEST = 1e3  # ranges, beyond which a run says nothing of this one
 _FLOAT32 = 2e-7
-FORMS = "(low, high), with 'log' or 'int' or both after it if need be, or a list of categories"
+_FORMS = "(low, high), with a step, 'log' or 'int' after it if need be, or a list of categories"
 
 
 def plain(value: Any) -> Any:
@@ -26,6 +27,11 @@ def plain(value: Any) -> Any:
 
 def _is_number(value: object) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, bool)
+
+
+def as_typed(values: Floats, among: Floats) -> list[float]:
+    """As ints, if all that they are `among` are whole."""
+    return list(map(int if (among == np.rint(among)).all() else float, values.tolist()))
 
 
 def in_full(value: float) -> str:
@@ -52,7 +58,7 @@ class Range:
     def places(self, values: float | Floats) -> Floats:
         low, high = self._scaled(self.low), self._scaled(self.high)
         places = np.clip((self._scaled(values) - low) / (high - low), -_FARTHEST, _FARTHEST)
-        return np.asarray(np.rint(places * _STEPS) / _STEPS + 0.0)
+        return np.asarray(np.rint(places * _GRAINS) / _GRAINS + 0.0)
 
     def at(self, places: Floats) -> Floats:
         """The inverse of `places`, which neither rounds nor keeps to the range."""
@@ -121,6 +127,47 @@ class Range:
         if self.low <= value <= self.high:
             rounded = min(max(rounded, self.low), self.high)
         return np.format_float_positional(rounded + 0.0, trim="-")
+
+    def only(self, taken: Floats) -> Listed:
+        return Listed(self.name, self.low, self.high, self.is_log, self.is_whole, taken)
+
+
+@dataclass(frozen=True)
+class Listed(Range):
+    """A range that takes only these values, in rising order: its steps, or the candidates'."""
+
+    taken: Floats
+
+    @property
+    def size(self) -> float:
+        return len(self.taken)
+
+    def neighbours(self, values: Floats) -> tuple[Floats, Floats]:
+        below, above = self.taken.searchsorted(values, "right") - 1, self.taken.searchsorted(values)
+        return self.taken.take(below, mode="clip"), self.taken.take(above, mode="clip")
+
+    def _nearest(self, places: Floats) -> Floats:
+        below, above = self.neighbours(values := super().at(places))
+        return np.where(values - below <= above - values, below, above)
+
+    def at(self, places: Floats) -> Floats:
+        """Exact at a value that it takes, since a constraint needs every digit."""
+        return np.where(self.snapped(places) == places, self._nearest(places), super().at(places))
+
+    def values(self, places: Floats) -> list[float]:
+        return as_typed(self._nearest(places), self.taken)
+
+    def snapped(self, places: Floats) -> Floats:
+        return self.places(self._nearest(places))
+
+    def drawn(self, uniforms: Floats) -> Floats:
+        return self.snapped((uniforms * self.size - 0.5) / max(self.size - 1, 1))
+
+    def levels(self, most: int) -> Floats:
+        return self.places(self.taken) if self.size <= most else super().levels(most)
+
+    def shown(self, value: float) -> str:
+        return np.format_float_positional(value + 0.0, trim="-")
 
 
 @dataclass(frozen=True)
@@ -200,6 +247,15 @@ class Choices:
 Setting = Range | Choices
 
 
+def settings_from(given: Mapping[str, object] | None) -> list[Setting]:
+    if not isinstance(given := {} if given is None else given, Mapping):
+        raise TypeError(
+            f"settings={checks.brief(given)} is not allowed: it must be a dict from a name "
+            f"to {_FORMS}."
+        )
+    return [setting_from(name, each) for name, each in given.items()]
+
+
 def setting_from(name: object, given: object) -> Setting:
     if not isinstance(name, str) or not name.strip():
         raise TypeError(f"A setting's name must be text, not {checks.brief(name)}.")
@@ -214,13 +270,8 @@ def setting_from(name: object, given: object) -> Setting:
             checks.number(f"a level of {name}", choice, -math.inf, math.inf, strict=True)
         is_ordered = all(map(_is_number, given))
         return Choices(name, tuple(sorted(given) if is_ordered else given), is_ordered)
-    is_range = isinstance(given, tuple) and len(given) >= 2 and not isinstance(given[0], str)
-    if (
-        not isinstance(given, tuple)
-        or not is_range
-        or any(x not in ("log", "int") for x in given[2:])
-    ):
-        raise ValueError(f"{name}={checks.brief(given)} is not allowed: it must be {FORMS}.")
+    if not isinstance(given, tuple) or len(given) < 2 or not _is_range(*map(plain, given)):
+        raise ValueError(f"{name}={checks.brief(given)} is not allowed: it must be {_FORMS}.")
     low, high = checks.interval(name, checks.floats(name, given[:2]))
     made = Range(name, low, high, "log" in given[2:], "int" in given[2:])
     if made.is_log and low <= 0:
@@ -229,4 +280,17 @@ def setting_from(name: object, given: object) -> Setting:
         )
     if made.is_whole and not (low.is_integer() and high.is_integer()):
         raise ValueError(f"{name} takes whole numbers, so its range cannot be {low:g} to {high:g}.")
+    for step in (x for x in map(plain, given[2:]) if _is_number(x)):
+        step = checks.number(f"the step of {name}", step, (high - low) / MAX_STEPS, math.inf)
+        if not (count := int((high - low) / step + 1e-6)) or (made.is_whole and step % 1):
+            raise ValueError(f"{name}={given} has a step that does not fit its range.")
+        # Rounded, since 0.1 + 0.2 would miss 0.3.
+        digits = max(0, 12 - math.floor(math.log10(max(-low, high))))
+        taken = np.round(low + step * np.arange(count + 1), digits).clip(low, high) + 0.0
+        return replace(made, high=float(taken[-1])).only(taken)
     return made
+
+
+def _is_range(low: object, high: object, *more: object) -> bool:
+    steps = [x for x in more if x not in ("log", "int")]
+    return not isinstance(low, str) and len(steps) < 2 and all(map(_is_number, steps))

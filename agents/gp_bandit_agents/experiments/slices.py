@@ -11,7 +11,7 @@ from gp_bandit_agents.experiments.runs import Runs
 from gp_bandit_agents.experiments.settings import Range, Setting
 from gp_bandit_agents.experiments.space import Space
 from gp_bandit_agents.experiments.surrogate import Surrogate
-from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.arrays import Bools, Floats
 from gp_bandit_envs.rendering import style
 
 _MOST_NAMED = 30
@@ -20,10 +20,11 @@ _MOST_NAMED = 30
 def plot_slices(
     space: Space,
     runs: Runs,
-    fit: tuple[Surrogate, Floats] | None,
+    passes: Bools,
     sign: float,
-    shares: dict[str, float],
     value: str,
+    fit: tuple[Surrogate, Floats] | None,
+    shares: dict[str, float],
 ) -> Figure:
     """`fit` is the model and its best run. Without one, it shows only where the runs lie."""
     columns = 2 if space.dim == 4 else min(space.dim, 3)
@@ -33,15 +34,13 @@ def plot_slices(
     for axis, (setting, axes) in enumerate(zip(space.settings, grid, strict=False)):
         if fit is not None:
             _draw_fit(axes, space, axis, *fit, sign)
-            axes.plot(
-                _at(setting, runs.finished[:, axis]),
-                sign * runs.values,
-                "o",
-                ms=3.5,
-                color="grey",
-                alpha=0.6,
-                label="result, at any other settings",
-            )
+        for shown, face, label in [
+            (passes, "grey", "result, at any other settings"),
+            (~passes, "none", "result that misses or lacks a requirement"),
+        ]:
+            if shown.any():
+                x, y = _at(setting, runs.finished[shown, axis]), sign * runs.values[shown]
+                axes.plot(x, y, "o", ms=3.5, color="grey", mfc=face, alpha=0.6, label=label)
         for points, marker, colour, label in [
             (runs.pending, "^", style.VERMILION, "to run"),
             (runs.failed, "x", style.BLACK, "failed"),

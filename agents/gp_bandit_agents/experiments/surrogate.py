@@ -32,7 +32,8 @@ class Surrogate:
         family = kernel_for([setting.size for setting in space.settings], space.categorical)
         self.designs = grouped(points, standard)
         points, means, counts, squares = self.designs
-        self.fit = fit(family, points, means, noise=noise, repeats=Repeats(counts, squares.sum()))
+        repeats = Repeats(counts, squares.sum())
+        self.fit, self.log_posterior = fit(family, points, means, noise=noise, repeats=repeats)
         problem = GPProblem(dim=space.dim, horizon=len(points), **self.fit._asdict())
         self.belief = GPBelief(problem, 1, points[:1])
         self.belief.condition(points[None], means[None], counts[None])

@@ -41,7 +41,7 @@ def test_many_values_give_back_the_length_scales_and_the_noise():
         points = rng.random((200, 2))
         cov = kernel(points, points) + 0.25 * np.eye(200)
         values, _, spread = standardised(rng.multivariate_normal(np.full(200, 70), cov))
-        found = fit(Matern52(), points, values)
+        found, _ = fit(Matern52(), points, values)
         errors.append(
             np.log([*found.kernel.lengthscale, spread * found.noise_sd]) - np.log([0.1, 0.5, 0.5])
         )

@@ -106,8 +106,8 @@ def test_a_fit_to_the_means_of_repeats_is_that_to_every_value():
     means = np.bincount(group, values) / counts
     repeats = Repeats(counts, ((values - means[group]) ** 2).sum())
     plain, short = (
-        fit(Matern52(), points[group], values),
-        fit(Matern52(), points, means, repeats=repeats),
+        fit(Matern52(), points[group], values)[0],
+        fit(Matern52(), points, means, repeats=repeats)[0],
     )
     for part in (lambda x: x.noise_sd, lambda x: x.mean, lambda x: x.kernel.lengthscale):
         assert part(short) == pytest.approx(part(plain), rel=1e-3)

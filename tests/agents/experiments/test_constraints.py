@@ -21,9 +21,8 @@ BLENDS = (
 def printed(found):
     """The rows to paste, as exact numbers."""
     text = str(found).split("\n\n")[0].partition("\n")[2]
-    return (
-        pd.read_csv(io.StringIO(text.replace("\t", ",")), dtype=str).drop(columns="y").map(Fraction)
-    )
+    rows = pd.read_csv(io.StringIO(text.replace("\t", ",")), dtype=str).dropna(axis=1)
+    return rows.map(lambda cell: cell if cell.isalpha() else Fraction(cell))
 
 
 def test_a_mixture_keeps_its_total_as_printed(write):
@@ -53,31 +52,51 @@ def test_no_total_is_found_where_there_is_none(seed):
     assert not any("In these runs" in note for note in suggest(runs, space, maximize="y").notes)
 
 
-KINDS = [(0, 10), (0.01, 10, "log"), (0, 10, "int"), [0, 1, 2.5, 5, 10]]
+KINDS = [
+    (0, 10), (0.01, 10, "log"), (0, 10, "int"), [0, 1, 2.5, 5, 10], (0, 10.05, 0.1), (-3, 12, 2),
+    (0.25, 10, 0.25, "log"),
+]  # fmt: skip
+
+
+def takes(kind, value):
+    if isinstance(kind, list):
+        return value in kind
+    low, high, *step = (Fraction(str(x).replace("int", "1")) for x in kind if x != "log")
+    return low <= value <= high and not (step and (value - low) % step[0])
 
 
 @given(
     st.lists(st.sampled_from(KINDS), min_size=3, max_size=3),
     st.lists(st.integers(-3, 3).filter(bool), min_size=6, max_size=6),
     st.sampled_from([0, 8]),
+    st.sampled_from([[], ["kind", "a"], ["a", "b"], ["a", "b", "c", "kind"]]),
+    st.sampled_from([{}, {"require": ["z <= 3"]}, {"minimize": "z"}]),
 )
-@settings(max_examples=12)
-def test_every_suggestion_obeys_as_printed(kinds, weights, finished):
+@settings(max_examples=40)
+def test_every_suggestion_obeys_as_printed(kinds, weights, finished, listed, aims):
     space, weights = dict(zip("abc", kinds, strict=True)), np.reshape(weights, (2, 3))
     limits = weights @ [1, 5, 1]
     sums = ["{}*a + {}*b + {}*c".format(*row) for row in weights]
-    texts = [f"{sums[0]} = {limits[0]}", f"{sums[1]} <= {limits[1] + 2}"]
-    runs = None
+    rules = {"constraints": [f"{sums[0]} = {limits[0]}", f"{sums[1]} <= {limits[1] + 2}"]}
+    stock = [(1, 5, 1, "p"), *np.random.default_rng(0).integers(0, 41, (60, 4)) / 4]
+    stock = pd.DataFrame(stock, columns=[*"abc", "kind"]).assign(kind=[*"pqp"] * 20 + ["q"])[listed]
+    rules["candidates"], runs = stock if listed else None, None
+    space["kind"] = [*"pqr"]
     if finished:
-        runs = pd.DataFrame(Optimizer(space, constraints=texts).ask(finished))
-        runs["y"] = runs["a"] - (runs["b"] - 4) ** 2
-    for row in printed(suggest(runs, space, maximize="y", batch=3, constraints=texts)).to_numpy():
+        runs = pd.DataFrame(Optimizer(space, **rules).ask(finished))
+        runs = runs.assign(y=runs["a"] - (runs["b"] - 4) ** 2, z=runs["c"] + runs.index).astype(
+            object
+        )
+        runs.loc[0, "y"], runs.loc[1, ["y", "z"]] = "failed", None
+    found = printed(suggest(runs, space, maximize="y", batch=3, **rules, **aims))
+    assert len(found) == 3
+    for row in found[[*"abc"]].to_numpy():
         first, second = weights @ row - limits
         assert abs(first) < 1e-10
         assert second < 2 + 1e-10
-        for value, kind in zip(row, kinds, strict=True):
-            assert value in kind if isinstance(kind, list) else kind[0] <= float(value) <= kind[1]
-            assert "int" not in kind or value.denominator == 1
+        assert all(map(takes, kinds, row))
+    for row in found[listed].to_numpy().tolist():
+        assert row in stock.to_numpy().tolist()
 
 
 def test_it_finds_a_best_blend_that_lies_on_a_limit():
@@ -118,12 +137,15 @@ def test_a_bad_constraint_is_one_error(texts, message):
         Optimizer(PARTS | {"kind": ["a", "b"]}, constraints=texts)
 
 
-def test_the_command_takes_constraints_and_one_result(capsys):
+def test_the_command_takes_constraints_and_steps(capsys):
     command = ["suggest", "--setting=a=0:9:int", "--setting=b=0:9:int", "--maximize=y"]
     assert main([*command, "--constraint", "a + 2*b = 5", "--constraint", "a >= 4"]) == 0
     assert "\n5,0,\n" in capsys.readouterr().out
-    assert main([*command, "--maximize=z"]) == 2
-    assert "choose among y, z" in capsys.readouterr().err
+    stepped = [*command, "--setting=c=0.1:1:0.2", "--constraint=a + b = 0", "--constraint"]
+    assert main([*stepped, "0.2 <= c <= 0.4"]) == 0
+    assert "\n0,0,0.3,\n" in capsys.readouterr().out
+    assert main([*stepped, "c >= 0.95"]) == 2
+    assert "ranges and steps were found that meet 'c >= 0.95'." in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Ask and tell, in the settings' own units."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,6 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
+from benchmarks import optimizer as benchmark
+from benchmarks.experiments import EXPERIMENTS
 from gp_bandit_agents import Optimizer
 from gp_bandit_envs.gp.kernels import Matern52
 
@@ -152,6 +155,10 @@ def test_equal_results_and_a_used_up_space_still_give_runs():
         (lambda: Optimizer(SETTINGS).ask(1001), "limit is 1,000"),
         (lambda: Optimizer({"x": (0, 1, "log")}), "above 0"),
         (lambda: Optimizer({"x": (2, 1)}), "x="),
+        (lambda: Optimizer({"x": (0, 1, 0)}), "the step of x"),
+        (lambda: Optimizer({"x": (0, 1, 2)}), "does not fit"),
+        (lambda: Optimizer({"x": (0, 4, 0.5, "int")}), "does not fit"),
+        (lambda: Optimizer({"x": (0, 4, 1, 2)}), "with a step"),
         (lambda: Optimizer({"x": [1, 9, "log"]}), "write a range as"),
         (lambda: Optimizer({"x": [1, math.inf]}), "a level of x"),
         (lambda: Optimizer({"x": (0, 1)}).withdraw({"x": 1}), "No pending run"),
@@ -216,6 +223,26 @@ def test_rounded_and_withdrawn_runs_use_the_budget_once():
             optimizer.tell({"temp": round(run["temp"], -1)}, -abs(run["temp"] - 99))
             made += 1
     assert (made, optimizer.pending) == (9, [])
+
+
+def test_a_run_between_steps_settles_the_nearest_and_informs_the_fit():
+    optimizer = Optimizer({"temp": (20, 103, 5)})
+    for temp in (40, 45):
+        optimizer.begin({"temp": temp})
+    optimizer.tell({"temp": 43.6}, 1)
+    assert optimizer.pending == [{"temp": 40}]
+    for temp in (22, 58, 67, 72, 83, 98):
+        optimizer.tell({"temp": temp}, 1000 - (temp - 74) ** 2)
+    assert [(x, type(x)) for x in optimizer.ask()[0].values()] == [(75, int)]
+
+
+@pytest.mark.parametrize("name", ["cliff", "Goldstein–Price"])
+def test_cliffs_and_long_tails_do_not_hide_the_best(name):
+    ours, theirs = (
+        [benchmark.search(method, EXPERIMENTS[name], seed)[0] for seed in range(10)]
+        for method in (benchmark.ours, partial(benchmark.with_optuna, "TPESampler"))
+    )
+    assert np.median(ours) < np.median(theirs)
 
 
 def test_the_start_avoids_where_runs_have_failed():
