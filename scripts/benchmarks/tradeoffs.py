@@ -1,6 +1,6 @@
 """`Optimizer` beside Optuna's samplers, with several objectives or with requirements, in 40 runs.
 
-The problems are in their published forms, and are minimised. No constant was chosen on them.
+The problems are in their published forms, and are minimised. Only Gramacy's was tuned on.
 """
 
 import math
@@ -54,6 +54,12 @@ def _gramacy(x: Floats) -> list[float]:
     return [x.sum(), 1.5 - x[0] - 2 * x[1] - wave, float(x @ x) - 1.5]
 
 
+def _gomez_levy(point: Floats) -> list[float]:
+    x, y = 1.75 * point[0] - 1, 2 * point[1] - 1
+    camel = 4 * x**2 - 2.1 * x**4 + x**6 / 3 + x * y - 4 * y**2 + 4 * y**4
+    return [camel, 2 * math.sin(2 * math.pi * y) ** 2 - math.sin(4 * math.pi * x) - 1.5]
+
+
 def _hartmann_in_a_ball(x: Floats) -> list[float]:
     loss = EXPERIMENTS["Hartmann 6"].loss(**{f"x{i}": v for i, v in enumerate(x)})
     return [loss, math.sqrt(x @ x) - 1]
@@ -71,8 +77,9 @@ FRONTS = {
 }
 REQUIRED = {
     "Gramacy's toy": Problem(2, _gramacy, (2,)),
-    "Gramacy's toy, with noise": Problem(2, _gramacy, (2,), 0.03),
+    "Gómez–Levy": Problem(2, _gomez_levy, (0,)),
     "Hartmann 6 in a ball": Problem(6, _hartmann_in_a_ball, (0,)),
+    "The same, with noise": Problem(6, _hartmann_in_a_ball, (0,), 0.03),
     "Branin–Currin in a disk": Problem(
         2, lambda x: [*_branin_currin(x), _branin_in_a_disk(x)[1]], (80, 12)
     ),

@@ -21,7 +21,7 @@ _SAME_AS_FINISHED, SAME_AS_PENDING = 2e-4, 1e-2
 _NOISE_THAT_MATTERS = 0.05  # of the results' sd
 # Gain × chance peaks where about half the runs miss a requirement. So once a run has passed and
 # this share of the budget is spent, all but one run in ten need a good chance of passing.
-_BOLD_SHARE, _ASSUMED_BUDGET, _BOLD_EVERY, _GOOD_CHANCE = 0.4, 40, 10, 0.95
+_BOLD_SHARE, _ASSUMED_BUDGET, _BOLD_EVERY, _GOOD_CHANCE, _WALL = 0.4, 40, 10, 0.97, 1e4
 
 
 def design(space: Space, seed: int) -> Floats:
@@ -146,7 +146,7 @@ class Proposer:
         leaders = np.flatnonzero(counts)[on_front(means[counts])]
         reference = means.min(axis=0) - 0.1 * np.ptp(means, axis=0)
         self._boxes = open_boxes(means[leaders], reference)
-        is_late = self._count >= _BOLD_SHARE * (self._budget or _ASSUMED_BUDGET)
+        is_late = aims.texts and self._count >= _BOLD_SHARE * (self._budget or _ASSUMED_BUDGET)
         self._is_cautious = bool(is_late and len(leaders) and self._count % _BOLD_EVERY)
         return points[leaders] if len(leaders) else points
 
@@ -157,9 +157,12 @@ class Proposer:
         passes = np.zeros(len(points))
         for i in np.flatnonzero(np.isfinite(aims.limits).any(axis=1)):
             passes += self._outlooks[i].log_chance_of_passing(*predicted[i])
-        shortfall = np.minimum(passes - math.log(_GOOD_CHANCE), 0) if self._is_cautious else 0.0
-        scores += passes - 1e6 * shortfall**2  # a wall, but smooth enough to climb along
-        return scores + self._log_chance_of_working(points)
+        scores += passes + self._log_chance_of_working(points)
+        if not self._is_cautious:
+            return scores
+        # A wall that is smooth enough to climb along, and that no tail of the gain outweighs.
+        shortfall = np.minimum(passes - math.log(_GOOD_CHANCE), 0)
+        return np.asarray(np.arcsinh(scores) - _WALL * shortfall**2)
 
     def _most_promising(self) -> Floats:
         space, leaders, points = self._space, self._set_standard(), self._pool
@@ -171,7 +174,8 @@ class Proposer:
             self._pool = points = np.vstack([points[np.argsort(-scores)[:_SCORED]], self._design])
             scores = self._scores(points)
         left = 0 if self._budget is None else self._budget - self._count - 1
-        if self._aims.objectives == 1 and left >= rounds_to_finish(space.dim, bool(space.real)):
+        is_plain = self._aims.objectives == 1 and not self._aims.texts
+        if is_plain and left >= rounds_to_finish(space.dim, bool(space.real)):
             self._boxes = raised_level(self._boxes[0], scores, left), self._boxes[1]
             scores = self._scores(points)
         if self._pool is None:

@@ -145,7 +145,7 @@ def test_the_plot_has_a_panel_for_each_pair(write):
         ({"objective": "y", "require": ["p >= 9", "q < 1", "P <= 8"]}, "'p >= 9' and 'P <= 8'"),
         ({"objective": "y", "require": ["t <= 50"]}, "t is a setting"),
         ({"objective": dict.fromkeys("abcd", "max")}, "number of objectives"),
-        ({"objective": {"a": "up"}}, "'max'"),
+        ({"objective": {"a": "up"}}, "choose from max"),
         ({"objective": BOTH, "minimize": True}, "without minimize"),
         ({"objective": BOTH, "noise_sd": 2}, "which result has that noise"),
         ({"objective": BOTH, "noise_sd": {"purty": 2}}, "purity"),
