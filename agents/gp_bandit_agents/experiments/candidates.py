@@ -44,19 +44,21 @@ class CandidateTable:
         self._sheet = sheet = read_sheet(source, "candidates", as_header, options, index=index)
         checks.integer(f"the number of rows of {sheet.name}", len(sheet.cells), 1, MAX_CANDIDATES)
         columns.refuse_overlong_rows(sheet)
-        others = [*columns.other_columns(sheet, [*named, *results])]
-        self._own = others * {*map(key, named)}.isdisjoint(map(key, sheet.header))
+        self._others = [*columns.other_columns(sheet, [*named, *results])]
+        self._own = self._others * {*map(key, named)}.isdisjoint(map(key, sheet.header))
         self._given, self._options, self.names = given, options, [*self._own, *named]
-        note = f"Not named as settings, and so not read in {sheet.name}: {checks.brief(others)}."
-        self._notes = [note] * (others != self._own)
 
     def read(self, runs: Sheet | None = None) -> Candidates:
-        """The table's own settings take in the values of `runs`, which may be out of stock."""
-        sheet = self._sheet
-        own = [setting_from(name, self._described(name, runs or sheet)) for name in self._own]
+        """Its own settings are columns of `runs` too, whose values may be out of stock."""
+        sheet, runs = self._sheet, runs or self._sheet
+        names = [name for name in self._own if key(name) in map(key, runs.header)]
+        unread = checks.brief([name for name in self._others if name not in names])
+        self._notes = [f"Not taken as settings in {sheet.name}: {unread}."] * (unread != "[]")
+        own = [setting_from(name, self._described(name, runs)) for name in names]
         settings = [*own, *self._given]
         listed = {i: x for i, x in enumerate(settings) if key(x.name) in map(key, sheet.header)}
-        checks.integer(f"the number of settings in {sheet.name}", len(listed), 1)
+        if not listed:
+            raise ValueError(f"No column of {sheet.name} is a setting or in the runs: {unread}.")
         cells = read_cells(sheet, [*listed.values()], [], self._options)[0]
         places = np.transpose([*map(self._places, listed.values(), cells)])
         if (is_out := np.isnan(places).any(axis=1)).all():

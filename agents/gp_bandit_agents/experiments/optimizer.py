@@ -240,12 +240,8 @@ class Optimizer:
             return model.means(space.projected(points, np.flatnonzero(is_varied).tolist()))
 
         others, before = np.random.default_rng(0).permutation(points), predicted(points)
-        changes = [
-            np.square(
-                predicted(np.where(np.arange(space.dim) == i, others, points)) - before
-            ).mean()
-            for i in range(space.dim)
-        ]
+        redrawn = (np.where(only, others, points) for only in np.eye(space.dim))
+        changes = [np.square(predicted(x) - before).mean() for x in redrawn]
         shares = zip(space.names, np.divide(changes, sum(changes) or 1).tolist(), strict=True)
         return dict(sorted(shares, key=lambda share: -share[1]))
 

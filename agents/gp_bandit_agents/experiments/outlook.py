@@ -1,5 +1,7 @@
 """What the search expects of one result, and of a run's chance to yield it at all."""
 
+import copy
+
 import numpy as np
 from scipy.special import log_ndtr
 
@@ -54,17 +56,22 @@ class Outlook:
         limits -= self.model.centre
         # Where all results are equal, the nearer limit sets the scale.
         self.limits = limits / (self.model.spread or np.nan_to_num(np.abs(limits).min()) or 1)
+        self._measured = copy.deepcopy(self.model) if np.isfinite(limits).any() else self.model
 
-    def log_chance_of_passing(self, mean: Floats, sd: Floats) -> Floats:
-        """Given a prediction of the true value."""
+    def log_chance_of_passing(self, points: Floats, *, trusting: bool) -> Floats:
+        """Only if `trusting` does it count on pending runs to return their means."""
+        mean, sd = (self.model if trusting else self._measured).predict(points)
         low, high = (self.limits[:, None] - mean) / np.hypot(sd, self.model.fit.noise_sd)
         low, high = np.where(low > -high, [-high, -low], [low, high])  # the exact tail
         return log_difference(log_ndtr(high), log_ndtr(low))
 
 
 def _lowest(limit: float, values: Floats) -> float:
-    """Counts and yes or no lie on their limit, and a smooth fit needs it between two of them."""
+    """Counts and yes or no lie on their limit, and a smooth fit needs it between two of them.
+
+    It goes near the one that passes, since the jump may come anywhere on the way.
+    """
     if np.isclose(values, limit, 1e-12, 1e-300).sum() < 2:
         return limit
     passed, missed = values[values >= limit], values[values < limit]
-    return float(min(passed, default=limit + 1) + max(missed, default=limit - 1)) / 2
+    return float(0.85 * min(passed, default=limit + 1) + 0.15 * max(missed, default=limit - 1))

@@ -152,11 +152,11 @@ class Proposer:
 
     def _scores(self, points: Floats) -> Floats:
         """The log of the expected gain, times the chances that the run works and passes."""
-        aims, predicted = self._aims, [x.model.predict(points) for x in self._outlooks]
-        scores = log_expected_gain(self._boxes, predicted[: aims.objectives])
-        passes = np.zeros(len(points))
-        for i in np.flatnonzero(np.isfinite(aims.limits).any(axis=1)):
-            passes += self._outlooks[i].log_chance_of_passing(*predicted[i])
+        aims, passes = self._aims, np.zeros(len(points))
+        predicted = [x.model.predict(points) for x in self._outlooks[: aims.objectives]]
+        scores = log_expected_gain(self._boxes, predicted)
+        for outlook in (x for x in self._outlooks if np.isfinite(x.limits).any()):
+            passes += outlook.log_chance_of_passing(points, trusting=not self._is_cautious)
         scores += passes + self._log_chance_of_working(points)
         if not self._is_cautious:
             return scores

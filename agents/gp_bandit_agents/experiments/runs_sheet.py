@@ -95,7 +95,8 @@ def open_runs(source: Source | None, names: list[str], options: ReadOptions) -> 
         is_tabbed = sheet.delimiter is None or Path(sheet.name).suffix.lower() == ".tsv"
         delimiter = "\t" if is_tabbed else ";" if options.mark == "," else ","
         return NewSheet(sheet.name, names, pd.DataFrame(columns=range(len(names))), delimiter)
-    blank = np.all([blank_cells(column_named(sheet, name)) for name in names], axis=0)
+    present = [name for name in names if key(name) in map(key, sheet.header)] or names
+    blank = np.all([blank_cells(column_named(sheet, name)) for name in present], axis=0)
     refuse_overlong_rows(sheet)
     sheet = sheet.only(~blank)  # such as a row that has only its number, or a remark
     if len(sheet.cells) > MAX_RUNS:

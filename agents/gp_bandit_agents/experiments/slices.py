@@ -46,22 +46,12 @@ def plot_slices(
             (runs.failed, "x", style.BLACK, "failed"),
         ]:
             if len(points):
-                axes.plot(
-                    _at(setting, points[:, axis]),
-                    np.full(len(points), 0.03),
-                    marker,
-                    color=colour,
-                    label=label,
-                    transform=axes.get_xaxis_transform(),
-                )
+                x, low = _at(setting, points[:, axis]), axes.get_xaxis_transform()
+                axes.plot(x, [0.03] * len(x), marker, color=colour, label=label, transform=low)
         _mark_axis(axes, setting)
         title = f"{shares[setting.name]:.0%} of the variation" if shares else ""
-        style.finish(
-            axes,
-            title,
-            style.shortened(setting.name),
-            style.shortened(value) * (axis % columns == 0),
-        )
+        beside = style.shortened(value) * (axis % columns == 0)
+        style.finish(axes, title, style.shortened(setting.name), beside)
     for spare in grid[space.dim :]:
         spare.remove()
     if fit is None:

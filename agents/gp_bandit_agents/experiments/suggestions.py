@@ -119,19 +119,15 @@ class Suggestions:
     def _on_the_model(self) -> list[str]:
         optimizer, wanted = self._optimizer, design_size(self._sheet.space)
         if not self._has_model:
-            awaited = (
-                f"at {wanted} results"
-                if any(len(runs.values) < wanted for runs in self._results)
-                else "once the results differ"
-            )
-            return [
-                f"These runs spread evenly over the settings. The model takes over {awaited}."
-            ] * bool(self.suggestions)
+            has_few = any(len(runs.values) < wanted for runs in self._results)
+            awaited = f"at {wanted} results" if has_few else "once the results differ"
+            note = f"These runs spread evenly over the settings. The model takes over {awaited}."
+            return [note] * bool(self.suggestions)
         if self.best is None or optimizer.noises[0] is not None:
             return []
-        note = (
-            f"The noise sd of one result is estimated at {optimizer.reported_fit().noise_sd:.2g}."
-        )
+        name = "result" if len(self._results) == 1 else self._aims.names[0]
+        sd = optimizer.reported_fit().noise_sd
+        note = f"The noise sd of one {name} is estimated at {sd:.2g}."
         if self._results[0].designs().counts.max() == 1:
             note += (
                 " No settings have two results, so that is rough: repeat the best before you rely "

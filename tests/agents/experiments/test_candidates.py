@@ -48,6 +48,14 @@ def test_named_settings_choose_the_columns_and_the_rows(write):
     assert "row 3, 5, 6" in found.notes[1]
 
 
+def test_a_column_that_the_runs_lack_is_no_setting(write):
+    found = suggest(
+        write("ligand,y\nXPhos,1\nPPh3,2\n", "r.csv"), candidates=write(STOCK), maximize="y"
+    )
+    assert found.suggestions == [{"ligand": "SPhos"}]
+    assert "['conc']" in found.notes[0]
+
+
 def test_other_settings_stay_free(write):
     optimizer = Optimizer({"temp": (20, 100)}, candidates=write(STOCK), budget=18)
     while batch := optimizer.ask(3):

@@ -66,19 +66,19 @@ def test_the_search_keeps_to_requirements_and_nears_the_published_optimum():
     assert 2 - np.median(volumes) == pytest.approx(0.5998, abs=0.01)
 
 
-@pytest.mark.parametrize("text", ["cracks <= 0", "cracks < 1", "0 >= cracks"])
-def test_a_requirement_on_a_count_in_batches_with_failures(text):
-    optimizer, cracks = (
-        Optimizer({"x": (0, 1), "y": (0, 1)}, objective="z", require=[text], budget=30),
-        [],
-    )
-    while batch := optimizer.ask(3):
-        for run in batch:
-            cracks.append(max(0, math.ceil(8 * (run["x"] - 0.5))))
-            z = run["x"] - (run["y"] - 0.4) ** 2
-            optimizer.tell(run, None if run["y"] > 0.9 else {"z": z, "cracks": cracks[-1]})
-    assert 0.4 < optimizer.best().settings["x"] <= 0.5
-    assert cracks[15:].count(0) >= 12
+def test_a_requirement_on_a_count_in_batches_with_failures():
+    passed, bests = [], []
+    for seed, text in enumerate(["cracks <= 0", "cracks < 1", "0 >= cracks"] * 2):
+        space = dict.fromkeys("xy", (0, 1))
+        optimizer = Optimizer(space, objective="z", require=[text], budget=30, seed=seed)
+        for batch in range(10):
+            for run in optimizer.ask(3):
+                z, cracks = run["x"] - (run["y"] - 0.4) ** 2, max(0, math.ceil(8 * run["x"] - 4))
+                optimizer.tell(run, None if run["y"] > 0.9 else {"z": z, "cracks": cracks})
+                passed += [cracks == 0] * (batch >= 5)
+        bests.append(optimizer.best().settings["x"])
+    assert 0.4 < min(bests) <= max(bests) <= 0.5
+    assert np.mean(passed) >= 0.8
 
 
 def test_the_best_run_meets_the_requirements(write):
