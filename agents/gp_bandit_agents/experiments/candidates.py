@@ -9,7 +9,7 @@ import pandas as pd
 from gp_bandit_agents.benchmark.show.tables import as_text_cell
 from gp_bandit_agents.experiments.runs_sheet import checked_cell, read_cells
 from gp_bandit_agents.experiments.settings import Range, Setting, as_typed, setting_from
-from gp_bandit_agents.experiments.space import Candidates
+from gp_bandit_agents.experiments.space import SET_BY_HAND, Candidates
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.sheets import columns
@@ -54,8 +54,10 @@ class CandidateTable:
         names = [name for name in self._own if key(name) in map(key, runs.header)]
         unread = checks.brief([name for name in self._others if name not in names])
         self._notes = [f"Not taken as settings in {sheet.name}: {unread}."] * (unread != "[]")
-        own = [setting_from(name, self._described(name, runs)) for name in names]
-        settings = [*own, *self._given]
+        try:
+            settings = [*(setting_from(x, self._described(x, runs)) for x in names), *self._given]
+        except ValueError as error:
+            raise ValueError(f"{error} To read fewer columns, name their settings.") from None
         listed = {i: x for i, x in enumerate(settings) if key(x.name) in map(key, sheet.header)}
         if not listed:
             raise ValueError(f"No column of {sheet.name} is a setting or in the runs: {unread}.")
@@ -84,8 +86,12 @@ class CandidateTable:
         _, values, is_text = read_input(self._sheet, name, self._options)
         ran, identify = columns.column_named(runs, name), self._options.identify
         if not is_text:
-            levels = np.unique(np.append(values, columns.numbers_in(runs, [ran], self._options)))
-            levels = levels[~np.isnan(levels)]
+            both = (columns.column_named(self._sheet, name), ran)
+            if len({columns.percents_in(cells).any() for cells in both if len(cells)}) > 1:
+                raise ValueError(f"{name} has % signs in only one of the tables. Write both alike.")
+            run = columns.numbers_in(runs, [ran], self._options)
+            beyond = np.abs(run - run.clip(min(values), max(values))) > SET_BY_HAND * np.ptp(values)
+            levels = np.unique(np.append(values, run[beyond]))
             return as_typed(levels, levels) if len(levels) <= _MOST_LEVELS else (*levels[[0, -1]],)
         known = {"", *(identify(x) for value in {*values} for x in (value, as_text_cell(value)))}
         if more := {identify(x): tidy(x) for x in ran.dropna() if identify(x) not in known}:

@@ -159,9 +159,9 @@ class Optimizer:
 
     def _settle(self, run: _Run) -> bool:
         """Drop the pending run that this one stands for, if there is one."""
-        waiting, point = self._points(self._pending), self.space.snapped(run.point[None])
-        point = np.where(np.abs(point - run.point) <= _ROUNDED_BY, point, run.point)
-        near = np.flatnonzero(self.space.matches(point, waiting, _ROUNDED_BY))
+        waiting = self._points(self._pending)
+        is_near = self.space.matches(waiting, run.point[None], _ROUNDED_BY)[:, 0]
+        near = np.flatnonzero(is_near | (waiting == run.point).all(axis=1))
         if len(near):
             gone = self._pending.pop(near[np.abs(waiting[near] - run.point).sum(axis=1).argmin()])
             self._tried -= Counter([gone.point.tobytes()])
@@ -181,7 +181,7 @@ class Optimizer:
         return Best(self._settings_at(point), float(self.aims.signs[0]) * (model.centre + mean), sd)
 
     def best_measured(self) -> tuple[Record, float]:
-        """The settings and the value of the best single result that meets the requirements."""
+        """The settings and the value of the best single result, among settings that pass."""
         self._require_best()
         runs = self.runs()
         best = np.where(self.passes(runs.finished), runs.values, -math.inf).argmax()

@@ -48,10 +48,8 @@ class Outlook:
             width = max(np.quantile(np.abs(gaps[gaps != 0]), _UNSQUEEZED), np.ptp(focus))
             warped = Surrogate(space, runs.finished, width * np.arcsinh(gaps / width), noise_sd)
             slopes = model.spread / warped.spread / np.hypot(1, gaps / width)
-            if (
-                warped.log_posterior + np.log(slopes).sum()
-                > model.log_posterior + _LOG_ODDS_TO_WARP
-            ):
+            log_odds = warped.log_posterior + np.log(slopes).sum() - model.log_posterior
+            if log_odds > _LOG_ODDS_TO_WARP:
                 self.model, limits = warped, width * np.arcsinh((limits - centre) / width)
         limits -= self.model.centre
         # Where all results are equal, the nearer limit sets the scale.

@@ -31,9 +31,8 @@ def design(space: Space, seed: int) -> Floats:
     rng = np.random.default_rng(seed)
     points = space.drawn(qmc.Sobol(space.dim, rng=rng).random(_SCORED))
     for axis in space.categorical:
-        turns = np.tile(
-            space.settings[axis].levels(0), (math.ceil(_SCORED / space.settings[axis].size), 1)
-        )
+        levels = space.settings[axis].levels(0)
+        turns = np.tile(levels, (math.ceil(_SCORED / len(levels)), 1))
         points[:, axis] = rng.permuted(turns, axis=1).ravel()[:_SCORED]
     if space.region is None:
         return space.allowed(points)

@@ -26,11 +26,10 @@ class Designs(NamedTuple):
 
 
 def grouped(points: Floats, values: Floats) -> Designs:
-    distinct, first, group, counts = np.unique(points, True, True, True, axis=0)
+    distinct, group, counts = np.unique(points, axis=0, return_inverse=True, return_counts=True)
     means = np.bincount(group.ravel(), values) / counts
     squares = np.bincount(group.ravel(), (values - means[group.ravel()]) ** 2)
     is_rounding = squares <= 1e-24 * counts * means**2
-    means = np.where(is_rounding, values[first], means)  # equal repeats may lie just on a limit
     return Designs(distinct, means, counts, np.where(is_rounding, 0.0, squares))
 
 
@@ -56,7 +55,9 @@ def mean_results(points: Floats, results: list[Runs]) -> Floats:
     """As (points, results): the mean of what was measured there, or NaN."""
     found = []
     for designs in (runs.designs() for runs in results):
-        means = dict(zip(map(bytes, designs.points), designs.means, strict=True))
+        # Without the rounding of a sum, since the mean of repeats may lie just on a limit.
+        rows = zip(*designs, strict=True)
+        means = {bytes(x): float(f"{y:.13g}") if count > 1 else y for x, y, count, _ in rows}
         found.append([means.get(bytes(point), np.nan) for point in points])
     return np.transpose(found)
 

@@ -75,21 +75,17 @@ class RunsSheet:
         if axis in self.percents:
             text = in_full(float(text) * self.percents[axis])
         # Three decimals could pass for thousands when the sheet is next read.
-        is_doubtful = (self.mark, self.sheet.delimiter) != (".", ",") and re.search(
-            r"\.\d{3}$", text
-        )
-        return (
-            text.replace(".", self.mark) + "0" * bool(is_doubtful) + "%" * (axis in self.percents)
-        )
+        clear = (self.mark, self.sheet.delimiter) == (".", ",") or not re.search(r"\.\d{3}$", text)
+        return text.replace(".", self.mark) + "0" * (not clear) + "%" * (axis in self.percents)
 
 
-def open_runs(source: Source | None, names: list[str], options: ReadOptions) -> Sheet:
-    """The rows that have something in one of these columns."""
-    require_distinct(names, "among the settings and the results")
+def open_runs(source: Source | None, names: list[str], options: ReadOptions, titled: bool) -> Sheet:
+    """The rows that use these columns. Unless it must be `titled`, a file may lack its header."""
+    require_distinct(names, "among the settings and the results. A constraint can limit a setting")
     sheet = (
         Sheet("runs", [], pd.DataFrame(), ",")
         if source is None
-        else read_columns(source, "runs", names, options, assumed=names)
+        else read_columns(source, "runs", names, options, assumed=() if titled else names)
     )
     if not sheet.header:
         is_tabbed = sheet.delimiter is None or Path(sheet.name).suffix.lower() == ".tsv"

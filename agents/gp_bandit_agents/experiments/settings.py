@@ -232,7 +232,7 @@ class Choices:
         return [self.choices[round(place * self._last)] for place in places]
 
     def snapped(self, places: Floats) -> Floats:
-        return np.rint(places * (self.size - 1)) / self._last
+        return np.asarray(np.rint(places.clip(0, 1) * (self.size - 1)) / self._last)
 
     def drawn(self, uniforms: Floats) -> Floats:
         return np.floor(uniforms * self.size) / self._last

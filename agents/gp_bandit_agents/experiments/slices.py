@@ -33,7 +33,7 @@ def plot_slices(
     grid = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
     for axis, (setting, axes) in enumerate(zip(space.settings, grid, strict=False)):
         if fit is not None:
-            _draw_fit(axes, space, axis, *fit, sign)
+            _draw_fit(axes, space, axis, *fit, sign, has_best=bool(passes.any()))
         for shown, face, label in [
             (passes, "grey", "result, at any other settings"),
             (~passes, "none", "result that misses or lacks a requirement"),
@@ -66,7 +66,7 @@ def _at(setting: Setting, places: Floats) -> Floats:
 
 
 def _draw_fit(
-    axes: Axes, space: Space, axis: int, model: Surrogate, best: Floats, sign: float
+    axes: Axes, space: Space, axis: int, model: Surrogate, best: Floats, sign: float, has_best: bool
 ) -> None:
     setting = space.settings[axis]
     points = np.vstack([best, space.along(best, [axis], 100)])
@@ -85,9 +85,8 @@ def _draw_fit(
     else:
         axes.vlines(x[1:], (mean - reach)[1:], (mean + reach)[1:], style.BLUE, lw=8, alpha=0.18)
         axes.plot(x[1:], mean[1:], "_", ms=12, mew=2, color=style.BLUE, label=label)
-    axes.plot(
-        x[0], mean[0], "*", ms=13, color=style.ORANGE, mec="black", zorder=5, label="best run"
-    )
+    if has_best:
+        axes.plot(x[0], mean[0], "*", ms=13, c=style.ORANGE, mec="k", zorder=5, label="best run")
 
 
 def _mark_axis(axes: Axes, setting: Setting) -> None:

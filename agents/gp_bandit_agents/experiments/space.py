@@ -19,7 +19,7 @@ from gp_bandit_envs.gp.points import lattice
 
 MAX_SETTINGS, MOST_ENUMERATED = 20, 4096
 _TRIED = 2048  # points, before constraints count as impossible
-_SET_BY_HAND = 0.01  # how far a run may miss a range or a constraint, and still count as within
+SET_BY_HAND = 0.01  # how far a run may miss a range or a constraint, and still count as within
 
 
 @dataclass(frozen=True)
@@ -125,14 +125,14 @@ class Space:
 
         They need not be candidates, since a run may have used up its material.
         """
-        is_dial = np.array([isinstance(x, Range) and not x.is_whole for x in self.settings])
-        slack = _SET_BY_HAND * is_dial
+        is_dial = [isinstance(x, Range) and not x.is_whole for x in self.settings]
+        slack = SET_BY_HAND * (np.isin(range(self.dim), self.listed) | is_dial)
         ends = np.array([float(isinstance(x, Range) or x.size > 1) for x in self.settings])
         inside = ((points >= -slack) & (points <= ends + slack)).all(axis=1)
         is_set = np.abs(self.snapped(points) - points) <= slack + 1e-9
         inside &= is_set[:, self.sliding].all(axis=1)
         if self.region is not None:
-            inside &= self.region.holds(self.region.values(points), 3.1 * _SET_BY_HAND)
+            inside &= self.region.holds(self.region.values(points), 3.1 * SET_BY_HAND)
         return np.asarray(inside)
 
     def point(self, values: Mapping[str, object]) -> Floats:
@@ -186,7 +186,12 @@ class Space:
         return np.vstack([others, self._obeying(self._with_each_row(point[None]), self.listed)])
 
     def matches(self, points: Floats, others: Floats, within: float) -> Bools:
-        """As (points, others): equal, but for real settings within this share of their range."""
+        """As (points, others): equal, but for real settings within this share of their range.
+
+        One of the `others` that a hand set a little off a step counts as on it.
+        """
+        snapped = self.snapped(others)
+        others = np.where(np.abs(snapped - others) <= max(within, SET_BY_HAND), snapped, others)
         same = np.ones((len(points), len(others)), np.bool_)
         for axis in range(self.dim if len(others) else 0):
             same &= np.abs(points[:, axis, None] - others[:, axis]) <= within * (axis in self.real)

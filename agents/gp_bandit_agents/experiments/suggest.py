@@ -51,7 +51,8 @@ def suggest(
     results = Aims(objective, False, require).names
     options = ReadOptions.stated(decimal, encoding, case_sensitive)
     table = None if candidates is None else CandidateTable(candidates, given, results, options)
-    cells = open_runs(runs, (table.names if table else [x.name for x in given]) + results, options)
+    names = (table.names if table else [setting.name for setting in given]) + results
+    cells = open_runs(runs, names, options, titled=bool(table or results[1:]))
     optimizer = Optimizer(
         settings, budget=budget, seed=seed, noise_sd=noise_sd, constraints=constraints,
         candidates=table and table.read(cells), objective=objective, require=require,
@@ -79,12 +80,17 @@ def _objectives(maximize: Any, minimize: Any, objective: Any) -> Any:
 def _keep_totals(sheet: RunsSheet) -> list[str]:
     """Candidates say for themselves what their settings add up to."""
     space, found = sheet.space, found_totals(sheet.space, [x.settings for x in sheet.entries])
-    space.constrain(totals := [x for x in found if not x.weights[space.listed].any()])
-    return [
+    totals = [total for total in found if total.weights[space.sliding].any()]
+    notes = [
         f"In these runs {total.text}, so the suggestions keep that. To let the sum vary, give it a "
         f"limit, as in --constraint '{total.text.replace(' = ', ' <= ')}'."
         for total in totals
     ]
+    try:
+        space.constrain(totals)
+    except ValueError as error:
+        raise ValueError(" ".join([str(error), *notes])) from None
+    return notes
 
 
 def _tell(optimizer: Optimizer, sheet: RunsSheet) -> list[str]:

@@ -52,8 +52,9 @@ class Suggestions:
         self.best = optimizer.best() if front and is_single else None
         self.best_measured = optimizer.best_measured() if self.best else None
         self.front = [] if is_single else front
-        objectives = self._aims.names[: self._aims.objectives * self._has_model]
-        self._shares = {name: optimizer.importance(name) for name in objectives}
+        fitted = zip(self._aims.names, self._results[: self._aims.objectives], strict=False)
+        varied = [name for name, runs in fitted if self._has_model and np.ptp(runs.values)]
+        self._shares = {name: optimizer.importance(name) for name in varied}
         self.importance = self._shares.get(self._aims.names[0], {})
         if self._aims.texts and optimizer.finished and not front:
             notes.append(f"No run meets {' and '.join(self._aims.texts)} yet.")
@@ -74,14 +75,14 @@ class Suggestions:
         is_pending = np.array([entry.is_pending for entry in entries], np.bool_)
         has_failed = np.array([entry.has_failed for entry in entries], np.bool_)
         kinds = [
-            ("Outside the ranges or constraints", ~space.admits(points),
-             "Such a run informs the fit, but is not recommended. Check it for a slip."),
+            ("Outside the ranges, steps or constraints", ~space.admits(points),
+             "Such a run informs the fit, but is recommended last. Check it for a slip."),
         ]  # fmt: skip
         for i, (name, runs) in enumerate(zip(aims.names, self._results, strict=True)):
             values = aims.signs[i] * np.array([entry.results[name] for entry in entries])
             is_wild = ~np.isin(values, runs.values) & ~np.isnan(values)
             is_top = (values == runs.values.max(initial=-math.inf)) & (i < aims.objectives)
-            at_top = space.matches(points, np.unique(points[is_top], axis=0), 0).any(axis=1)
+            at_top = (points[:, None] == np.unique(points[is_top], axis=0)).all(axis=2).any(axis=1)
             results = f"results for {name}" if len(aims.names) > 1 else "results"
             pending = "For a run that will never have one, write failed."
             kinds.insert(i, (f"Pending, with no {name}", is_pending & np.isnan(values), pending))
@@ -92,7 +93,7 @@ class Suggestions:
                  "Check it for a slip, since the suggestions follow it."),
                 (f"Failed at the settings of the best measured {name}",
                  at_top & (has_failed | is_wild),
-                 "Settings that fail more often than they work are not recommended."),
+                 "Settings that fail more often than they work are recommended last."),
             ]  # fmt: skip
         return [
             f"{kind}: {rows_in_words(self._sheet.sheet, rows)}. {meaning}"
@@ -108,11 +109,10 @@ class Suggestions:
         space, waiting = self._sheet.space, self._optimizer.runs().pending
         seen = [entry.settings for entry in entries]
         new = self._points(self.suggestions)
-        tried = np.unique(np.vstack([self._points(seen), new]), axis=0)
         has_twins = space.matches(new, waiting, SAME_AS_PENDING).sum() > len(new)
         if has_twins or any(run in seen for run in self.suggestions):
-            is_exhausted = len(tried) >= space.size
-            why = "there are so few combinations" if is_exhausted else "the results are noisy"
+            noises = [*self._optimizer.noises, *(x.designs().squares.any() for x in self._results)]
+            why = "the results are noisy" if any(noises) else "there are so few combinations"
             notes.append(f"Some runs are repeated on purpose, because {why}.")
         return notes
 
@@ -123,7 +123,7 @@ class Suggestions:
             awaited = f"at {wanted} results" if has_few else "once the results differ"
             note = f"These runs spread evenly over the settings. The model takes over {awaited}."
             return [note] * bool(self.suggestions)
-        if self.best is None or optimizer.noises[0] is not None:
+        if not (self.best and self.importance) or optimizer.noises[0] is not None:
             return []
         name = "result" if len(self._results) == 1 else self._aims.names[0]
         sd = optimizer.reported_fit().noise_sd
@@ -164,7 +164,7 @@ class Suggestions:
             means = aims.signs * mean_results(self._points([best.settings]), self._results)[0]
             measured = ", ".join(map("{}={:.6g}".format, aims.names, means))
             lines.append(f"It meets {' and '.join(aims.texts)}, with {measured}")
-        if self._has_model:
+        if self.importance:
             digits = max(0, 1 - math.floor(math.log10(best.sd))) if best.sd else 6
             mean, low, high = (f"{best.mean + z * best.sd:.{digits}f}" for z in (0, -1.96, 1.96))
             lines.append(
@@ -172,7 +172,7 @@ class Suggestions:
             )
         run, value = self.best_measured
         where = "in that run" if run == best.settings else f"at {self._in_words(run)}"
-        among = " among the runs that pass" * bool(aims.texts)
+        among = " at settings that pass" * bool(aims.texts)
         return [*lines, f"Best measured {aims.names[0]}{among}: {value:.12g}, {where}"]
 
     def _on_the_front(self) -> list[str]:

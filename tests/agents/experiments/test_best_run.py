@@ -87,7 +87,7 @@ def test_runs_outside_the_range_inform_the_fit_and_are_not_recommended(narrow):
 
 def test_a_run_just_past_a_limit_counts_as_within_it():
     assert suggested((9.02, 6, 99), noise_sd=1).best.settings["ph"] == 9.02
-    assert "Outside the ranges or constraints: row 6" in suggested((11, 6, 99)).notes[0]
+    assert "Outside the ranges, steps or constraints: row 6" in suggested((11, 6, 99)).notes[0]
 
 
 def test_the_limit_counts_distinct_designs():

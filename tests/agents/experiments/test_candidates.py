@@ -56,6 +56,29 @@ def test_a_column_that_the_runs_lack_is_no_setting(write):
     assert "['conc']" in found.notes[0]
 
 
+def test_percentages_in_one_table_alone_are_refused(write):
+    with pytest.raises(ValueError, match="conc has % signs in only one"):
+        suggest(
+            write("ligand,conc,y\nXPhos,10%,1\n", "r.csv"), candidates=write(STOCK), maximize="y"
+        )
+
+
+def test_a_mixture_with_a_part_from_the_table_keeps_its_total(write):
+    runs = write("wax,oil,water,y\n5,35,60,1\n10,60,30,3\n20,25,55,4\n30,50,20,2\n10,15,75,2\n")
+    parts = dict.fromkeys(["oil", "water"], (0, 100))
+    found = suggest(runs, parts, candidates={"wax": [5, 10, 20, 30]}, maximize="y", batch=3)
+    assert [sum(run.values()) for run in found.suggestions] == pytest.approx([100] * 3)
+
+
+@pytest.mark.parametrize(
+    "space", [{"settings": {"t": (20, 100, 10)}}, {"candidates": {"t": range(20, 101, 10)}}]
+)
+def test_runs_that_were_set_a_little_off_are_not_suggested_again(write, space):
+    runs = write("t,y\n20.1,1\n40.2,3\n59.9,failed\n80.3,4\n100.2,2\n30.1,2\n70.2,\n")
+    found = suggest(runs, maximize="y", batch=2, **space)
+    assert sorted(run["t"] for run in found.suggestions) == [50, 90]
+
+
 def test_other_settings_stay_free(write):
     optimizer = Optimizer({"temp": (20, 100)}, candidates=write(STOCK), budget=18)
     while batch := optimizer.ask(3):

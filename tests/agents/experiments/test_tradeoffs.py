@@ -97,6 +97,15 @@ def test_the_best_run_meets_the_requirements(write):
     none = suggest(write(SHEET), SETTINGS, maximize="yield", require=["purity >= 99.5"])
     assert (none.best, none.notes[0]) == (None, "No run meets purity >= 99.5 yet.")
     assert none.suggestions[0]["t"] < 10
+    assert "best run" not in [line.get_label() for line in none.plot().axes[0].lines]
+
+
+def test_a_constant_objective_gets_no_interval_and_several_results_need_a_header(write):
+    rows = "10,0,1\n20,0,2\n30,0,3\n40,0,4\n50,0,5\n"
+    aims = {"maximize": "yield", "require": ["cost <= 10"]}
+    assert "interval" not in str(suggest(write("t,yield,cost\n" + rows), SETTINGS, **aims))
+    with pytest.raises(ValueError, match="has no column 't'"):
+        suggest(write(rows), SETTINGS, **aims)
 
 
 def test_equal_repeats_on_a_limit_meet_it_and_a_far_result_is_no_failure():
