@@ -1,6 +1,6 @@
 """`Optimizer` beside Optuna's samplers, with several objectives or with requirements, in 40 runs.
 
-The problems are in their published forms, and are minimised. Only Gramacy's was tuned on.
+The problems are in their published forms, and are minimised. The docs say which were held out.
 """
 
 import math

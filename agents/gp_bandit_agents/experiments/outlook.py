@@ -33,7 +33,7 @@ class Outlook:
     """A fit to the results, or if that explains them better, to a warp of them.
 
     A cliff or a long tail would set the fit's scale, and drown the small differences among the
-    results that matter, which are those near the `focus`. The warp squeezes the others.
+    results that matter, which are those near the `focus`, if any. The warp squeezes the others.
     `limits` are those of the requirement, in the model's own units.
     """
 
@@ -42,9 +42,8 @@ class Outlook:
     ) -> None:
         self.model = model = Surrogate(space, runs.finished, runs.values, noise_sd)
         limits = np.array([_lowest(limits[0], runs.values), -_lowest(-limits[1], -runs.values)])
-        centre = (focus.min() + focus.max()) / 2
-        if np.ptp(runs.values):
-            gaps = runs.values - centre
+        if len(focus) and np.ptp(runs.values):
+            gaps = runs.values - (centre := focus.mean())
             width = max(np.quantile(np.abs(gaps[gaps != 0]), _UNSQUEEZED), np.ptp(focus))
             warped = Surrogate(space, runs.finished, width * np.arcsinh(gaps / width), noise_sd)
             slopes = model.spread / warped.spread / np.hypot(1, gaps / width)

@@ -7,7 +7,7 @@ import numpy as np
 from gp_bandit_agents.experiments.aims import Aims
 from gp_bandit_agents.experiments.front import log_expected_gain, on_front, open_boxes
 from gp_bandit_agents.experiments.outlook import Outlook, Working
-from gp_bandit_agents.experiments.runs import Runs, mean_results, suffice
+from gp_bandit_agents.experiments.runs import Runs, design_size, mean_results, suffice
 from gp_bandit_agents.experiments.space import MOST_ENUMERATED, Space
 from gp_bandit_agents.rules.horizon_ei import raised_level, rounds_to_finish
 from gp_bandit_envs.arrays import Floats, Ints
@@ -70,17 +70,17 @@ class Proposer:
         self._working = [Working(space, x) for x in results if len(x.failed) and len(x.finished)]
         self._outlooks: list[Outlook] = []
         self._may_repeat = False
-        if suffice(results, space):
+        if suffice(results, design_size(space, aims.objectives)):
             self._fit(results, noises)
 
     def _fit(self, results: list[Runs], noises: list[float | None]) -> None:
         aims, measured = self._aims, mean_results(self._tried, results)
-        good = measured[aims.are_met(measured), : aims.objectives]
+        good = measured[aims.are_met(measured), 0]
         for i, (runs, noise_sd) in enumerate(zip(results, noises, strict=True)):
             if i >= aims.objectives:
                 focus = aims.limits[i, np.isfinite(aims.limits[i])]
-            else:
-                focus = good[on_front(good), i] if len(good) else runs.values.max(keepdims=True)
+            else:  # a front has no one level that matters, and a warp hides its other parts
+                focus = np.array([max(good, default=runs.values.max())] * (aims.objectives == 1))
             self._outlooks.append(Outlook(self._space, runs, noise_sd, focus, aims.limits[i]))
             model = self._outlooks[i].model
             # Without repeats that differ, what a fit calls noise may be a rough function.
@@ -143,7 +143,8 @@ class Proposer:
             counts &= means[:, i].clip(*outlook.limits) == means[:, i]
         means = means[:, : aims.objectives]
         leaders = np.flatnonzero(counts)[on_front(means[counts])]
-        reference = means.min(axis=0) - 0.1 * np.ptp(means, axis=0)
+        worst = means.min(axis=0) - 0.1 * np.ptp(means, axis=0)
+        reference = (worst + means[leaders].min(axis=0)) / 2 if len(leaders) else worst
         self._boxes = open_boxes(means[leaders], reference)
         is_late = aims.texts and self._count >= _BOLD_SHARE * (self._budget or _ASSUMED_BUDGET)
         self._is_cautious = bool(is_late and len(leaders) and self._count % _BOLD_EVERY)

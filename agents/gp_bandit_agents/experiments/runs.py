@@ -45,10 +45,9 @@ class Runs(NamedTuple):
         return grouped(self.finished, self.values)
 
 
-def suffice(results: list[Runs], space: Space) -> bool:
+def suffice(results: list[Runs], wanted: int) -> bool:
     """Whether the model can take over."""
-    has_enough = all(len(runs.values) >= design_size(space) for runs in results)
-    return has_enough and any(np.ptp(runs.values) for runs in results)
+    return all(len(x.values) >= wanted for x in results) and any(np.ptp(x.values) for x in results)
 
 
 def mean_results(points: Floats, results: list[Runs]) -> Floats:
@@ -62,10 +61,10 @@ def mean_results(points: Floats, results: list[Runs]) -> Floats:
     return np.transpose(found)
 
 
-def design_size(space: Space) -> int:
+def design_size(space: Space, objectives: int) -> int:
     """How many results the model waits for."""
     wanted = max(5, space.dim + 1, *(space.settings[axis].size for axis in space.categorical))
-    return int(min(wanted, _LONGEST_START, space.size))
+    return int(min(wanted * objectives, _LONGEST_START, space.size))
 
 
 def _places(points: Floats, most: int) -> int:

@@ -46,7 +46,7 @@ class Suggestions:
     ) -> None:
         self._optimizer, self._sheet, self._aims = optimizer, sheet, optimizer.aims
         self._results = optimizer.results()
-        self._has_model = suffice(self._results, sheet.space)
+        self._has_model = suffice(self._results, design_size(sheet.space, self._aims.objectives))
         self.suggestions = optimizer.ask(batch)
         front, is_single = optimizer.front(), self._aims.objectives == 1
         self.best = optimizer.best() if front and is_single else None
@@ -117,7 +117,7 @@ class Suggestions:
         return notes
 
     def _on_the_model(self) -> list[str]:
-        optimizer, wanted = self._optimizer, design_size(self._sheet.space)
+        optimizer, wanted = self._optimizer, design_size(self._sheet.space, self._aims.objectives)
         if not self._has_model:
             has_few = any(len(runs.values) < wanted for runs in self._results)
             awaited = f"at {wanted} results" if has_few else "once the results differ"
