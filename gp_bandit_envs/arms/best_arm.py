@@ -3,86 +3,117 @@
 With f and F an arm's density and CDF, arm j is best with the chance ∫ f_j Π F / F_j.
 """
 
+import functools
 import math
-from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betainc, betaln, ndtr
+from scipy.special import betainc, betaln
 
-from gp_bandit_envs.arrays import Array, Floats
-from gp_bandit_envs.numerics.jit import compiled
+from gp_bandit_envs.arrays import Floats, Ints
+from gp_bandit_envs.numerics.jit import compiled, inlined_summing
+from gp_bandit_envs.numerics.normal import gaussian, normal_cdf
 from gp_bandit_envs.numerics.quadrature import legendre
 
-
-class Densities(NamedTuple):
-    """Arms at the nodes of a quadrature. Each broadcasts to (episodes, arms, nodes)."""
-
-    offset: Floats  # the node minus the arm's mean
-    mass: Floats  # the density, times the node's weight
-    cdf: Floats
-    below: Floats  # E[(θ − μ) 1(θ < node)]
+# What a table has of an arm at each node: the node minus the arm's mean, the density times the
+# node's weight, the CDF, and E[(θ − μ) 1(θ < node)]. The second and the last are over the CDF.
+_OFFSET, _MASS, _CDF, _BELOW = range(4)
 
 
-def _law(at: Densities) -> tuple[Floats, Floats]:
-    """P(j is best), as (episodes, j), and E[(θ_a − μ_a) 1(j is best)], as (episodes, a, j)."""
-    return _integrate(*(np.array(np.broadcast_to(x, at.cdf.shape), order="C") for x in at))
-
-
-@compiled
-def _integrate(offset: Floats, mass: Floats, cdf: Floats, below: Floats) -> tuple[Floats, Floats]:
-    count, n_arms, n_nodes = cdf.shape
-    chances, shifts = np.zeros((count, n_arms)), np.zeros((count, n_arms, n_arms))
-    leads = np.empty(n_arms)
-    for e in range(count):
+@inlined_summing
+def _integrate(tables: Floats, arms: Ints, leads: Floats, chances: Floats, shifts: Floats) -> None:
+    """One episode's P(j is best), and E[(θ_a − μ_a) 1(j is best)] as (a, j). `leads` is room."""
+    n_arms, n_nodes = len(arms), tables.shape[2]
+    product = leads[n_arms]
+    for node in range(n_nodes):
+        product[node] = 1.0
+    for j in range(n_arms):
+        cdf = tables[arms[j], _CDF]
         for node in range(n_nodes):
-            product = 1.0
-            for j in range(n_arms):
-                product *= cdf[e, j, node]
-            if not product > 1e-200:
-                continue
-            for j in range(n_arms):
-                leads[j] = product / cdf[e, j, node] * mass[e, j, node]
-                chances[e, j] += leads[j]
-            for a in range(n_arms):
-                shift, own = below[e, a, node] / cdf[e, a, node], shifts[e, a, a]
-                for j in range(n_arms):
-                    shifts[e, a, j] += leads[j] * shift
-                shifts[e, a, a] = own + leads[a] * offset[e, a, node]
+            product[node] = product[node] * cdf[node] if product[node] > 1e-200 else 0.0
+    for j in range(n_arms):
+        mass, lead, chance = tables[arms[j], _MASS], leads[j], 0.0
+        for node in range(n_nodes):
+            lead[node] = product[node] * mass[node]
+            chance += lead[node]
+        chances[j] = chance
+    for a in range(n_arms):
+        others = 0.0
+        for j in range(n_arms):
+            shift, lead, total = tables[arms[a], _OFFSET if j == a else _BELOW], leads[j], 0.0
+            for node in range(n_nodes):
+                total += lead[node] * shift[node]
+            shifts[a, j] = total
+            others += total if j != a else 0.0
         # A row adds up to 0. That keeps the digits of an arm which is almost surely the best.
-        for a in range(n_arms):
-            if chances[e, a] > 0.6:
-                shifts[e, a, a] = 0.0
-                for j in range(n_arms):
-                    shifts[e, a, a] -= shifts[e, a, j] if j != a else 0.0
-    return chances, shifts
+        shifts[a, a] = -others if chances[a] > 0.6 else shifts[a, a]
 
 
 def normal_law(mean: Floats, sd: Floats) -> tuple[Floats, Floats]:
     """From (arms, episodes). The nodes crowd where narrow arms are, as in `expected.py`."""
-    n_nodes, widest = math.ceil(40 * (1 + 0.45 * math.log(len(mean)))), sd.max(axis=0)
-    mean, sd = mean.T[..., None], np.maximum(sd, 1e-4 * widest).T[..., None]
-    low, high = (np.max(mean + sign * 7 * sd, axis=1, keepdims=True) for sign in (-1, 1))
-    unit = 7 * np.where(mean + 7 * sd >= low, sd, math.inf).min(axis=1, keepdims=True)
+    n_nodes, sd = math.ceil(40 * (1 + 0.45 * math.log(len(mean)))), np.maximum(sd, 1e-4 * sd.max(0))
+    low, high = (np.max(mean + sign * 7 * sd, axis=0) for sign in (-1, 1))
+    unit = 7 * np.where(mean + 7 * sd >= low, sd, math.inf).min(axis=0)
     step = np.arcsinh((high - low) / unit) / n_nodes
-    u = step * np.arange(n_nodes)
-    offset = low + unit * np.sinh(u) - mean
-    z = offset / sd
-    density = np.exp(-z * z / 2) / (sd * math.sqrt(math.tau))
-    mass = density * (step * unit * np.cosh(u))
-    return _law(Densities(offset, mass, ndtr(z), -sd * sd * density))
+    return _normal_law(low - mean, sd, unit, step, n_nodes)
+
+
+@compiled
+def _normal_law(
+    starts: Floats, sd: Floats, unit: Floats, step: Floats, n_nodes: int
+) -> tuple[Floats, Floats]:
+    """Node i lies unit × sinh(i × step) above the first, which lies `starts` above each mean."""
+    n_arms, count = sd.shape
+    chances, shifts = np.empty((count, n_arms)), np.empty((count, n_arms, n_arms))
+    tables, leads = np.empty((n_arms, 4, n_nodes)), np.empty((n_arms + 1, n_nodes))
+    arms, nodes, weights = np.arange(n_arms), np.empty(n_nodes), np.empty(n_nodes)
+    for e in range(count):
+        up, down, growth, decay = unit[e] / 2, unit[e] / 2, math.exp(step[e]), math.exp(-step[e])
+        for i in range(n_nodes):
+            nodes[i], weights[i], up, down = (
+                up - down,
+                (up + down) * step[e],
+                up * growth,
+                down * decay,
+            )
+        for arm in range(n_arms):
+            start, own, table = starts[arm, e], sd[arm, e], tables[arm]
+            per_sd, offset, mass, cdf, below = 1 / own, table[0], table[1], table[2], table[3]
+            for i in range(n_nodes):
+                z = min((start + nodes[i]) * per_sd, 30.0)
+                cdf[i], below[i] = normal_cdf(z), gaussian(z) if z < 30 else 0.0
+            for i in range(n_nodes):
+                ratio = below[i] / (cdf[i] * math.sqrt(math.tau))
+                offset[i], mass[i], below[i] = (
+                    start + nodes[i],
+                    ratio * per_sd * weights[i],
+                    -own * ratio,
+                )
+        _integrate(tables, arms, leads, chances[e], shifts[e])
+    return chances, shifts
 
 
 def beta_law(a: Floats, b: Floats, most_pulls: int) -> tuple[Floats, Floats]:
     """The nodes are fixed, and must resolve the narrowest state that those pulls can give."""
-    x, weights = legendre(math.ceil(5 * math.sqrt(len(a) + most_pulls)) + 10)
-    # These functions are slow, and a batch holds few distinct states.
+    n_nodes = math.ceil(5 * math.sqrt(len(a) + most_pulls)) + 10
     states, index = np.unique((a + 1j * b).T, return_inverse=True)
-    a, b, index = states.real[:, None], states.imag[:, None], index.reshape(a.T.shape)
+    tables = np.array([_beta_table(state, n_nodes) for state in states.tolist()])
+    return _tabled_law(tables, np.ascontiguousarray(index.reshape(a.T.shape)))
+
+
+@functools.lru_cache(maxsize=8192)  # these functions are slow, and most states come again
+def _beta_table(state: complex, n_nodes: int) -> Floats:
+    a, b, (x, weights) = state.real, state.imag, legendre(n_nodes)
+    cdf = betainc(a, b, x)
     density = np.exp((a - 1) * np.log(x) + (b - 1) * np.log1p(-x) - betaln(a, b))
-    tables: tuple[Array, ...] = (
-        x - a / (a + b),
-        density * weights,
-        betainc(a, b, x),
-        -x * (1 - x) * density / (a + b),
-    )
-    return _law(Densities(*(table[index] for table in tables)))
+    ratio = density / np.maximum(cdf, 1e-200)
+    return np.array([x - a / (a + b), ratio * weights, cdf, -x * (1 - x) * ratio / (a + b)])
+
+
+@compiled
+def _tabled_law(tables: Floats, index: Ints) -> tuple[Floats, Floats]:
+    count, n_arms = index.shape
+    chances, shifts = np.empty((count, n_arms)), np.empty((count, n_arms, n_arms))
+    leads = np.empty((n_arms + 1, tables.shape[2]))
+    for e in range(count):
+        _integrate(tables, index[e], leads, chances[e], shifts[e])
+    return chances, shifts

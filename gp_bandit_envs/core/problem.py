@@ -99,6 +99,10 @@ class Problem(ABC):
         """The drawn arguments in which one belief's episodes may differ, if a rule uses these."""
         return ()
 
+    def batch_keys(self, told: Mapping[str, Array]) -> list[Array]:
+        """What the episodes of one belief must share, even of the arguments that it mixes."""
+        return []
+
     def reward_range(self) -> tuple[float, float]:
         raise CannotPlay("the size of its rewards is not known")
 

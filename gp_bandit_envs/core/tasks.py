@@ -91,6 +91,8 @@ class Drawn:
     def groups(self, mixed: Collection[str] = ()) -> Iterator[Ints]:
         """The rows that were told the same, but for any arguments that may be `mixed`."""
         keys = [values for name, values in self.told.items() if name not in mixed]
+        if not {*PRIORS} <= {*mixed}:  # a player that mixes all priors keeps no belief
+            keys += self.problem.batch_keys(self.told)
         if not keys:
             yield np.arange(len(self.numbers))
             return

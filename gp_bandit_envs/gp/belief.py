@@ -4,6 +4,7 @@ It grows a Cholesky factor L of the played points' covariance by one row per pla
 jitter, that survives repeats and tight clusters, where an inverse gives negative variances.
 """
 
+import functools
 import math
 
 import numpy as np
@@ -17,12 +18,15 @@ from gp_bandit_envs.numerics.jit import compiled, compiled_in_place, inlined
 from gp_bandit_envs.numerics.streams import Draws
 
 _JITTER = 1e-10
+# Plays, up to which a draw uses the symmetric root of their covariance. It costs T³ a round, but
+# moves least with rounding, and it fixes the episodes that seeds have always given.
+_SYMMETRIC_ROOTS = 40
 
 
 class GPBelief(FunctionBelief):
     """Where the kernel or the noise differs between episodes, only what is MARGINAL holds."""
 
-    _explained: tuple[Floats, ...] = ()
+    _explained: tuple[Floats, Floats] | None = None
     known_prior: JointPrior | None = None
 
     def __init__(self, problem: Process, count: int, watched: Floats) -> None:
@@ -122,7 +126,11 @@ class GPBelief(FunctionBelief):
         kernel, mean = self.problem.kernel, self.problem.mean_at(points)
         # Laid out so that each axis of each play is one long row.
         played = np.take(self.points.T, rows, axis=2).transpose(1, 2, 0)
-        loadings = np.ascontiguousarray(kernel.formula(played, np.asfortranarray(points)))
+        formula = kernel.formula
+        if self.problem.kernel_arguments and (scales := self.problem.scales()).ndim > 1:
+            own = [*scales[rows].T]
+            formula = functools.partial(kernel.formula_with, scales=own, variance=kernel.variance)
+        loadings = np.ascontiguousarray(formula(played, np.asfortranarray(points)))
         variance = np.array(kernel.formula(points, points))
         return mean, _predict(
             loadings, variance, self._factor, self._surprises, self._jitter[0], rows, mean
@@ -144,29 +152,40 @@ class GPBelief(FunctionBelief):
     def draw(self, draws: Draws) -> Floats:
         """Matheron's rule: a prior draw, corrected by how it misses the played points."""
         sds, vectors = self.joint_prior().spectrum
-        (size, count), seen = self.mean.shape, self.seen
+        size, seen = len(self.mean), self.seen
         z = draws.normal(size + seen)
         weights = z[:, :size] @ vectors
         found = (weights * sds) @ vectors.T
         if seen:
-            explained, played = self._explained_so_far(sds, vectors), self.points
-            # A played point that is not watched has some variance of its own.
-            rest = self.problem.kernel.formula(played[:, :, None], played[:, None])
-            rest = rest - explained @ explained.swapaxes(1, 2)
-            values, axes = np.linalg.eigh(rest + (self._jitter[0] + self._noise[0]) * np.eye(seen))
-            own = np.sqrt(np.maximum(values, 0))[:, None] * (z[:, None, size:] @ axes)
-            at_played = explained @ weights[:, :, None] + axes @ own.swapaxes(1, 2)
-            for e in range(count):
-                _solve(self._factor[e], at_played[e])
+            explained, root = self._explained_so_far(sds, vectors)
+            if seen <= _SYMMETRIC_ROOTS:
+                sizes, axes = np.linalg.eigh(root @ root.swapaxes(1, 2))
+                root = (axes * np.sqrt(sizes.clip(0))[:, None]) @ axes.swapaxes(1, 2)
+            at_played = explained @ weights[:, :, None] + root @ z[:, size:, None]
+            _solve_each(self._factor, at_played)
             found -= (at_played.swapaxes(1, 2) @ self.loadings[:, :seen])[:, 0]
         return np.asarray(self.mean + found.T)
 
-    def _explained_so_far(self, sds: Floats, vectors: Floats) -> Floats:
-        """How each played point depends on the prior's components, as (episodes, plays, those)."""
-        for t in range(len(self._explained), self.seen):
-            cov = self.problem.kernel.formula(self._points[:, t, None], self.watched[None])
-            self._explained += (cov @ vectors / sds,)
-        return np.stack(self._explained, axis=1)
+    def _explained_so_far(self, sds: Floats, vectors: Floats) -> tuple[Floats, Floats]:
+        """How each played point depends on the prior's components, as (episodes, plays, those).
+
+        Those not watched have a covariance of their own, whose Cholesky factor comes second.
+        """
+        formula, (count, room, _) = self.problem.kernel.formula, self._points.shape
+        if self._explained is None or self._explained[0].shape[1] < room:
+            self._explained = np.zeros((count, room, len(sds))), np.zeros((count, room, room))
+            self._n_explained = 0
+        explained, root = self._explained
+        for t in range(self._n_explained, self.seen):
+            point = self._points[:, t, None]
+            explained[:, t] = formula(point, self.watched[None]) @ vectors / sds
+            rest = formula(point, self._points[:, : t + 1])[..., None]
+            rest = rest - explained[:, : t + 1] @ explained[:, t, :, None]
+            _solve_each(root, row := rest[:, :t].copy())
+            left = np.maximum(rest[:, t, 0] - (row**2).sum(axis=(1, 2)), 0)
+            root[:, t, :t], root[:, t, t] = row[..., 0], np.sqrt(left + self._jitter + self._noise)
+        self._n_explained = self.seen
+        return explained[:, : self.seen], root[:, : self.seen, : self.seen]
 
     def gradients(self) -> Gradients:
         return self.gradients_about(self.mean, self.best)
@@ -209,6 +228,12 @@ def _solve(factor: Floats, columns: Floats) -> None:
                 columns[i, c] -= weight * columns[j, c]
         for c in range(columns.shape[1]):
             columns[i, c] /= factor[i, i]
+
+
+@compiled_in_place
+def _solve_each(factors: Floats, columns: Floats) -> None:
+    for e in range(len(factors)):
+        _solve(factors[e], columns[e])
 
 
 @compiled_in_place

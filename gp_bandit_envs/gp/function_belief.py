@@ -80,8 +80,8 @@ class FunctionBelief(NormalBelief):
 
     @cached_property
     def search_unit(self) -> Floats:
-        """For each axis, the distance in which a search measures its steps."""
-        return np.minimum(self.problem.kernel.scales(self.problem.dim), 0.5)
+        """For each axis, the distance in which a search measures its steps, as `scales` has it."""
+        return np.minimum(self.problem.scales(), 0.5)
 
     @property
     def incumbent(self) -> Floats:

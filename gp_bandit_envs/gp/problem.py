@@ -1,6 +1,5 @@
 """What a player of the GP game may know, and how it sees the game."""
 
-import math
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import ClassVar, cast
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Actions, Floats, Record
+from gp_bandit_envs.arrays import Actions, Array, Floats, Record
 from gp_bandit_envs.core.belief import Belief
 from gp_bandit_envs.core.observers import Observer
 from gp_bandit_envs.gp.belief import GPBelief
@@ -27,6 +26,10 @@ from gp_bandit_envs.rendering.scene import Scene
 
 MAX_DIM = 10
 _LEAST_HALF = 50  # of the points that an agent scores on a line
+
+
+def _half_of_a_line(scales: Floats) -> Floats:
+    return np.asarray(np.maximum(_LEAST_HALF, np.ceil(5 / scales)))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -70,11 +73,17 @@ class GPProblem(Process):
         return GPBelief(believed, count, believed.search_set(own))
 
     def belief_mixes(self, used: Collection[str]) -> Collection[str]:
-        """On the cube the points to score follow from the kernel, and from a long horizon."""
-        if self.candidates is None:
-            return ("horizon",) * (self.dim > 1 or self.horizon <= _LEAST_HALF)
+        """On a line, the points to score follow from a long horizon."""
         is_plain = {*used} <= MARGINAL and self.knows_scale
-        return ("horizon", "lengthscale", "noise_sd") if is_plain else ("horizon",)
+        if self.candidates is not None:
+            return ("horizon", "lengthscale", "noise_sd") if is_plain else ("horizon",)
+        mixes_horizons = self.dim > 1 or self.horizon <= _LEAST_HALF
+        return ("horizon",) * mixes_horizons + ("lengthscale",) * is_plain
+
+    def batch_keys(self, told: Mapping[str, Array]) -> list[Array]:
+        if self.dim > 1 or self.candidates is not None or "lengthscale" not in told:
+            return []
+        return [_half_of_a_line(told["lengthscale"])]
 
     def optimal_value(self) -> float:
         return super().optimal_value() if self.candidates is None else optimal_value(self)
@@ -92,7 +101,7 @@ class GPProblem(Process):
         if (peaks := self.kernel.peaks(self.dim)) is not None:
             return peaks
         if self.dim == 1:
-            half = max(_LEAST_HALF, math.ceil(5 / self.kernel.scales(1)[0]), self.horizon)
+            half = max(int(_half_of_a_line(self.scales().min())), self.horizon)
             return even_grid(2 * min(half, 1024) + 1, 1)
         return even_grid(33, 2) if self.dim == 2 else sobol(10, self.dim)
 

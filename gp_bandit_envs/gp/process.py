@@ -13,7 +13,7 @@ from gp_bandit_envs.arrays import ALL, Actions, Array, Floats, Record
 from gp_bandit_envs.core.actions import ActionSet, Cube, Numbered
 from gp_bandit_envs.core.plausibility import warn_if_far
 from gp_bandit_envs.core.problem import Problem
-from gp_bandit_envs.gp.kernel import Kernel
+from gp_bandit_envs.gp.kernel import Kernel, Stationary
 from gp_bandit_envs.gp.user_functions import evaluate
 
 KERNEL_ARGUMENTS = ("kernel", "lengthscale", "variance")
@@ -74,6 +74,14 @@ class Process(Problem):
             return np.array([kernel.variance for kernel in self.kernel_choices])[each["kernel"]]
         return each.get("variance", self.kernel.variance)
 
+    def scales(self) -> Floats:
+        """The length scale of each axis, with a row for each episode where they are drawn."""
+        each = self.kernel_arguments.get("lengthscale")
+        applies = isinstance(self.kernel, Stationary) or "kernel" in self.kernel_arguments
+        if each is None or not applies:
+            return self.kernel.scales(self.dim)
+        return np.asarray(each.reshape(len(each), -1) * np.ones(self.dim))
+
     def covariance(self, a: Floats, b: Floats) -> Floats:
         """Each episode's own k(a, b). The first axis has the episodes, or in `b` is 1 long."""
         if not (each := self.kernel_arguments):
@@ -84,8 +92,7 @@ class Process(Problem):
             own = each["kernel"] == number if "kernel" in each else ALL
             scales = kernel.scales(self.dim).tolist()
             if "lengthscale" in each:
-                per_axis = each["lengthscale"].reshape(len(cov), -1) * np.ones(self.dim)
-                scales = [axis.reshape(column) for axis in per_axis[own].T]
+                scales = [axis.reshape(column) for axis in self.scales()[own].T]
             size = each["variance"][own].reshape(column) if "variance" in each else kernel.variance
             cov[own] = kernel.formula_with(a[own], b[own] if len(b) == len(a) else b, scales, size)
         return cov

@@ -1,7 +1,7 @@
 """Maximising many functions on the cube at once: for suprema, and for acquisition rules.
 
 A batch of functions is one callable, f(rows, points), whose i-th value is that of function
-rows[i] at points[i]. Distances are in `unit`s, one per axis.
+rows[i] at points[i]. Distances are in `unit`s: one per axis, or a row of those for each function.
 """
 
 import math
@@ -20,7 +20,6 @@ _VALUE, _RADIUS, _STEP, _PROBE = range(4)
 _FINEST_PROBE = 1e-5
 
 
-@compiled
 def spread(
     scores: Floats, points: Floats, apart: Floats, most: int, margin: float
 ) -> tuple[Ints, Ints]:
@@ -28,6 +27,13 @@ def spread(
 
     Returns rows and point numbers, best first, and none more than `margin` below the row's best.
     """
+    return _spread(scores, points, apart * np.ones((len(scores), 1)), most, margin)
+
+
+@compiled
+def _spread(
+    scores: Floats, points: Floats, apart: Floats, most: int, margin: float
+) -> tuple[Ints, Ints]:
     rows, chosen = np.empty(len(scores) * most, np.int64), np.empty(len(scores) * most, np.int64)
     left = np.empty(len(points), np.int64)
     total = 0
@@ -44,8 +50,8 @@ def spread(
             taken, kept = best, 0
             for k in range(n_left):
                 i, far = left[k], False
-                for axis in range(len(apart)):
-                    far |= abs(points[i, axis] - points[taken, axis]) > apart[axis]
+                for axis in range(points.shape[1]):
+                    far |= abs(points[i, axis] - points[taken, axis]) > apart[row, axis]
                 if far:
                     if kept == 0 or scores[row, i] > scores[row, best]:
                         best = i
@@ -67,14 +73,15 @@ def climb(
     """
     count, dim = starts.shape
     points, trials = starts.copy(), starts.copy()
+    units = unit[rows] if unit.ndim > 1 else np.tile(unit, (count, 1))
     state = np.tile([-math.inf, 0.25, 0.0, 0.02], (count, 1))
     slopes, curvatures = np.zeros((count, dim)), np.zeros((count, dim, dim))
     active = np.arange(count)
     for _ in range(rounds):
-        stencil_rows, stencils = _stencils(active, rows, trials, state, unit)
+        stencil_rows, stencils = _stencils(active, rows, trials, state, units)
         values = f(stencil_rows, stencils).reshape(len(active), -1)
         active = _advance(
-            active, values, points, trials, state, slopes, curvatures, unit, tolerance
+            active, values, points, trials, state, slopes, curvatures, units, tolerance
         )
         if not len(active):
             break
@@ -94,16 +101,16 @@ def _centre(x: float, probe: float) -> float:
 
 @compiled
 def _stencils(
-    active: Ints, rows: Ints, trials: Floats, state: Floats, unit: Floats
+    active: Ints, rows: Ints, trials: Floats, state: Floats, units: Floats
 ) -> tuple[Ints, Floats]:
     """Per climb: the trial, a centre moved off the boundary, ± each axis, + each pair of axes."""
-    dim = len(unit)
+    dim = units.shape[1]
     size = 2 + 2 * dim + dim * (dim - 1) // 2
     stencil_rows = np.empty(len(active) * size, np.int64)
     points = np.empty((len(active) * size, dim))
     for n in range(len(active)):
         s, at = active[n], n * size
-        probe = state[s, _PROBE]
+        probe, unit = state[s, _PROBE], units[s]
         for k in range(size):
             stencil_rows[at + k] = rows[s]
             for i in range(dim):
@@ -190,15 +197,16 @@ def _advance(
     state: Floats,
     slopes: Floats,
     curvatures: Floats,
-    unit: Floats,
+    units: Floats,
     tolerance: float,
 ) -> Ints:
     """Accept or reject each trial, propose the next, and return the climbs that go on."""
-    dim = len(unit)
+    dim = units.shape[1]
     work = np.empty((dim, dim + 1))
     going, n_going = np.empty_like(active), 0
     for n in range(len(active)):
         s = active[n]
+        unit = units[s]
         step, probe = state[s, _STEP], state[s, _PROBE]
         if values[n, 0] > state[s, _VALUE] or step == 0:
             state[s, _VALUE] = values[n, 0]

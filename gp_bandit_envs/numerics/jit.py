@@ -100,6 +100,11 @@ def inlined_fused(function: _Function) -> _Function:
     return inlined(function, fastmath=_FUSED)
 
 
+def inlined_summing(function: _Function) -> _Function:
+    """Its sums may be taken in any order, so each must run over one episode's own numbers."""
+    return inlined(function, fastmath={*_FUSED, "reassoc"})
+
+
 def _prefer_512_bits(_typing_context: object) -> Any:
     def mark(_context: object, builder: Any, *_: object) -> None:
         # llvmlite's own `add` knows only the attributes that have no value.

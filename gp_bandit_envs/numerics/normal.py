@@ -55,7 +55,7 @@ def _tail_factor(z: float) -> float:
 
 
 @inlined
-def _gaussian(z: float) -> float:
+def gaussian(z: float) -> float:
     """exp(−z²/2), as a whole power of 2, which is written into a float's exponent, and the rest."""
     power = z * z * (-0.5 / math.log(2))
     power = power if power > -1000 else -1000.0
@@ -68,7 +68,7 @@ def _gaussian(z: float) -> float:
 def normal_cdf(z: float) -> float:
     """Φ(z) to about 1e-10, for |z| below 37."""
     u = 4 / (4 + abs(z))
-    tail = _gaussian(z) * u * polynomial(_Q, 2 * u - 1)
+    tail = gaussian(z) * u * polynomial(_Q, 2 * u - 1)
     return tail if z < 0 else 1 - tail
 
 
@@ -76,7 +76,7 @@ def normal_cdf(z: float) -> float:
 def loss(z: float) -> float:
     """f(−z) for z ≥ 0. It is 0 where that underflows, and for NaN, which is 0/0 at a known arm."""
     capped = z if z < _UNDERFLOW else 0.0
-    return _gaussian(capped) * _tail_factor(capped) if z < _UNDERFLOW else 0.0
+    return gaussian(capped) * _tail_factor(capped) if z < _UNDERFLOW else 0.0
 
 
 @inlined

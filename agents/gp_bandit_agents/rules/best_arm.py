@@ -83,7 +83,8 @@ class _BestArmAgent(IndexAgent):
             raise CannotPlay(f"it takes at most {MAX_ARMS} arms")
 
     def floats_per_episode(self, belief: Belief) -> int:
-        return 100 * len(belief.mean) * (len(belief.mean) + 80)  # small batches stay in the cache
+        drawn = 0 if hasattr(belief, "best_arm_law") else 16 * DRAWS  # small batches stay in cache
+        return len(belief.mean) * (50 * len(belief.mean) + drawn)
 
 
 class IDS(_BestArmAgent):

@@ -41,9 +41,10 @@ def without_repeats(
 def beside_best(belief: FunctionBelief, acquisition: Functions) -> Floats:
     """A start for each episode: late in a game the highest peak is a narrow one there."""
     unit, count = belief.search_unit, len(belief.best)
-    offsets = np.concatenate([size * np.diag(unit) for size in (-0.2, -0.02, 0.02, 0.2)])
-    near, episodes = np.clip(belief.best_point[:, None] + offsets, 0, 1), np.arange(count)
-    found = acquisition(np.repeat(episodes, len(offsets)), near.reshape(-1, len(unit)))
+    dim, episodes = belief.problem.dim, np.arange(count)
+    offsets = np.concatenate([size * np.eye(dim) for size in (-0.2, -0.02, 0.02, 0.2)])
+    near = np.clip(belief.best_point[:, None] + offsets * unit[..., None, :], 0, 1)
+    found = acquisition(np.repeat(episodes, len(offsets)), near.reshape(-1, dim))
     return np.asarray(near[episodes, found.reshape(count, -1).argmax(axis=1)])
 
 
@@ -63,7 +64,7 @@ def local_peaks(
         values = rule(there, round if isinstance(round.left, int) else round.of(rows))
         return without_repeats(belief, values, mean, sd, rows)
 
-    dim = len(unit)
+    dim = belief.problem.dim
     rows, numbers = spread(scores.T.copy(), belief.watched, unit / 2, 3 + dim, math.inf)
     starts = belief.watched[numbers]
     if belief.seen:

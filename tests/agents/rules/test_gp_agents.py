@@ -52,13 +52,21 @@ def test_scores_follow_the_posterior(kernel):
     np.testing.assert_allclose(np.exp(log_ei), plain_ei(problem, HISTORY, points), atol=1e-6)
 
 
-def test_thompson_draws_from_the_joint_posterior_even_after_points_off_its_grid():
-    problem, points, count = problem_of(GP), even_grid(6, 1), 4000
-    belief = GPBelief(problem, count, points)
-    for x, y in HISTORY:
+@pytest.mark.parametrize("more", [0, 45])  # a long game takes another root of the covariance
+def test_thompson_draws_from_the_joint_posterior_even_after_points_off_its_grid(more):
+    problem, points, count = (
+        problem_of(GP, lengthscale=0.02 if more else 0.1),
+        even_grid(6, 1),
+        4000,
+    )
+    belief, keys = GPBelief(problem, count, points), np.arange(count, dtype=np.uint64) * 1000003
+    history = HISTORY + [([x], np.sin(9 * x)) for x in np.linspace(0.013, 0.97, more)]
+    for t, (x, y) in enumerate(history):
+        if t % 20 == 2:  # what a draw works out is kept for the later ones
+            belief.draw(Draws(keys))
         belief.update(np.tile(x, (count, 1)), np.full(count, y))
-    mean, cov = plain_posterior(problem, HISTORY, points)
-    draws = belief.draw(Draws(np.arange(count, dtype=np.uint64) * 1000003)) - mean[:, None]
+    mean, cov = plain_posterior(problem, history, points)
+    draws = belief.draw(Draws(keys)) - mean[:, None]
     for i, j in zip(*np.triu_indices(6), strict=True):
         assert_mean(draws[i] * draws[j], cov[i, j])
 
@@ -308,3 +316,15 @@ def test_lookahead_plans_for_means_as_a_plain_search_does(goal, noise_sd):
 def test_lookahead_beats_ei_on_the_plane():
     results = compare(GP, ["ei", "lookahead"], episodes=1000, env_kwargs={"dim": 2, "horizon": 25})
     assert results.summary()["diff_high"]["lookahead"] < 0
+
+
+@pytest.mark.parametrize(
+    ("dim", "scales"), [(1, "loguniform(0.08,0.3)"), (2, [[0.1, 0.4], [0.3, 0.2], [0.6, 0.6]])]
+)
+@pytest.mark.parametrize("name", ["ei", "gp-ucb", "greedy"])
+def test_told_length_scales_on_the_cube_play_in_a_batch_as_they_do_alone(name, dim, scales):
+    game = {"dim": dim, "horizon": 6, "noise_sd": 0.1, "vary": {"lengthscale": scales}}
+    env = gym.make(GP, **game)
+    alone = [play(env, name, episode=episode).regret for episode in range(12)]
+    together = compare(GP, [name], episodes=12, env_kwargs=game).regret[name]
+    assert together == pytest.approx(alone, abs=1e-6)

@@ -57,14 +57,15 @@ def checkpoints(horizon: int) -> Ints:
 
 
 def mixed_by(seeded: SeededGame, entrant: LabelledAgent) -> set[str]:
-    """The drawn arguments in which the episodes of one of its players may differ."""
+    """The arguments in which the episodes of one of its players may differ, if they are drawn."""
     problem = seeded.game.problem
-    return problem.vary.keys() & (entrant.agent.mixes(problem) if entrant.is_batched else ())
+    return {*entrant.agent.mixes(problem)} if entrant.is_batched and problem.vary else set()
 
 
 def _sorted_by(seeded: SeededGame, entrant: LabelledAgent) -> list[str]:
     """A user's policy sees the largest game's observations, and so gains nothing from sorting."""
-    return [x for x in SIZES if x in mixed_by(seeded, entrant) and not entrant.may_mix_episodes]
+    mixed = mixed_by(seeded, entrant) & seeded.game.problem.vary.keys()
+    return [x for x in SIZES if x in mixed and not entrant.may_mix_episodes]
 
 
 def groups(
@@ -75,7 +76,7 @@ def groups(
     sizes = [drawn.told[name] for name in _sorted_by(seeded, entrant)]
     for alike in drawn.groups(mixed):
         for rows in by_size(alike, sizes, seeded.game.truth.batch_size):
-            if "horizon" in mixed:  # so that those which end together lie together
+            if "horizon" in mixed & drawn.told.keys():  # those that end together lie together
                 rows = rows[np.argsort(drawn.told["horizon"][rows], kind="stable")]
             yield rows, drawn.at(rows, mixed)
 
