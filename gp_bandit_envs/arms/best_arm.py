@@ -9,7 +9,7 @@ import math
 import numpy as np
 from scipy.special import betainc, betaln
 
-from gp_bandit_envs.arrays import Floats, Ints
+from gp_bandit_envs.arrays import Array, Floats, Ints
 from gp_bandit_envs.numerics.jit import compiled, inlined_summing
 from gp_bandit_envs.numerics.normal import gaussian, normal_cdf
 from gp_bandit_envs.numerics.quadrature import legendre
@@ -96,17 +96,23 @@ def beta_law(a: Floats, b: Floats, most_pulls: int) -> tuple[Floats, Floats]:
     """The nodes are fixed, and must resolve the narrowest state that those pulls can give."""
     n_nodes = math.ceil(5 * math.sqrt(len(a) + most_pulls)) + 10
     states, index = np.unique((a + 1j * b).T, return_inverse=True)
-    tables = np.array([_beta_table(state, n_nodes) for state in states.tolist()])
+    if (states != states.round()).any():  # as under forgetting, where none comes again
+        tables = _beta_tables(states[:, None], n_nodes)
+    else:
+        tables = np.array([_remembered_table(state, n_nodes) for state in states.tolist()])
     return _tabled_law(tables, np.ascontiguousarray(index.reshape(a.T.shape)))
 
 
-@functools.lru_cache(maxsize=8192)  # these functions are slow, and most states come again
-def _beta_table(state: complex, n_nodes: int) -> Floats:
-    a, b, (x, weights) = state.real, state.imag, legendre(n_nodes)
+def _beta_tables(states: Array | complex, n_nodes: int) -> Floats:
+    """For each state a + ib. These functions are slow."""
+    a, b, (x, weights) = states.real, states.imag, legendre(n_nodes)
     cdf = betainc(a, b, x)
     density = np.exp((a - 1) * np.log(x) + (b - 1) * np.log1p(-x) - betaln(a, b))
     ratio = density / np.maximum(cdf, 1e-200)
-    return np.array([x - a / (a + b), ratio * weights, cdf, -x * (1 - x) * ratio / (a + b)])
+    return np.stack([x - a / (a + b), ratio * weights, cdf, -x * (1 - x) * ratio / (a + b)], -2)
+
+
+_remembered_table = functools.lru_cache(maxsize=8192)(_beta_tables)
 
 
 @compiled
