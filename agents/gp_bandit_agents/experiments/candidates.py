@@ -96,7 +96,7 @@ class CandidateTable:
         known = {"", *(identify(x) for value in {*values} for x in (value, as_text_cell(value)))}
         if more := {identify(x): tidy(x) for x in ran.dropna() if identify(x) not in known}:
             spelt = checks.brief([*more.values()])
-            self._notes.append(f"No candidate has {name} {spelt}. It counts as out of stock.")
+            self._notes.append(f"No candidate has {name} {spelt}. Is it used up, or a slip?")
         return sorted({*values, *more.values()})
 
     def _places(self, setting: Setting, cells: list[Any]) -> Floats:
