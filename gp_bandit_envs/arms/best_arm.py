@@ -69,25 +69,18 @@ def _normal_law(
     for e in range(count):
         up, down, growth, decay = unit[e] / 2, unit[e] / 2, math.exp(step[e]), math.exp(-step[e])
         for i in range(n_nodes):
-            nodes[i], weights[i], up, down = (
-                up - down,
-                (up + down) * step[e],
-                up * growth,
-                down * decay,
-            )
+            nodes[i], weights[i] = up - down, (up + down) * step[e]
+            up, down = up * growth, down * decay
         for arm in range(n_arms):
-            start, own, table = starts[arm, e], sd[arm, e], tables[arm]
-            per_sd, offset, mass, cdf, below = 1 / own, table[0], table[1], table[2], table[3]
+            start, own, per_sd, table = starts[arm, e], sd[arm, e], 1 / sd[arm, e], tables[arm]
+            offset, mass, cdf, below = table[_OFFSET], table[_MASS], table[_CDF], table[_BELOW]
             for i in range(n_nodes):
                 z = min((start + nodes[i]) * per_sd, 30.0)
                 cdf[i], below[i] = normal_cdf(z), gaussian(z) if z < 30 else 0.0
             for i in range(n_nodes):
                 ratio = below[i] / (cdf[i] * math.sqrt(math.tau))
-                offset[i], mass[i], below[i] = (
-                    start + nodes[i],
-                    ratio * per_sd * weights[i],
-                    -own * ratio,
-                )
+                offset[i] = start + nodes[i]
+                mass[i], below[i] = ratio * per_sd * weights[i], -own * ratio
         _integrate(tables, arms, leads, chances[e], shifts[e])
     return chances, shifts
 

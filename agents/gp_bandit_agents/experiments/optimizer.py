@@ -107,6 +107,7 @@ class Optimizer:
         self._failed: list[_Run] = []
         self._pending: list[_Run] = []
         self._tried: Counter[bytes] = Counter()  # the runs at each design
+        self._sorted: dict[int, Runs] = {}  # this and the fits last until a run changes
         self._fitted: dict[int, Averaged] = {}
 
     @property
@@ -165,7 +166,7 @@ class Optimizer:
         if len(near):
             gone = self._pending.pop(near[np.abs(waiting[near] - run.point).sum(axis=1).argmin()])
             self._tried -= Counter([gone.point.tobytes()])
-            self._fitted.clear()
+            self._sorted, self._fitted = {}, {}
         return bool(len(near))
 
     def best(self) -> Best:
@@ -280,7 +281,7 @@ class Optimizer:
         self._require_room(1, len(self._tried) + (design not in self._tried))
         self._tried[design] += 1
         runs.append(run)
-        self._fitted.clear()
+        self._sorted, self._fitted = {}, {}
 
     def _run(self, settings: Mapping[str, object], told: object = None) -> _Run:
         point, values = self.space.point(settings), self.aims.signed(told)
@@ -293,6 +294,11 @@ class Optimizer:
         return [self.runs(result) for result in range(len(self.aims.names))]
 
     def runs(self, result: int = 0) -> Runs:
+        if result not in self._sorted:
+            self._sorted[result] = self._sort(result)
+        return self._sorted[result]
+
+    def _sort(self, result: int) -> Runs:
         """Wild results count as failures."""
         runs = self._pending + self._failed + self.finished
         points, values = self._points(runs), np.array([run.values[result] for run in runs])

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gp_bandit_agents.experiments.settings import in_full
 from gp_bandit_agents.experiments.space import Space
 from gp_bandit_envs.arrays import Bools, Floats, Ints
 
@@ -56,7 +57,7 @@ def mean_results(points: Floats, results: list[Runs]) -> Floats:
     for designs in (runs.designs() for runs in results):
         # Without the rounding of a sum, since the mean of repeats may lie just on a limit.
         rows = zip(*designs, strict=True)
-        means = {bytes(x): float(f"{y:.13g}") if count > 1 else y for x, y, count, _ in rows}
+        means = {bytes(x): float(in_full(y)) if count > 1 else y for x, y, count, _ in rows}
         found.append([means.get(bytes(point), np.nan) for point in points])
     return np.transpose(found)
 

@@ -128,17 +128,12 @@ def read_runs(sheet: Sheet, space: Space, results: list[str], options: ReadOptio
     columns, values, percents = read_cells(sheet, space.settings, results, options)
     numeric = [column_named(sheet, x) for x in [*(space.names[i] for i in space.ordered), *results]]
     failures = np.any([[*map(has_failed, x)] for x in numeric[len(space.ordered) :]], axis=0)
-    entries = [
-        Entry(
-            {
-                x.name: checked_cell(x, cell, sheet.where(row))
-                for x, cell in zip(space.settings, cells, strict=True)
-            },
-            dict(zip(results, values[:, row].tolist(), strict=True)),
-            bool(failures[row]),
-        )
-        for row, cells in enumerate(zip(*columns, strict=True))
-    ]
+    entries = []
+    for row, cells in enumerate(zip(*columns, strict=True)):
+        where, own = sheet.where(row), zip(space.settings, cells, strict=True)
+        settings = {setting.name: checked_cell(setting, cell, where) for setting, cell in own}
+        measured = dict(zip(results, values[:, row].tolist(), strict=True))
+        entries.append(Entry(settings, measured, bool(failures[row])))
     texts = (cell for column in numeric for cell in column if isinstance(cell, str))
     mark = options.mark or evident_mark(texts) or ("," if sheet.delimiter == ";" else ".")
     return RunsSheet(space, sheet, entries, mark, percents)

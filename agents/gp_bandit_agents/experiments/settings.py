@@ -152,7 +152,8 @@ class Listed(Range):
 
     def at(self, places: Floats) -> Floats:
         """Exact at a value that it takes, since a constraint needs every digit."""
-        return np.where(self.snapped(places) == places, self._nearest(places), super().at(places))
+        nearest = self._nearest(places)
+        return np.where(self.places(nearest) == places, nearest, super().at(places))
 
     def values(self, places: Floats) -> list[float]:
         return as_typed(self._nearest(places), self.taken)

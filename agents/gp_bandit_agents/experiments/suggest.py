@@ -78,7 +78,7 @@ def _objectives(maximize: Any, minimize: Any, objective: Any) -> Any:
 
 
 def _keep_totals(sheet: RunsSheet) -> list[str]:
-    """Candidates say for themselves what their settings add up to."""
+    """All but those whose parts all come from the candidates, which have their own sums."""
     space, found = sheet.space, found_totals(sheet.space, [x.settings for x in sheet.entries])
     totals = [total for total in found if total.weights[space.sliding].any()]
     notes = [
