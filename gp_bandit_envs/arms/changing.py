@@ -8,7 +8,7 @@ from gp_bandit_envs import checks
 from gp_bandit_envs.arms.truth import ArmsEpisodes, ArmsTruth
 from gp_bandit_envs.arrays import Floats, Ints, Observations
 from gp_bandit_envs.core.tasks import Drawn
-from gp_bandit_envs.numerics.streams import Draws, Role, subkeys_at
+from gp_bandit_envs.numerics.streams import Draws, Role, subkeys
 
 
 class ChangingTruth(ArmsTruth):
@@ -67,7 +67,7 @@ class _ChangingEpisodes(ArmsEpisodes):
         self._begin_round()
 
     def _draws(self, stream: int) -> Draws:
-        return Draws(subkeys_at(self._round_keys, 2 * self._t + stream))
+        return Draws(subkeys(self._round_keys, 2 * self._t + stream))
 
     def _begin_round(self) -> None:
         truth, shape = self._changing, (len(self._t), self.told.context_size)

@@ -13,6 +13,8 @@ from gp_bandit_envs.numerics.lanes import gaps_to_best_other
 from gp_bandit_envs.numerics.normal import expected_rise, log_scaled_loss
 from gp_bandit_envs.numerics.streams import Draws
 
+_NO_STEPS = np.empty((0, 0))
+
 
 class IndependentGaussian(NormalBelief):
     """Each of the prior's arrays is (arms,), or (episodes, arms) where the episodes differ."""
@@ -34,26 +36,18 @@ class IndependentGaussian(NormalBelief):
         self._steps: Floats | None = None  # σ̃, kept up to date once a rule has asked for it
 
     def update(self, actions: Actions, values: Floats) -> None:
+        steps = _NO_STEPS if self._steps is None else self._steps
         self._unknown -= _update(
-            actions, values, self._prior, self.pulls, self.sums, self.mean, self.sd
+            actions, values, self._prior, self.pulls, self.sums, self.mean, self.sd, steps
         )
-        if self._steps is not None:
-            _update_steps(actions, self.sd, self.noise_sd, self._steps)
 
     def update_all(self, counts: Ints, sums: Floats) -> None:
-        """Condition the first episode on any number of observations, from each arm's totals."""
-        state = (self.pulls, self.sums, self.mean, self.sd)
-        self._unknown -= _update_all(counts, sums, self._prior, *state)
-        self._steps = None
+        """Condition a lone episode on any number of observations, from each arm's totals."""
+        self.set_totals(self.pulls + counts[:, None], self.sums + sums[:, None])
 
     def set_totals(self, pulls: Floats, sums: Floats) -> None:
-        (prior_mean, weight, noise_sd), self._steps = self._prior, None
-        self.pulls[:], self.sums[:] = pulls, sums
-        is_updated = (pulls > 1e-200) & (weight < math.inf)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            means = (weight * prior_mean + sums) / (weight + pulls)
-            self.sd[:] = np.where(is_updated, noise_sd / np.sqrt(weight + pulls), self._first_sd)
-        self.mean[:] = np.where(is_updated, means, prior_mean)
+        self.pulls[:], self.sums[:], self._steps = pulls, sums, None
+        self.mean[:], self.sd[:] = _from_totals(self._prior, self._first_sd, pulls, sums)
         self._unknown = int(np.isinf(self.sd).sum())
 
     def gittins_bonus(self, rounds: Rounds, discount: float) -> Floats:
@@ -68,9 +62,10 @@ class IndependentGaussian(NormalBelief):
             or 4 * kinds * (most_pulls + 1) > self.sd.size
         ):
             return normal_bonus(self.sd, noise_sd, rounds, discount)
-        sds = _sds_by_pulls(self._prior, self._prior_sd[:kinds], most_pulls)
-        table = normal_bonus(sds, noise_sd[:kinds], rounds, discount)
-        return _looked_up(np.ascontiguousarray(table), self.pulls)
+        each = np.arange(most_pulls + 1.0)
+        sds = _from_totals(self._prior[:, :kinds], self._first_sd[:kinds], each, each)[1]
+        table, at = normal_bonus(sds, noise_sd[:kinds], rounds, discount), self.pulls.astype(int)
+        return table.take(at if are_alike else at + len(each) * np.arange(kinds)[:, None])
 
     def best_arm_law(self, most_pulls: int) -> tuple[Floats, Floats]:
         return normal_law(self.mean, self.sd)
@@ -89,11 +84,14 @@ class IndependentGaussian(NormalBelief):
         return expected_rise(self.mean, self._step_sds())
 
     def log_knowledge_gradient(self) -> Floats:
-        return _log_knowledge_gradient(self.mean, self._step_sds())
+        log_nu = gaps_to_best_other(self.mean)
+        _gaps_to_log_rises(log_nu.ravel(), self._step_sds().ravel())
+        return log_nu
 
     def _step_sds(self) -> Floats:
         if self._steps is None:
-            self._steps = _all_steps(self.sd, self.noise_sd)
+            with np.errstate(invalid="ignore"):  # inf/inf at an unknown arm
+                self._steps = _step_sd(self.sd, self.noise_sd)
         return self._steps
 
 
@@ -140,124 +138,63 @@ def own(e: int, count: int) -> int:
     return e if count > 1 else 0
 
 
-@inlined
-def _mean(prior_mean: float, weight: float, pulls: float, total: float) -> float:
+def _mean(prior_mean: Floats, weight: Floats, pulls: Floats, total: Floats) -> Floats:
     return (weight * prior_mean + total) / (weight + pulls)
 
 
-@inlined
-def _sd(noise_sd: float, weight: float, pulls: float) -> float:
-    return noise_sd / math.sqrt(weight + pulls)
+def _sd(noise_sd: Floats, weight: Floats, pulls: Floats) -> Floats:
+    return noise_sd / np.sqrt(weight + pulls)
 
 
-@compiled
-def _sds_by_pulls(prior: Floats, prior_sd: Floats, most: int) -> Floats:
-    sds = np.empty((len(prior_sd), most + 1))
-    for arm in range(len(sds)):
-        weight, noise_sd = prior[1, arm, 0], prior[2, arm, 0]
-        for pulls in range(most + 1):
-            is_updated = pulls > 0 and weight < math.inf
-            sds[arm, pulls] = _sd(noise_sd, weight, pulls) if is_updated else prior_sd[arm]
-    return sds
+def _step_sd(sd: Floats, noise_sd: Floats) -> Floats:
+    """σ̃ = σ²/√(σ² + σε²), the sd of the change that one pull makes to the mean."""
+    return sd * sd / np.sqrt(sd * sd + noise_sd * noise_sd + 1e-300)  # 0, and not 0/0, if known
 
 
-@compiled
-def _looked_up(table: Floats, pulls: Floats) -> Floats:
-    found = np.empty(pulls.shape)
-    for arm in range(len(pulls)):
-        row = table[own(arm, len(table))]
-        for e in range(pulls.shape[1]):
-            found[arm, e] = row[np.uint32(pulls[arm, e])]
-    return found
+_one_mean, _one_sd, _one_step_sd = inlined(_mean), inlined(_sd), inlined(_step_sd)
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _from_totals(
+    prior: Floats, first_sd: Floats, pulls: Floats, sums: Floats
+) -> tuple[Floats, Floats]:
+    prior_mean, weight, noise_sd = prior
+    is_updated = (pulls > 1e-200) & (weight < math.inf)
+    means = np.where(is_updated, _mean(prior_mean, weight, pulls, sums), prior_mean)
+    return means, np.where(is_updated, _sd(noise_sd, weight, pulls), first_sd)
 
 
 def mean_from_totals(
     mean: Floats, sd: Floats, noise_sd: Floats, pulls: Ints, sums: Floats
 ) -> Floats:
-    return _means_from_totals(_stacked(mean, sd, noise_sd), by_column(sd, len(sums)), pulls, sums)
-
-
-@compiled
-def _means_from_totals(prior: Floats, prior_sd: Floats, pulls: Ints, sums: Floats) -> Floats:
-    means = np.empty(sums.shape)
-    for e in range(len(sums)):
-        for arm in range(sums.shape[1]):
-            at = own(e, prior.shape[2])
-            prior_mean, weight = prior[0, arm, at], prior[1, arm, at]
-            means[e, arm] = -math.inf if prior_sd[arm, e] == math.inf else prior_mean
-            if pulls[e, arm] and weight < math.inf:
-                means[e, arm] = _mean(prior_mean, weight, pulls[e, arm], sums[e, arm])
-    return means
+    """As (episodes, arms), with −inf at an arm of which nothing is known."""
+    prior, counts = _stacked(mean, sd, noise_sd), pulls.T.astype(float, order="C")
+    means, sds = _from_totals(prior, by_column(sd, prior.shape[2]), counts, sums.T.copy())
+    return np.where(sds < math.inf, means, -math.inf).T
 
 
 @compiled_in_place
 def _update(
-    arms: Ints, values: Floats, prior: Floats, pulls: Floats, sums: Floats, mean: Floats, sd: Floats
-) -> int:
+    arms: Ints, values: Floats, prior: Floats, pulls: Floats, sums: Floats, mean: Floats,
+    sd: Floats, steps: Floats,
+) -> int:  # fmt: skip
     """Returns how many arms were unknown until now."""
     discovered = 0
     for e in range(len(arms)):
-        arm = np.uint32(arms[e])
-        at = np.uint32(own(e, prior.shape[2]))
+        arm, at = np.uint32(arms[e]), np.uint32(own(e, prior.shape[2]))
         prior_mean, weight, noise_sd = prior[0, arm, at], prior[1, arm, at], prior[2, arm, at]
-        pulls[arm, e] += 1
-        sums[arm, e] += values[e]
+        pulls[arm, e] = count = pulls[arm, e] + 1
+        sums[arm, e] = total = sums[arm, e] + values[e]
         discovered += sd[arm, e] == math.inf
         if weight < math.inf:
-            mean[arm, e] = _mean(prior_mean, weight, pulls[arm, e], sums[arm, e])
-            sd[arm, e] = _sd(noise_sd, weight, pulls[arm, e])
+            mean[arm, e] = _one_mean(prior_mean, weight, count, total)
+            sd[arm, e] = new_sd = _one_sd(noise_sd, weight, count)
+            if len(steps):
+                steps[arm, e] = _one_step_sd(new_sd, noise_sd)
     return discovered
 
 
-@compiled
-def _update_all(
-    counts: Ints,
-    totals: Floats,
-    prior: Floats,
-    pulls: Floats,
-    sums: Floats,
-    mean: Floats,
-    sd: Floats,
-) -> int:
-    discovered, arms = 0, np.arange(len(counts))
-    for i in range(len(arms)):
-        if counts[i]:
-            pulls[i, 0] += counts[i] - 1
-            discovered += _update(arms[i : i + 1], totals[i : i + 1], prior, pulls, sums, mean, sd)
-    return discovered
-
-
-@inlined
-def _step_sd(sd: float, noise_sd: float) -> float:
-    """σ̃ = σ²/√(σ² + σε²), the sd of the change that one pull makes to the mean."""
-    return sd * sd / math.sqrt(sd * sd + noise_sd * noise_sd) if sd > 0 else 0.0
-
-
-@compiled
-def _all_steps(sd: Floats, noise_sd: Floats) -> Floats:
-    steps = np.empty(sd.shape)
-    for arm in range(len(sd)):
-        for e in range(sd.shape[1]):
-            steps[arm, e] = _step_sd(sd[arm, e], noise_sd[arm, own(e, noise_sd.shape[1])])
-    return steps
-
-
-@compiled
-def _update_steps(arms: Ints, sd: Floats, noise_sd: Floats, steps: Floats) -> None:
-    pulled, noise = np.empty(len(arms)), np.empty(len(arms))
-    for e in range(len(arms)):
-        arm = np.uint32(arms[e])
-        pulled[e], noise[e] = sd[arm, e], noise_sd[arm, np.uint32(own(e, noise_sd.shape[1]))]
-    for e in range(len(arms)):  # a loop of its own, so that its roots are vectorised
-        pulled[e] = _step_sd(pulled[e], noise[e])
-    for e in range(len(arms)):
-        steps[np.uint32(arms[e]), e] = pulled[e]
-
-
-@compiled
-def _log_knowledge_gradient(mean: Floats, steps: Floats) -> Floats:
-    log_nu = gaps_to_best_other(mean)
-    flat, step = log_nu.ravel(), steps.ravel()
-    for i in range(len(flat)):
-        flat[i] = log_scaled_loss(step[i], flat[i])
-    return log_nu
+@compiled_in_place
+def _gaps_to_log_rises(gaps: Floats, steps: Floats) -> None:
+    for i in range(len(gaps)):
+        gaps[i] = log_scaled_loss(steps[i], gaps[i])

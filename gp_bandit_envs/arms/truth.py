@@ -164,29 +164,18 @@ class ArmsEpisodes(Episodes):
         else:
             looks = self.told.posterior_mean(self.pulls, self.sums)[rows]
         means = self.means[rows]
-        looks = checks.shaped("posterior_mean", looks, means.shape)
-        return _opportunity_costs(looks, means, self.optimum[rows])
+        checks.shaped("posterior_mean", looks, means.shape)
+        # The average over tied arms is what a random choice among them costs.
+        means, looks = means.T.copy(), np.asarray(looks).T.copy()  # long rows are faster
+        is_real = means > -math.inf
+        leads = is_real & (looks == np.fmax.reduce(np.where(is_real, looks, -math.inf)))
+        costs = np.where(leads, self.optimum[rows] - means, 0.0)
+        return np.asarray(costs.cumsum(axis=0)[-1] / leads.sum(axis=0))
 
     def revealed(self, scene: Scene, regret: float | None) -> Scene:
         measure = "choosing now would cost" if self.told.goal == "choice" else "regret"
         title = f"{scene.title}, {measure} {regret:.3g}"
         return replace(scene, title=title, truth=self.means[0], pulls=self.pulls[0])
-
-
-@compiled
-def _opportunity_costs(looks: Floats, means: Floats, optimum: Floats) -> Floats:
-    """The average over tied arms is what a random choice among them costs."""
-    costs = np.empty(len(means))
-    for e in range(len(means)):
-        top, total, count = -math.inf, 0.0, 0
-        for arm in range(means.shape[1]):
-            top = looks[e, arm] if (looks[e, arm] > top) & (means[e, arm] > -math.inf) else top
-        for arm in range(means.shape[1]):
-            leads = (looks[e, arm] == top) & (means[e, arm] > -math.inf)
-            total += optimum[e] - means[e, arm] if leads else 0.0
-            count += leads
-        costs[e] = total / count
-    return costs
 
 
 @inlined

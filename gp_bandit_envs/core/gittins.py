@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats, Ints
 from gp_bandit_envs.numerics.gittins import bernoulli_index, gaussian_bonus
-from gp_bandit_envs.numerics.jit import compiled
 
 RowOf = Callable[[int, float], Floats]
 EXACT_ROUNDS = 1000
@@ -123,25 +122,17 @@ def _tables(row_of: RowOf, rounds: Rounds, discount: float) -> tuple[Floats, Int
     return np.array(tables), np.searchsorted(distinct, pairs)
 
 
-@compiled
-def _interpolated(tables: Floats, which: Ints, positions: Floats) -> Floats:
-    found = np.empty(positions.shape)
-    for arm in range(len(found)):
-        for e in range(len(found[arm])):
-            table, position = tables[which[e if len(which) > 1 else 0]], positions[arm, e]
-            at = min(int(position), len(table) - 2)
-            found[arm, e] = table[at] + (position - at) * (table[at + 1] - table[at])
-    return found
-
-
 def normal_bonus(sd: Floats, noise_sd: float | Floats, rounds: Rounds, discount: float) -> Floats:
     precision = (noise_sd / np.maximum(sd, 1e-100)) ** 2
     if np.max(rounds.left) > EXACT_ROUNDS and discount == 1:
         return _approximate_bonus(int(np.max(rounds.left)), sd, precision)
     low, high = _LOG_PRECISIONS[[0, -1]]
     shares = (np.log(precision).clip(low, high) - low) / (high - low)
-    positions = np.ascontiguousarray(shares * (len(_FINE_LOG_PRECISIONS) - 1))
-    ratio = _interpolated(*_tables(_gaussian_row, rounds, discount), positions)
+    tables, which = _tables(_gaussian_row, rounds, discount)
+    positions = shares * (tables.shape[1] - 1)
+    at = np.minimum(positions.astype(int), tables.shape[1] - 2)
+    below, above = (tables.take(at + (which * tables.shape[1] + step)) for step in (0, 1))
+    ratio: Floats = below + (positions - at) * (above - below)
     return ratio * _step_sd(sd, precision)
 
 

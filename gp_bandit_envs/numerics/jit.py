@@ -1,6 +1,7 @@
 """Compilation with numba, with a disk cache that notices edits to helpers in other files."""
 
 import contextlib
+import gc
 import hashlib
 import threading
 from collections.abc import Callable
@@ -53,13 +54,26 @@ def _stamp(namespace: Record) -> str:
     return _stamps[module]
 
 
-def _compile(function: _Function, **options: object) -> _Function:
+def _compile(function: _Function, kind: type, **options: object) -> _Function:
     # numba names a cache file after __qualname__ and checks only the function's own file.
     function.__qualname__ += f"_{_stamp(function.__globals__)}"
     # No other fastmath: a result must not depend on where in a batch it falls.
     usual: Record = {"error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": False}
     settings: Record = usual | options
-    return cast(_Function, numba.njit(**settings)(function))
+    dispatcher = numba.njit(**settings)(function)
+    if not _IS_OFF:
+        dispatcher.__class__ = kind
+    return cast(_Function, dispatcher)
+
+
+class _Loop(CPUDispatcher):
+    def compile(self, sig: Any) -> Any:
+        """numba makes so many objects that collecting meanwhile takes a tenth of the time."""
+        with contextlib.ExitStack() as after:
+            if gc.isenabled():
+                gc.disable()
+                after.callback(gc.enable)
+            return super().compile(sig)
 
 
 def compiled(function: _Function, **options: object) -> _Function:
@@ -67,7 +81,7 @@ def compiled(function: _Function, **options: object) -> _Function:
 
     Call it with one set of types only: processes that cache two at once can mix their files up.
     """
-    dispatcher: Any = _compile(function, nogil=True, **options)
+    dispatcher: Any = _compile(function, _Loop, nogil=True, **options)
     # What cache=True does. numba has no public way to say that a cache is optional.
     with contextlib.suppress(RuntimeError):  # there is no folder to write to
         dispatcher._cache = _OptionalCache(function)  # noqa: SLF001
@@ -85,15 +99,16 @@ class _Helper(CPUDispatcher):
     def __call__(self, *arguments: object) -> None:
         raise TypeError(f"{self.py_func.__name__} can be called only from compiled code.")
 
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        """Or it would be compiled anew for each constant that it is given."""
+        return super().get_call_template(tuple(map(numba.types.unliteral, args)), kws)
+
 
 def inlined(function: _Function, **options: object) -> _Function:
     """Compile a helper that makes no array into its callers, whose loops can then be vectorised."""
-    helper: Any = _compile(
-        function, forceinline=True, _nrt=False, no_cpython_wrapper=True, **options
+    return _compile(
+        function, _Helper, forceinline=True, _nrt=False, no_cpython_wrapper=True, **options
     )
-    if not _IS_OFF:
-        helper.__class__ = _Helper
-    return cast(_Function, helper)
 
 
 def inlined_fused(function: _Function) -> _Function:

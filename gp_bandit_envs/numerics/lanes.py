@@ -9,41 +9,54 @@ import math
 import numpy as np
 
 from gp_bandit_envs.arrays import Floats
-from gp_bandit_envs.numerics.jit import compiled, inlined
+from gp_bandit_envs.numerics.jit import compiled_in_place, inlined
 
 _LONG_ROW = 256
 
 
-@inlined
-def actions_per_row(actions: int, count: int) -> int:
+def n_lanes(actions: int, count: int) -> int:
     # Lanes are merged one by one, so there must be far fewer of them than entries.
-    return max(1, min(_LONG_ROW // count, actions // 16))
+    return count * (min(_LONG_ROW // count, actions // 16) or 1)
 
 
 @inlined
-def _rank(value: float, first: float, second: float) -> tuple[float, float]:
-    lower = value if value < first else first  # min() and max() vectorise worse
-    return value if value > first else first, lower if lower > second else second
+def row_length(start: int, width: int, size: int) -> int:
+    """The last row may be short."""
+    return width if start + width < size else size - start
 
 
-@compiled
+@compiled_in_place
+def _rank(flat: Floats, first: Floats, second: Floats) -> None:
+    for start in range(0, len(flat), len(first)):
+        for i in range(row_length(start, len(first), len(flat))):
+            value, top, runner_up = flat[np.uint64(start + i)], first[i], second[i]
+            lower = value if value < top else top  # min() and max() vectorise worse
+            first[i] = value if value > top else top
+            second[i] = lower if lower > runner_up else runner_up
+
+
+def _top_two(values: Floats) -> tuple[Floats, Floats]:
+    """For each lane, the highest value of its episode, and the next."""
+    count, width = values.shape[1], n_lanes(*values.shape)
+    top = np.full((2, width), -math.inf)
+    _rank(values.ravel(), top[0], top[1])
+    if width > count:
+        lanes, top = top, np.full((2, count), -math.inf)
+        _rank(lanes.ravel(), top[0], top[1])
+        top = top[:, None].repeat(width // count, 1).reshape(2, -1)
+    return top[0], top[1]
+
+
+@compiled_in_place
+def _write_gaps(flat: Floats, first: Floats, second: Floats, gaps: Floats) -> None:
+    for start in range(0, len(flat), len(first)):
+        for i in range(row_length(start, len(first), len(flat))):
+            value, runner_up = flat[np.uint64(start + i)], second[i]
+            gaps[np.uint64(start + i)] = first[i] - (value if value < runner_up else runner_up)
+
+
 def gaps_to_best_other(values: Floats) -> Floats:
     """|value − the highest other value of its episode|, for every entry."""
-    actions, count = values.shape
-    flat, width = values.ravel(), count * actions_per_row(actions, count)
-    first, second = np.full(width, -math.inf), np.full(width, -math.inf)
-    for start in range(0, len(flat), width):
-        row = flat[start : start + width]
-        for i in range(len(row)):
-            first[i], second[i] = _rank(row[i], first[i], second[i])
-    for i in range(width - 1, count - 1, -1):
-        top, runner_up = _rank(first[i], first[i - count], second[i - count])
-        first[i - count], second[i - count] = top, max(runner_up, second[i])
-    for i in range(count, width):
-        first[i], second[i] = first[i - count], second[i - count]
-    gaps = np.empty(len(flat))
-    for start in range(0, len(flat), width):
-        row, out = flat[start : start + width], gaps[start : start + width]
-        for i in range(len(row)):
-            out[i] = first[i] - (row[i] if row[i] < second[i] else second[i])
-    return gaps.reshape(actions, count)
+    gaps = np.empty(values.shape)
+    _write_gaps(values.ravel(), *_top_two(values), gaps.ravel())
+    return gaps

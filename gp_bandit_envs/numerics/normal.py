@@ -10,7 +10,13 @@ import math
 import numpy as np
 
 from gp_bandit_envs.arrays import Floats
-from gp_bandit_envs.numerics.jit import compiled, inlined, inlined_fused, use_widest_vectors
+from gp_bandit_envs.numerics.jit import (
+    compiled,
+    compiled_in_place,
+    inlined,
+    inlined_fused,
+    use_widest_vectors,
+)
 from gp_bandit_envs.numerics.lanes import gaps_to_best_other
 
 # P, highest power first: mpmath.chebyfit of the exact quotient on [−1, 1], with 20 terms.
@@ -60,7 +66,8 @@ def gaussian(z: float) -> float:
     power = z * z * (-0.5 / math.log(2))
     power = power if power > -1000 else -1000.0
     whole = np.rint(power)
-    scale = np.int64((np.int64(whole) + 1023) << 52).view(np.float64)
+    # The sum holds the exponent in its low bits. Few processors convert whole vectors to integers.
+    scale = np.int64(np.float64(whole + (2.0**52 + 1023)).view(np.int64) << 52).view(np.float64)
     return float(scale * polynomial(_TWO_TO_THE, power - whole))
 
 
@@ -113,14 +120,17 @@ def log_improvements(leads: Floats, sds: Floats) -> Floats:
     return values
 
 
-@compiled
+@compiled_in_place
+def _gaps_to_rises(gaps: Floats, steps: Floats) -> None:
+    use_widest_vectors()
+    for i in range(len(gaps)):
+        gaps[i] /= steps[i]
+    for i in range(len(gaps)):
+        gaps[i] = steps[i] * loss(gaps[i])
+
+
 def expected_rise(mean: Floats, steps: Floats) -> Floats:
     """ν = σ̃ f(−gap/σ̃) (Frazier, Powell and Dayanik 2008)."""
-    use_widest_vectors()
     nu = gaps_to_best_other(mean)
-    flat, step = nu.ravel(), steps.ravel()
-    for i in range(len(flat)):
-        flat[i] /= step[i]
-    for i in range(len(flat)):
-        flat[i] = step[i] * loss(flat[i])
+    _gaps_to_rises(nu.ravel(), steps.ravel())
     return nu

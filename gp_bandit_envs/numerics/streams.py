@@ -14,7 +14,7 @@ import numpy as np
 
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats, Index, Ints, Keys
-from gp_bandit_envs.numerics.jit import compiled, inlined
+from gp_bandit_envs.numerics.jit import compiled, compiled_in_place, inlined
 
 LAST_EPISODE = 2**62
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -73,11 +73,12 @@ def _in_box(word: np.uint64) -> tuple[np.uint64, float]:
     return box, float(np.int64(word) >> 11) * 2.0**-52 * _EDGES[box]
 
 
-@compiled
+@compiled_in_place
 def _normal_from_overhang(word: np.uint64) -> float:
     while True:
         box, x = _in_box(word)
-        if abs(x) < _EDGES[box + np.uint64(1)]:
+        outer, inner = _EDGES[box], _EDGES[box + np.uint64(1)]
+        if abs(x) < inner:
             return x
         if box == 0:
             counter = 1
@@ -86,10 +87,7 @@ def _normal_from_overhang(word: np.uint64) -> float:
                 if -2 * math.log(uniform(word, counter + 1)) > excess * excess:
                     return math.copysign(_TAIL + excess, x)
                 counter += 2
-        floor, ceiling = (
-            math.exp(-(_EDGES[box] ** 2) / 2),
-            math.exp(-(_EDGES[box + np.uint64(1)] ** 2) / 2),
-        )
+        floor, ceiling = math.exp(-outer * outer / 2), math.exp(-inner * inner / 2)
         if floor + uniform(word, 1) * (ceiling - floor) < math.exp(-x * x / 2):
             return x
         word = bits(word, 0)
@@ -121,38 +119,30 @@ def gamma(key: np.uint64, shape: float) -> float:
         counter += 2
 
 
-@compiled
-def subkeys_at(keys: Keys, counters: Ints) -> Keys:
-    children = np.empty_like(keys)
+@compiled_in_place
+def _descend(keys: Keys, counters: Ints) -> None:
     for e in range(len(keys)):
-        children[e] = bits(keys[e], counters[e])
-    return children
+        keys[e] = bits(keys[e], counters[e if len(counters) > 1 else 0])
 
 
-@compiled
-def _episode_keys(root: np.uint64, numbers: Ints) -> Keys:
-    keys = np.empty(len(numbers), np.uint64)
-    for e in range(len(numbers)):
-        keys[e] = bits(root, numbers[e])
-    return keys
-
-
-@compiled
-def subkeys(keys: Keys, counter: int) -> Keys:
+def subkeys(keys: Keys, counters: int | Ints) -> Keys:
     """An independent stream for each key, such as the one for a round."""
-    children = np.empty_like(keys)
-    for e in range(len(keys)):
-        children[e] = bits(keys[e], counter)
+    children = keys.copy()
+    _descend(children, np.array(counters, np.int64, ndmin=1))
     return children
 
 
-@compiled
+@compiled_in_place
+def _write_normals(keys: Keys, draws: Floats) -> None:
+    for e in range(len(keys)):
+        for i in range(draws.shape[1]):
+            draws[e, i] = normal(keys[e], i)
+
+
 def normals(keys: Keys, count: int) -> Floats:
     """The first normals of each stream, as (streams, count)."""
     draws = np.empty((len(keys), count))
-    for e in range(len(keys)):
-        for i in range(count):
-            draws[e, i] = normal(keys[e], i)
+    _write_normals(keys, draws)
     return draws
 
 
@@ -215,7 +205,7 @@ def root_key(seed: int, role: Role) -> np.uint64:
 
 
 def episode_keys(seed: int, numbers: Ints, role: Role) -> Keys:
-    return _episode_keys(root_key(seed, role), numbers)
+    return subkeys(np.full(len(numbers), root_key(seed, role)), numbers)
 
 
 def agent_seeds(seed: int, numbers: Ints) -> Keys:

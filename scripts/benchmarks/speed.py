@@ -85,27 +85,27 @@ def own_agents() -> None:
 
 
 def steps() -> None:
-    actions: dict[str, Any] = {
-        "CartPole-v1": 1,
-        "GaussianBandit-v0": 1,
-        "BernoulliBandit-v0": 1,
-        "GPMaxBandit-v0": np.array([0.3]),
+    games: dict[str, tuple[str, dict[str, Any], Any]] = {
+        "CartPole": ("CartPole-v1", {}, 1),
+        "Gaussian": ("GaussianBandit-v0", {}, 1),
+        "Bernoulli": ("BernoulliBandit-v0", {}, 1),
+        "GP": ("GPMaxBandit-v0", {}, np.array([0.3])),
+        "Linear": ("LinearBandit-v0", {}, 1),
+        "Contextual": ("ContextualBandit-v0", {}, 1),
+        "Drifting": ("GaussianBandit-v0", {"drift": 0.01}, 1),
     }
-    singles = fastest(
-        {i: functools.partial(take_steps, gym.make(i), a, 3000) for i, a in actions.items()}
-    )
-    vectors = fastest(
-        {
-            i: functools.partial(take_steps, gym.make_vec(i, 1024), np.array([a] * 1024), 303)
-            for i, a in actions.items()
-        }
-    )
-    times = {i: (singles[i] / 3000, vectors[i] / 303) for i in actions}
-    peer = times["CartPole-v1"]
-    for env_id, (single, vector) in times.items():
+    runs: dict[str, Callable[[], object]] = {}
+    for name, (env_id, kwargs, action) in games.items():
+        env, envs = gym.make(env_id, **kwargs), gym.make_vec(env_id, 1024, **kwargs)
+        runs[name] = functools.partial(take_steps, env, action, 1000)
+        runs[f"{name}×1024"] = functools.partial(take_steps, envs, np.array([action] * 1024), 202)
+    times = fastest(runs, rounds=25)
+    for name in games:
+        single, vector = times[name], times[f"{name}×1024"]
         print(
-            f"{env_id}: a step takes {single * 1e6:.1f} µs ({single / peer[0]:.2f} of CartPole's), "
-            f"and {vector * 1e6:.0f} µs for 1,024 ({vector / peer[1]:.2f})"
+            f"{name}: a step takes {single / 1000 * 1e6:.1f} µs "
+            f"({single / times['CartPole']:.2f} of CartPole's), and {vector / 202 * 1e6:.0f} µs "
+            f"for 1,024 ({vector / times['CartPole×1024']:.2f})"
         )
 
 

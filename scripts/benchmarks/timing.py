@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
-RELEASE = "8989e24"
+RELEASE = "542990c"
 
 
 def best_times(*runs: Callable[[], object], rounds: int = 8) -> list[float]:

@@ -1,64 +1,56 @@
 """The highest score in each episode, with ties broken at random."""
 
-import math
-
 import numpy as np
 
 from gp_bandit_envs.arrays import Floats, Ints, Keys
-from gp_bandit_envs.numerics.jit import compiled, inlined
-from gp_bandit_envs.numerics.lanes import actions_per_row
+from gp_bandit_envs.numerics.jit import compiled_in_place, inlined
+from gp_bandit_envs.numerics.lanes import n_lanes, row_length
 from gp_bandit_envs.numerics.streams import uniform
 
 _LOW_BITS = 24
 _LOW = 2**_LOW_BITS - 1
 
 
-@inlined
-def _higher(score: float, top: float) -> float:
-    """NaN wins, so that it is noticed."""
-    return score if (score > top) | (score != score) else top
-
-
-@compiled
 def random_argmax(scores: Floats, keys: Keys, t: int) -> Ints:
     """Scores are (actions, episodes). Taking the first of tied arms would favour their order."""
-    actions, count = scores.shape
-    per_row = actions_per_row(actions, count)
-    flat, width = scores.ravel(), count * per_row
-    top = np.full(width, -math.inf)
-    for start in range(0, len(flat), width):
-        row = flat[start : start + width]
-        for i in range(len(row)):
-            top[i] = _higher(row[i], top[i])
-    for i in range(width - 1, count - 1, -1):
-        top[i - count] = _higher(top[i], top[i - count])
-    for i in range(count, width):
-        top[i] = top[i - count]
+    count, width = scores.shape[1], n_lanes(*scores.shape)
+    chosen = np.empty(width, np.int64)
+    if not _choose(scores.ravel(), count, keys, t, np.empty(width), chosen):
+        raise FloatingPointError("An agent's score is NaN.")
+    return chosen[:count]
 
-    # Where one action leads alone, the sum of the leading actions is that action. One number holds
-    # that sum in its high bits, and how many lead in its low ones.
-    tally = np.zeros(width, np.int64)
-    for action in range(0, actions, per_row):
-        row, mark = flat[action * count : action * count + width], (action << _LOW_BITS) + 1
-        for i in range(len(row)):
-            tally[i] += mark if row[i] == top[i] else 0
+
+@inlined
+def _joined(top: float, tally: int, score: float, mark: int) -> tuple[float, int]:
+    """A tally has the sum of the leading actions in its high bits, and their number in its low
+    ones. Where one action leads alone, that sum is the action. NaN wins, so that it is noticed."""
+    kept = (0 if score > top else tally) + (0 if score < top else mark)
+    return score if (score > top) | (score != score) else top, kept
+
+
+@compiled_in_place
+def _choose(flat: Floats, count: int, keys: Keys, t: int, top: Floats, tally: Ints) -> bool:
+    """Leaves the choices at the start of `tally`, and says whether there are any."""
+    width = len(top)
+    for i in range(width):
+        top[i], tally[i] = flat[i], 1
+    for start in range(width, len(flat), width):
+        mark = (start // count << _LOW_BITS) + 1
+        for i in range(row_length(start, width, len(flat))):
+            top[i], tally[i] = _joined(top[i], tally[i], flat[np.uint64(start + i)], mark)
     for i in range(width - 1, count - 1, -1):  # these lanes lie one action further on
-        tally[i - count] += tally[i] + ((tally[i] & _LOW) << _LOW_BITS)
-
-    chosen, unsettled = np.empty(count, np.int64), 0
+        e, mark = i - count, tally[i] + ((tally[i] & _LOW) << _LOW_BITS)
+        top[e], tally[e] = _joined(top[e], tally[e], top[i], mark)
     for e in range(count):
-        chosen[e] = tally[e] >> _LOW_BITS
-        unsettled += tally[e] & _LOW != 1
-    for e in range(count if unsettled else 0):
-        ties = tally[e] & _LOW
-        if ties < 1:
-            raise FloatingPointError("An agent's score is NaN.")
+        ties, chosen = tally[e] & _LOW, tally[e] >> _LOW_BITS
+        if top[e] != top[e]:
+            return False
         if ties > 1:
-            skip, passed = int(uniform(keys[e], t) * ties), 0
-            for action in range(actions):
-                skip -= scores[np.uint32(action), np.uint32(e)] == top[e]
-                passed += skip >= 0
-                if actions > 32 and skip < 0:  # among a few, a wrong guess here would cost more
+            skip, chosen = np.int64(uniform(keys[e], t) * ties), 0
+            for at in range(e, len(flat), count):
+                skip -= flat[np.uint64(at)] == top[e]
+                chosen += skip >= 0
+                if len(flat) > 32 * count and skip < 0:  # among a few, a wrong guess costs more
                     break
-            chosen[e] = passed
-    return chosen
+        tally[e] = chosen
+    return True

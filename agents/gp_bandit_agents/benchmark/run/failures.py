@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 
-from gp_bandit_envs.arrays import Actions, Floats, Ints
+from gp_bandit_envs.arrays import Actions, Floats
 from gp_bandit_envs.core.goals import Goal
-from gp_bandit_envs.numerics.jit import compiled
 
 
 class Failures:
@@ -32,7 +31,9 @@ class Failures:
         own = self._episodes
         assert own.means is not None
         assert own.pulls is not None
-        best, least = _best_and_least(own.means[rows], own.optimum[rows], own.pulls[rows])
+        means, pulls = own.means[rows].T.copy(), own.pulls[rows].T.copy()  # long rows are faster
+        best = (pulls * (means == own.optimum[rows])).sum(axis=0)
+        least = np.where(means > -math.inf, pulls, math.inf).min(axis=0)  # of all but spare arms
         return self._best_plays[rows] if own.changes else best, least
 
     def measures(self, end: int) -> dict[str, Floats]:
@@ -40,15 +41,3 @@ class Failures:
             return {}
         best, least = self._counts(rows := self._endings[end])
         return {"suffix_failure": 1.0 * (best == self._at_half[rows]), "least_share": least / end}
-
-
-@compiled
-def _best_and_least(means: Floats, optimum: Floats, pulls: Ints) -> tuple[Floats, Floats]:
-    best, least = np.empty(len(means)), np.empty(len(means))
-    for e in range(len(means)):
-        count, fewest = 0, 2**62
-        for arm in range(means.shape[1]):
-            count += pulls[e, arm] * (means[e, arm] == optimum[e])
-            fewest = min(fewest, pulls[e, arm] + 2**61 * (means[e, arm] == -math.inf))  # a spare
-        best[e], least[e] = count, fewest
-    return best, least

@@ -282,26 +282,29 @@ class Statistics(Recorded):
     ) -> pd.DataFrame:
         import pandas as pd
 
+        table = pd.DataFrame.from_dict(self.summary_rows(baseline, measure), orient="index")
+        return table.rename_axis("agent")
+
+    def summary_rows(self, baseline: str | None, measure: str | None = None) -> dict[str, Record]:
+        """The same without pandas, which takes longer to import than a short run takes to play."""
         values = self.by_seed(measure)
         reference = values[self.checked_baseline(baseline)]
-        rows = {}
-        for label, own in values.items():
-            quantiles, paired = np.quantile(own, [0.5, 0.99]), _interval(own, reference)
-            rows[label] = (*_interval(own), *quantiles, *paired, own.shape[1])
         names = ["mean", "ci_low", "ci_high", "median", "p99", "diff", "diff_low", "diff_high"]
-        table = pd.DataFrame.from_dict(rows, orient="index", columns=[*names, "episodes"])
-        if self.has_seeds:
-            table["seeds"] = [len(own) for own in values.values()]
-        if self.marks_optimum():
-            table["optimum"] = "estimate" if self.optimum_is_estimate else "given"
-            table["beaten"] = [
-                int((regret < 0).sum()) for regret in self._tables("regret").values()
-            ]
-        if self.below_floor:
-            table["below_floor"] = table.index.isin([*self.below_floor])
-        if (measure or self.main_measure) == "expected_regret":
-            table[["median", "p99"]] = math.nan  # it has the regret's mean, but not its quantiles
-        return table.rename_axis("agent")
+        # The expected regret has the regret's mean, but not its quantiles.
+        has_quantiles = (measure or self.main_measure) != "expected_regret"
+        regrets, rows = self._tables("regret") if self.marks_optimum() else {}, dict[str, Record]()
+        for label, own in values.items():
+            quantiles = np.quantile(own, [0.5, 0.99]) if has_quantiles else [math.nan] * 2
+            figures = (*_interval(own), *quantiles, *_interval(own, reference))
+            rows[label] = row = dict(zip(names, figures, strict=True), episodes=own.shape[1])
+            if self.has_seeds:
+                row["seeds"] = len(own)
+            if regrets:
+                row["optimum"] = "estimate" if self.optimum_is_estimate else "given"
+                row["beaten"] = int((regrets[label] < 0).sum())
+            if self.below_floor:
+                row["below_floor"] = label in self.below_floor
+        return rows
 
     def seed_notes(self) -> list[str]:
         notes = []

@@ -55,18 +55,22 @@ def ranking(
 ) -> Rows:
     """A header, then one row per agent, best first. A tournament always has `places`."""
     baseline = results.checked_baseline(baseline)
-    regret = results.main_measure != "total_reward"
-    table = results.summary_table(baseline).sort_values("mean", ascending=regret, kind="stable")
-    ragged, marked = table["episodes"].nunique() > 1, "beaten" in table
+    sense, table = (
+        -1 if results.main_measure == "total_reward" else 1,
+        results.summary_rows(baseline),
+    )
+    ranked = sorted(table, key=lambda label: sense * table[label]["mean"])
+    ragged, marked = len({row["episodes"] for row in table.values()}) > 1, results.marks_optimum()
     measure = f"mean {results.measure_name}"
     header = ["agent", measure + " (estimate)" * results.optimum_is_estimate, "median", "99th pct"]
     counts = ["episodes"] * ragged + ["seeds"] * results.has_seeds + ["beaten"] * marked
     rows = [[*header, f"minus {printable(baseline)}", *counts]]
-    for label, row in table.iterrows():
+    for label in ranked:
+        row = table[label]
         half, paired = row["ci_high"] - row["mean"], row["diff_high"] - row["diff"]
         shown, sign = _format(half, row["mean"]), "+" * bool(row["diff"] >= 0)
         cells = [
-            printable(str(label)) + " (below the floor)" * (label in results.below_floor),
+            printable(label) + " (below the floor)" * (label in results.below_floor),
             with_interval(row["mean"], half),
             *("" if math.isnan(row[name]) else shown(row[name]) for name in ("median", "p99")),
             "" if label == baseline else sign + with_interval(row["diff"], paired),
@@ -80,7 +84,7 @@ def ranking(
     if places or results.has_secret_seed:
         found = results.places
         rows[0].insert(1, "place")
-        for cells, name in zip(rows[1:], table.index, strict=True):
+        for cells, name in zip(rows[1:], ranked, strict=True):
             cells[4] = cells[4] if name != baseline else "baseline"
             cells.insert(1, found.get(name, ""))
     return rows
