@@ -6,9 +6,9 @@ import numpy as np
 
 from gp_bandit_envs import checks
 from gp_bandit_envs.arms.truth import ArmsEpisodes, ArmsTruth
-from gp_bandit_envs.arrays import Floats, Ints, Observations
+from gp_bandit_envs.arrays import ALL, Floats, Ints, Observations
 from gp_bandit_envs.core.tasks import Drawn
-from gp_bandit_envs.numerics.streams import Draws, Role, subkeys
+from gp_bandit_envs.numerics.streams import Draws, Role
 
 
 class ChangingTruth(ArmsTruth):
@@ -43,7 +43,7 @@ class ChangingTruth(ArmsTruth):
 
     @property
     def changes(self) -> bool:
-        """Whether the means differ from round to round."""
+        """Whether the means or the context differ from round to round."""
         return True
 
     def draw_means(self, draws: Draws) -> Floats:
@@ -67,26 +67,31 @@ class _ChangingEpisodes(ArmsEpisodes):
         self._begin_round()
 
     def _draws(self, stream: int) -> Draws:
-        return Draws(subkeys(self._round_keys, 2 * self._t + stream))
+        return Draws(self._round_keys, 2 * self._t + stream)
 
     def _begin_round(self) -> None:
         truth, shape = self._changing, (len(self._t), self.told.context_size)
         drawn = truth.draw_context(self._state, self._draws(0))
         # Rounded first, so that an observation holds exactly what the means are made from.
         context = checks.shaped("draw_context", drawn, shape).astype(np.float32)
-        self.set_means("means_of", truth.means_of(self._state, context))
         self.context = context if context.size else None
         if self.judge is not None and self.context is not None:
             self.judge.see_context(context)
+        self.set_means("means_of", truth.means_of(self._state, context))
 
     def end_round(self) -> None:
         """An episode that is over stays as its last round left it."""
-        if (goes_on := self._t + 1 < self.told.ends).any():
-            self._t += goes_on
-            moved = self._changing.next_state(self._state.copy(), self._t.copy(), self._draws(1))
-            self._state[goes_on] = checks.shaped("next_state", moved, self._state.shape)[goes_on]
-            if self.judge is not None:
-                self.judge.end_round()
-            self._begin_round()
-            if self.looks is not None:
-                self.looks[goes_on] = self.judged()[goes_on]
+        if not self.changes or not (
+            going := np.count_nonzero(goes_on := self._t + 1 < self.told.ends)
+        ):
+            return
+        rows, truth = ALL if going == len(goes_on) else goes_on, self._changing
+        self._t += goes_on
+        if type(truth).next_state is not ChangingTruth.next_state:
+            moved = truth.next_state(self._state.copy(), self._t.copy(), self._draws(1))
+            self._state[rows] = checks.shaped("next_state", moved, self._state.shape)[rows]
+        if self.judge is not None:
+            self.judge.end_round()
+        self._begin_round()
+        if self.looks is not None:
+            self.looks[rows] = self.judged()[rows]

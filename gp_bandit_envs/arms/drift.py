@@ -18,7 +18,7 @@ class Drifting(GaussianTruth, ChangingTruth):
         return self.first_means(draws)
 
     def next_state(self, state: Floats, t: Ints, draws: Draws) -> Floats:
-        (mean, sd, _), drift = self.problem.prior(), np.reshape(self.problem.drift, (-1, 1))
+        (mean, sd, _), drift = self.problem.prior(), np.asarray(self.problem.drift)[..., None]
         shock = np.sqrt(drift) * sd * draws.normal(self.problem.n_arms)
         return np.asarray(mean + np.sqrt(1 - drift) * (state - mean) + shock)
 

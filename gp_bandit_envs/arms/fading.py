@@ -7,8 +7,9 @@ from collections.abc import Collection
 import numpy as np
 
 from gp_bandit_envs.arms.independent import IndependentGaussian, by_column
-from gp_bandit_envs.arrays import ALL, Actions, Bools, Floats, Index
+from gp_bandit_envs.arrays import ALL, Actions, Bools, Floats, Index, Ints
 from gp_bandit_envs.core.belief import Belief, CannotPlay
+from gp_bandit_envs.numerics.jit import compiled_in_place
 
 
 class Kalman(IndependentGaussian):
@@ -21,22 +22,35 @@ class Kalman(IndependentGaussian):
         self, mean: Floats, sd: Floats, noise_sd: Floats, count: int, drift: float | Floats
     ) -> None:
         super().__init__(mean, sd, noise_sd, count)
-        self.retention, self._noises = (
-            np.full(count, np.sqrt(1 - drift)),
-            by_column(noise_sd, count),
-        )
-        self._level, self._shocks = self.mean.copy(), drift * self.sd**2
+        self.retention, self._level = np.full(count, np.sqrt(1 - drift)), self.mean.copy()
+        self._shocks, self._noises = drift * self.sd**2, by_column(noise_sd, count)
 
     def update(self, actions: Actions, values: Floats) -> None:
-        at = (actions, np.arange(len(values)))
-        variance, noise = self.sd[at] ** 2, self._noises[at] ** 2
-        gain = variance / np.maximum(variance + noise, 1e-300)
-        self.mean[at] += gain * (values - self.mean[at])
-        self.sd[at], self._steps = np.sqrt(gain * noise), None
+        _correct(actions, values, self._noises, self.mean, self.sd)
+        self._steps = None
 
     def end_round(self) -> None:
-        self.mean[:] = self._level + self.retention * (np.nan_to_num(self.mean) - self._level)
-        self.sd[:], self._steps = np.sqrt((self.retention * self.sd) ** 2 + self._shocks), None
+        _drift(self.retention, self._level, self._shocks, self.mean, self.sd)
+        self._steps = None
+
+
+@compiled_in_place
+def _correct(arms: Ints, values: Floats, noise_sd: Floats, mean: Floats, sd: Floats) -> None:
+    for e in range(len(arms)):
+        at = (arms[e], e)
+        variance, noise = sd[at] * sd[at], noise_sd[at] * noise_sd[at]
+        gain = variance / max(variance + noise, 1e-300)
+        mean[at], sd[at] = mean[at] + gain * (values[e] - mean[at]), math.sqrt(gain * noise)
+
+
+@compiled_in_place
+def _drift(retention: Floats, level: Floats, shocks: Floats, mean: Floats, sd: Floats) -> None:
+    for arm in range(len(mean)):
+        for e in range(len(retention)):
+            if mean[arm, e] > -math.inf:  # or it is a spare
+                mean[arm, e] = level[arm, e] + retention[e] * (mean[arm, e] - level[arm, e])
+            kept = retention[e] * sd[arm, e]
+            sd[arm, e] = math.sqrt(kept * kept + shocks[arm, e])
 
 
 class Forgetting(Belief):

@@ -49,7 +49,8 @@ class ArmsTruth(Truth):
         keys = np.empty(len(arms), np.uint64)
         _look_up(arms, of.means, of.pulls, of.keys, true, keys)
         values[:] = checks.shaped("pay", self.pay(arms, true.copy(), Draws(keys)), true.shape)
-        of.sums[np.arange(len(arms)), arms] += values
+        if of.told.has_totals:
+            of.sums[np.arange(len(arms)), arms] += values
 
     def __post_init__(self) -> None:
         if self.problem.family == ArmsProblem.family:
@@ -132,6 +133,9 @@ class ArmsEpisodes(Episodes):
         self.judge = None if self.told.has_totals else self.told.belief(len(self.means))
         self.looks = None if self.judge is None else self.judged()
 
+    def stop_judging(self) -> None:
+        self.judge = self.looks = None
+
     def judged(self) -> Floats:
         assert self.judge is not None
         return np.where(np.isinf(self.judge.sd), -math.inf, self.judge.mean).T.copy()
@@ -140,7 +144,7 @@ class ArmsEpisodes(Episodes):
         self.means[:] = checks.shaped(source, means, self.means.shape)
         if (counts := self.told.arm_counts) is not None:
             self.means[np.arange(self.told.n_arms) >= counts[:, None]] = -math.inf
-        self.means.max(axis=1, out=self.optimum)
+        self.optimum[:] = self.means.T.copy().max(axis=0)  # long rows are faster
 
     def play(self, actions: Actions) -> tuple[Floats, Floats]:
         values, true = np.empty(len(actions)), np.empty(len(actions))
@@ -157,7 +161,8 @@ class ArmsEpisodes(Episodes):
         return self.optimum[rows] - self.opportunity_cost(rows)
 
     def opportunity_cost(self, rows: Index = ALL) -> Floats:
-        if self.looks is not None:
+        if not self.told.has_totals:
+            assert self.looks is not None
             looks = self.looks[rows]
         elif self._has_one_prior:
             looks = self.told.posterior_mean(self.pulls[rows], self.sums[rows])

@@ -103,6 +103,15 @@ class Numbered(ActionSet):
 class Cube(ActionSet):
     shape: tuple[int]
 
+    def checked(self, action: object) -> Actions:
+        if type(action) is np.ndarray and action.shape == self.shape and action.dtype.kind == "f":
+            for x in action.tolist():
+                if not self._is_legal(x):
+                    break
+            else:
+                return self._converted(action[None])
+        return super().checked(action)
+
     def uniform(self, draws: Draws) -> Actions:
         return draws.uniform(*self.shape)
 

@@ -120,7 +120,7 @@ class BanditEnv(gym.Env[Observations, Any]):
         info, is_over = {"value": values.item()}, score.is_over
         for name, each in (score.info() | score.final_info() if is_over else score.info()).items():
             info[name] = each.item()
-        return self.slots.observations()[0], rewards.item(), bool(is_over), False, info
+        return batch.observations()[0], rewards.item(), bool(is_over), False, info
 
     def _refresh(self) -> None:
         if (context := self.score().episodes.context) is not None:

@@ -78,7 +78,8 @@ class Batch:
         values, rewards = self.score.step(actions)
         if self.observer is not None:
             self.observer.update(actions, values)
-            self._show_context()
+            if self.score.episodes.changes:
+                self._show_context()
         return values, rewards
 
     def initial_rounds(self) -> Iterator[tuple[Actions, Floats]]:

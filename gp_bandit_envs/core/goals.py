@@ -114,16 +114,15 @@ class Best(Goal):
     """The first true value and each rise are paid. Regret is the optimum minus the best of them."""
 
     name = "best"
-    _pays_early = True
 
     def __init__(self, truth: Truth, drawn: Drawn) -> None:
         super().__init__(truth, drawn)
         self._best = np.full(len(drawn.numbers), -math.inf)
 
     def reward(self, actions: Actions, values: Floats, true_values: Floats) -> Floats:
-        paid, best = self.total_reward.copy(), np.maximum(self._best, true_values, out=self._best)
-        np.copyto(self.total_reward, best, where=self._pays_early or self.is_over)
-        return self.total_reward - paid
+        rewards = np.empty(len(values))
+        _rise(true_values, self._best, self.total_reward, rewards)
+        return rewards
 
     def regret(self, rows: Index = ALL) -> Floats:
         return self.episodes.shortfall(self._best[rows], rows)
@@ -135,8 +134,18 @@ class Best(Goal):
         return self.regret(rows) if self.truth.is_noiseless else super().opportunity_cost(rows)
 
 
+@compiled_in_place
+def _rise(true: Floats, best: Floats, paid: Floats, rewards: Floats) -> None:
+    for e in range(len(true)):
+        best[e] = true[e] if true[e] > best[e] else best[e]
+        rewards[e], paid[e] = best[e] - paid[e], best[e]
+
+
 class BestPaidLast(Best):
-    _pays_early = False
+    def reward(self, actions: Actions, values: Floats, true_values: Floats) -> Floats:
+        super().reward(actions, values, true_values)
+        self.total_reward[:] = np.where(self.is_over, self.total_reward, 0.0)
+        return self.total_reward.copy()
 
 
 class FinalChoice(Goal):

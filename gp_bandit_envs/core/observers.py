@@ -61,7 +61,7 @@ class Observer(ABC):
 
     def read(self) -> Observations:
         rows = self.current_rows()
-        return np.hstack([self._context, rows]) if self.problem.context_size else rows
+        return np.concatenate([self._context, rows], axis=1) if self.problem.context_size else rows
 
 
 class BeliefObserver(Observer):
@@ -79,10 +79,6 @@ class BeliefObserver(Observer):
             self.belief.end_round()
 
 
-def _any_action(problem: Problem) -> Actions:
-    return problem.actions.checked(np.zeros(problem.actions.shape))
-
-
 class _History(Observer):
     """[(point or arm number, value, 1) for each round played, zeros for the rest, time left]"""
 
@@ -92,13 +88,13 @@ class _History(Observer):
 
     @staticmethod
     def size(problem: Problem) -> int:
-        return problem.horizon * (problem.coordinates(_any_action(problem)).size + 2) + 1
+        return problem.horizon * (problem.action_widths[0] + 2) + 1
 
     def record(self, actions: Actions, values: Floats, *, uses_round: bool) -> None:
         room, where = self.largest.horizon, self.largest.coordinates(actions)
         if self.problem.horizons is None and self._filled[0] == room:
             raise ValueError(f"observation='history' has room for {room} values only.")
-        _write_round(self.rows, self._filled, np.array(where, np.float64, order="C"), values)
+        _write_round(self.rows, self._filled, np.ascontiguousarray(where, np.float64), values)
 
 
 @compiled_in_place
@@ -118,7 +114,7 @@ class _Last(Observer):
 
     @staticmethod
     def size(problem: Problem) -> int:
-        return problem.encoded(_any_action(problem)).size + 2
+        return problem.action_widths[1] + 2
 
     def record(self, actions: Actions, values: Floats, *, uses_round: bool) -> None:
         self.rows[:, :-2], self.rows[:, -2] = self.largest.encoded(actions), values

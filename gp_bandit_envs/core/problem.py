@@ -162,6 +162,12 @@ class Problem(ABC):
         """A row for each action, as `"last"` shows it."""
         return self.coordinates(actions)
 
+    @cached_property
+    def action_widths(self) -> tuple[int, int]:
+        """The lengths of a row of `coordinates`, and of one of `encoded`."""
+        action = self.actions.checked(np.zeros(self.actions.shape))
+        return self.coordinates(action).size, self.encoded(action).size
+
     @abstractmethod
     def settings_that_fit(self, size: int, n: int | None, dim: int) -> Iterator[Record]:
         """The arguments that give observations of this size, and n actions or else `dim` axes."""

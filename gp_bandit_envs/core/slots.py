@@ -92,6 +92,8 @@ class Slots:
         if self._is_single and drawn.told:
             drawn = drawn.at(slice(1))
         batch = Batch(self._game, drawn, self._observation)
+        if drawn.problem.goal == "total":
+            batch.score.episodes.stop_judging()
         for _ in batch.initial_rounds():
             pass
         return batch

@@ -24,6 +24,9 @@ class Episodes(ABC):
     def end_round(self) -> None:  # noqa: B027
         """Follows the scoring of each round. A truth that changes does so here."""
 
+    def stop_judging(self) -> None:  # noqa: B027
+        """Nobody will ask what is `chosen`, so whatever serves only that can be dropped."""
+
     @abstractmethod
     def best_actions(self) -> Actions: ...
 

@@ -21,6 +21,7 @@ from gp_bandit_envs.gp.objectives import Objective
 from gp_bandit_envs.gp.paths import Paths, Sources
 from gp_bandit_envs.gp.process import Process
 from gp_bandit_envs.gp.samplers.base import ExactSampler
+from gp_bandit_envs.gp.samplers.line import FourierLine
 from gp_bandit_envs.gp.search import Functions
 from gp_bandit_envs.gp.supremum import estimate_peaks, on_common_points
 from gp_bandit_envs.gp.user_functions import evaluate
@@ -29,6 +30,7 @@ from gp_bandit_envs.rendering.scene import Scene
 
 Peaks = tuple[Actions, Floats]  # each episode's best action, and its value
 _REMEMBERED = 2000  # episodes: an agent plays up to five batches before the next takes its turn
+_AHEAD = 32
 
 
 class GPTruth(Truth):
@@ -92,6 +94,9 @@ class DrawnFunctions(GPTruth):
         self.optimum_is_estimate = problem.candidates is None and not all(
             map(self._is_exact, samplers)
         )
+        # On a line, a search for many peaks costs little more than one for a lone episode's.
+        is_line = isinstance(samplers[0], FourierLine) and self._is_exact(samplers[0])
+        self._searches_ahead = is_line and problem.candidates is None
         scanned = problem.n_actions or (4096 if self.optimum_is_estimate else 0)
         self.floats_per_episode += scanned * (problem.dim + 3)
         self.floats_per_episode += max(sampler.floats_per_draw for sampler in samplers)
@@ -115,22 +120,29 @@ class DrawnFunctions(GPTruth):
         return self._sources.draw(drawn.draws(Role.PROBLEM).keys(), drawn.real)
 
     def evaluate(self, draws: Paths, rows: Ints, points: Floats) -> Floats:
-        mean = self.problem.mean
-        return draws.evaluate(rows, points) + (
-            self.problem.mean_at(points) if callable(mean) else mean
-        )
+        values, mean = draws.evaluate(rows, points), self.problem.mean
+        if callable(mean):
+            return values + self.problem.mean_at(points)
+        return values + mean if mean else values
 
     def peaks(self, draws: Paths, drawn: Drawn) -> Peaks:
         # Agents in a comparison play the same episodes in turn, and one search serves them all.
         real = tuple((name, values.tobytes()) for name, values in drawn.real.items())
         key, (newer, older) = (drawn.seed, drawn.numbers.tobytes(), real), self._recent
-        found = newer.get(key) or older.get(key)
-        if found is None:
-            found = newer[key] = self._find_peaks(draws)
+        if (found := newer.get(key) or older.get(key)) is not None:
+            return found
+        if self._searches_ahead and len(drawn.numbers) == 1 and drawn.numbers[0] and not real:
+            ahead = replace(drawn, numbers=drawn.numbers + np.arange(_AHEAD))
+            points, values = self._find_peaks(self.draw(ahead))
+            for number, *own in zip(ahead.numbers, points[:, None], values[:, None], strict=True):
+                newer[drawn.seed, number.tobytes(), real] = cast(Peaks, tuple(own))
+            self._n_recent += _AHEAD
+        else:
+            newer[key] = self._find_peaks(draws)
             self._n_recent += len(drawn.numbers)
-            if self._n_recent >= _REMEMBERED:
-                self._recent, self._n_recent = ({}, newer), 0
-        return found
+        if self._n_recent >= _REMEMBERED:
+            self._recent, self._n_recent = ({}, newer), 0
+        return newer[key]
 
     def _find_peaks(self, draws: Paths) -> Peaks:
         self._require_searchable()
@@ -252,6 +264,8 @@ class GPEpisodes(Episodes):
 
     def shortfall(self, true_values: Floats, rows: Index = ALL) -> Floats:
         gaps = self.optimum[rows] - true_values
+        if not np.count_nonzero(gaps < 0):
+            return gaps
         # Playing the maximiser itself may beat it by rounding. Any real excess stays visible.
         rounding = 1e-11 * self._truth.scale + 1e-15 * np.abs(true_values)
         return np.where((gaps < 0) & (gaps > -rounding), 0.0, gaps)

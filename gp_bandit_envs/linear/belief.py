@@ -112,21 +112,20 @@ def _project(
     mean: Floats,
     sd: Floats,
 ) -> None:
+    dim = context.shape[2]
     for e in range(len(loads)):
         for arm in range(len(mean)):
-            x, block, load = (
-                context[e, own(arm, context.shape[1])],
-                own(arm, theta.shape[1]),
-                loads[e, arm],
-            )
-            for j in range(len(x)):
-                load[j] = 0.0
-            for i in range(len(x)):
-                for j in range(len(x)):
-                    load[j] += x[i] * root[e, block, i, j]
-            variance, least = dot(load, load), (_KNOWN * unit[e]) ** 2 * dot(x, x)
-            mean[arm, e] = dot(x, theta[e, block])
-            sd[arm, e] = math.sqrt(variance) if variance > least else 0.0
+            row, block = np.uint32(own(arm, context.shape[1])), np.uint32(own(arm, theta.shape[1]))
+            level = variance = size = 0.0
+            for j in range(dim):
+                load, x = 0.0, context[e, row, j]
+                for i in range(dim):
+                    load += context[e, row, i] * root[e, block, i, j]
+                loads[e, arm, j], level = load, level + x * theta[e, block, j]
+                variance, size = variance + load * load, size + x * x
+            least = _KNOWN * unit[e]
+            mean[arm, e] = level
+            sd[arm, e] = math.sqrt(variance) if variance > least * least * size else 0.0
 
 
 @compiled_in_place

@@ -175,7 +175,7 @@ def uniforms(keys: Keys, count: int) -> Floats:
 class Draws:
     """Random numbers that belong to each episode, whatever its batch. Each call gives new ones."""
 
-    def __init__(self, keys: Keys, counter: int | None = None) -> None:
+    def __init__(self, keys: Keys, counter: int | Ints | None = None) -> None:
         self._keys, self._counter, self._calls = keys, counter, 0
 
     def uniform(self, n: int) -> Floats:
@@ -188,7 +188,10 @@ class Draws:
 
     def of(self, episodes: Index) -> "Draws":
         """Those of some episodes, from the first call on."""
-        return Draws(self._keys[episodes], self._counter)
+        counter = self._counter
+        return Draws(
+            self._keys[episodes], counter[episodes] if isinstance(counter, np.ndarray) else counter
+        )
 
     def keys(self) -> Keys:
         """One 64-bit seed per episode."""

@@ -26,8 +26,8 @@ def fastest(runs: dict[str, Callable[[], object]], rounds: int = 12) -> dict[str
 
 
 def take_steps(env: Any, action: Any, count: int) -> None:
-    """Resets are included. A vector environment does its own."""
-    env.reset(seed=0)
+    """Resets are included, and no episode comes twice, since a GP game remembers recent peaks."""
+    env.reset()
     for _ in range(count):
         if env.step(action)[2] is True:
             env.reset()

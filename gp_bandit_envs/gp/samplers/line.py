@@ -9,7 +9,7 @@ import numpy as np
 
 from gp_bandit_envs.arrays import Floats, Ints
 from gp_bandit_envs.gp.samplers.series import MARGIN, FourierSeries, rotated
-from gp_bandit_envs.numerics.jit import compiled, inlined
+from gp_bandit_envs.numerics.jit import compiled, compiled_in_place, inlined
 from gp_bandit_envs.numerics.waves import cosine
 
 Pair = tuple[float, float]
@@ -17,7 +17,12 @@ Pair = tuple[float, float]
 
 class FourierLine(FourierSeries):
     def evaluate(self, draws: Floats, rows: Ints, points: Floats) -> Floats:
-        return _values(draws.reshape(len(draws), -1), rows, points[:, 0] / self._periods[0])
+        room = np.empty((3, len(rows)))
+        _write_values(
+            draws.reshape(len(draws), -1), self._periods, rows, np.ascontiguousarray(points), room
+        )
+        values: Floats = room[0]
+        return values
 
     def peak(self, draws: Floats, reach: Floats) -> tuple[Floats, Floats]:
         places = _highest(
@@ -34,12 +39,15 @@ def _horner(total: Pair, series: Floats, row: int, i: int, cos: float, sin: floa
     return rotated(total[0] + a, total[1] - b, cos, sin)
 
 
-@compiled
-def _values(series: Floats, rows: Ints, turns: Floats) -> Floats:
-    count = len(rows)
-    cos, sin, values = np.empty(count), np.empty(count), np.empty(count)
+@compiled_in_place
+def _write_values(
+    series: Floats, periods: Floats, rows: Ints, points: Floats, room: Floats
+) -> None:
+    count, period, values, cos, sin = len(rows), periods[0], room[0], room[1], room[2]
     for n in range(count):
-        cos[n], sin[n] = cosine(turns[n]), cosine(turns[n] - 0.25)
+        values[n] = points[n, 0] / period
+    for n in range(count):
+        cos[n], sin[n] = cosine(values[n]), cosine(values[n] - 0.25)
     # Four points at a time, since each sum must wait for its own last step.
     for p in range(0, count, 4):
         q, r, s = min(p + 1, count - 1), min(p + 2, count - 1), min(p + 3, count - 1)
@@ -52,7 +60,6 @@ def _values(series: Floats, rows: Ints, turns: Floats) -> Floats:
         values[p], values[q], values[r], values[s] = at_p[0], at_q[0], at_r[0], at_s[0]
     for n in range(count):
         values[n] += series[rows[n], 0]
-    return values
 
 
 @inlined
