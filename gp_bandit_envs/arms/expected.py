@@ -16,12 +16,13 @@ from gp_bandit_envs.arrays import ALL, Actions, Floats, Index, Ints, Observation
 from gp_bandit_envs.core.goals import Total
 from gp_bandit_envs.core.tasks import Drawn
 from gp_bandit_envs.core.truth import Truth
-from gp_bandit_envs.numerics.jit import compiled, inlined
+from gp_bandit_envs.numerics.jit import compiled, compiled_in_place, inlined, inlined_summing
 from gp_bandit_envs.numerics.normal import normal_cdf
 from gp_bandit_envs.numerics.quadrature import legendre
 
 _SDS = 6.0  # a normal is taken to end this far from its mean
 _MOST_CACHED = 4000  # CDF values of one episode
+_VECTOR = 4  # a loop over a multiple of this many has no slow remainder
 
 
 class MeasuringExpectedRegret(Total):
@@ -52,7 +53,8 @@ class ExpectedRegret(MeasuringExpectedRegret):
 class NormalBest:
     """Keeps each arm's CDF on an even grid that resolves its narrowest possible posterior.
 
-    A pull then changes one row. Where such a grid would be too long, nothing is kept.
+    A pull then changes one row, and the product of the other rows lasts while one arm is pulled
+    again and again. Where such a grid would be too long, nothing is kept.
     """
 
     def __init__(self, problem: ArmsProblem, belief: IndependentGaussian) -> None:
@@ -61,7 +63,8 @@ class NormalBest:
         sd, noise = self.belief.sd, self.belief.noise_sd
         with np.errstate(divide="ignore", invalid="ignore"):
             narrowest = np.fmin(sd, noise / np.sqrt((noise / sd) ** 2 + problem.ends))
-            steps = np.minimum(0.8 * narrowest, sd / (1.2 + 0.6 * np.log(self._real))).min(axis=0)
+            # A sum over nodes that are 1.1 sds apart misses the integral by 1e-7 of that sd.
+            steps = np.minimum(1.1 * narrowest, sd / (1.2 + 0.6 * np.log(self._real))).min(axis=0)
             lengths = 2 * _SDS * sd.max(axis=0) / steps + 2
             is_near = (
                 np.ptp(self.belief.mean, axis=0) / steps < 1e9
@@ -72,7 +75,9 @@ class NormalBest:
         # Batches that swap episodes need one shape.
         length = int(lengths.max(where=is_kept, initial=0)) if problem.horizons is None else most
         self._spans = np.zeros((count, len(sd), 2), np.int64)
-        self._cdf = np.empty((count, len(sd), length), np.float32)  # time goes on reading it
+        self._cdf = np.empty((count, len(sd), length + _VECTOR), np.float32)
+        self._others, self._other_spans = np.empty_like(self._cdf[:, 0]), np.full((count, 3), -1)
+        self._arms = np.zeros(count, np.int64)  # the last that were pulled
         self.floats_per_episode = 6 * len(sd) + _MOST_CACHED
         for arm in range(len(sd) if length else 0):
             self._tabulate(np.full(count, arm))
@@ -83,48 +88,95 @@ class NormalBest:
     def update(self, actions: Actions, values: Floats) -> None:
         self.belief.update(actions, values)
         self._tabulate(actions)
+        self._arms[:] = actions
 
     def value(self) -> Floats:
-        belief = self.belief
-        return _normal_best(belief.mean, belief.sd, self._real, self._grids, self._spans, self._cdf)
+        best, tables = np.empty(len(self._arms)), (self._others, self._other_spans, self._cdf)
+        _write_best(self._arms, self._real, self._grids, self._spans, *tables, best)
+        if not self._grids[:, 1].all():
+            _write_gridless(self.belief.mean, self.belief.sd, self._real, self._grids, best)
+        return best
 
 
-@compiled
+@compiled_in_place
 def _tabulate(
     arms: Ints, mean: Floats, sd: Floats, grids: Floats, spans: Ints, cdf: Observations
 ) -> None:
     """Node i is at origin + i × step. An arm's CDF is 0 before its span of nodes, and 1 after."""
+    shape_before, row_before = (math.nan, math.nan), cdf[0, 0]
     for e in range(len(arms)):
         arm, origin, step = arms[e], grids[e, 0], grids[e, 1]
         if step > 0:
             centre, width = (mean[arm, e] - origin) / step, sd[arm, e] / step
             first, stop = math.ceil(centre - _SDS * width), math.ceil(centre + _SDS * width)
             spans[e, arm, 0], spans[e, arm, 1] = first, stop
-            row, per_node = cdf[e, arm, : stop - first], 1 / width
-            for i in range(len(row)):
-                row[i] = normal_cdf((first + i - centre) * per_node)
+            row, lowest, per_node = cdf[e, arm], first - centre, 1 / width
+            if (centre, width) == shape_before:  # as under one prior
+                for i in range(stop - first):
+                    row[i] = row_before[i]
+            else:
+                for i in range(stop - first + (first - stop) % _VECTOR):
+                    row[i] = normal_cdf((lowest + np.int32(i)) * per_node)
+            shape_before, row_before = (centre, width), row
 
 
-@compiled
-def _normal_best(
-    mean: Floats, sd: Floats, real: Ints, grids: Floats, spans: Ints, cdf: Observations
-) -> Floats:
-    best, product = np.empty(len(real)), np.empty(cdf.shape[2])
+@inlined
+def _multiply_others(
+    left_out: int, spans: Ints, cdf: Observations, product: Observations
+) -> tuple[int, int]:
+    """Returns the span of the product."""
+    first = stop = -(2**40)
+    for arm in range(len(spans)):
+        if arm != left_out:
+            first, stop = max(first, spans[arm, 0]), max(stop, spans[arm, 1])
+    for i in range(stop - first):
+        product[i] = 1.0
+    for arm in range(len(spans)):
+        skipped = first - spans[arm, 0]
+        for i in range(spans[arm, 1] - first if arm != left_out else 0):
+            product[i] *= cdf[arm, np.uint64(skipped + i)]
+    return first, stop
+
+
+@inlined_summing
+def _sum_of_products(own: Observations, others: Observations) -> float:
+    """The shorter goes on with ones."""
+    both, total = min(len(own), len(others)), 0.0
+    for i in range(both):
+        total += own[i] * others[i]
+    rest = own[both:] if len(own) > both else others[both:]
+    for i in range(len(rest)):
+        total += rest[i]
+    return total
+
+
+@compiled_in_place
+def _write_best(
+    arms: Ints, real: Ints, grids: Floats, spans: Ints, others: Observations, other_spans: Ints,
+    cdf: Observations, best: Floats,
+) -> None:  # fmt: skip
+    """A row of `other_spans` has the span of the product, and the arm that is left out of it."""
+    for e in range(len(arms)):
+        arm, kept = arms[e], other_spans[e]
+        if grids[e, 1] == 0:
+            continue
+        if kept[2] != arm:
+            kept[0], kept[1] = _multiply_others(arm, spans[e, : real[e]], cdf[e], others[e])
+            kept[2] = arm
+        start, stop = spans[e, arm, 0], spans[e, arm, 1]
+        first = max(start, kept[0])
+        total = _sum_of_products(
+            cdf[e, arm, first - start : stop - start],
+            others[e, first - kept[0] : kept[1] - kept[0]],
+        )
+        best[e] = grids[e, 0] + grids[e, 1] * (max(stop, kept[1]) - 0.5 - total)
+
+
+@compiled_in_place
+def _write_gridless(mean: Floats, sd: Floats, real: Ints, grids: Floats, best: Floats) -> None:
     for e in range(len(real)):
         if grids[e, 1] == 0:
             best[e] = _without_a_grid(mean[: real[e], e], sd[: real[e], e])
-            continue
-        first, stop = spans[e, 0, 0], spans[e, 0, 1]
-        for arm in range(1, real[e]):
-            first, stop = max(first, spans[e, arm, 0]), max(stop, spans[e, arm, 1])
-        product[: stop - first] = 1.0
-        for arm in range(real[e]):
-            start = spans[e, arm, 0]
-            row = cdf[e, arm, first - start : spans[e, arm, 1] - start]
-            for i in range(len(row)):
-                product[i] *= row[i]
-        best[e] = grids[e, 0] + grids[e, 1] * (stop - 0.5 - product[: stop - first].sum())
-    return best
 
 
 @inlined

@@ -111,7 +111,7 @@ class ArmsTruth(Truth):
                 "only where independent arms follow the stated prior and noise."
             )
         self.floats_per_episode += self.problem.expected_best(1).floats_per_episode
-        self.batch_size = min(self.batch_size, 500)  # so that the tables of CDFs stay in the cache
+        self.batch_size = min(self.batch_size, 2000)  # so that the tables of CDFs stay in the cache
         return MeasuringExpectedRegret
 
 

@@ -1,13 +1,18 @@
 """Copying episodes between batches, so that the slots of a vector environment can end apart."""
 
+import math
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import chain
+from operator import is_
 from typing import Any
 
 import numpy as np
 
 from gp_bandit_envs.arrays import Array, Ints
+from gp_bandit_envs.numerics.jit import compiled_in_place, move_bytes
+
+_END = object()
 
 
 class EpisodeCopy:
@@ -21,16 +26,15 @@ class EpisodeCopy:
     def __init__(self, target: object, source: object, counts: tuple[int, int]) -> None:
         self._roots, self._counts = ({"": target}, {"": source}), counts
         self._searched: list[Iterable[object]] = [[target]]
-        self._ids: list[int] = []
+        self._held: list[object] = [_END]
 
     def __call__(self, slots: Ints, rows: Ints) -> None:
         # This runs at almost every step, so it searches again only if an attribute was replaced.
-        if [*map(id, chain(*self._searched))] != self._ids:
+        if not all(map(is_, chain(*self._searched, [_END]), self._held)):
             self._search()
-        for target, source in self._by_row:
-            target[slots] = source.take(rows, 0)
-        for target, source in self._by_column:
-            target[..., slots] = source.take(rows, -1)
+        _copy_blocks(self._blocks, slots, rows)
+        for target, source in self._others:
+            target[slots] = source[rows]
         for keeper, other in self._keepers:
             keeper.copy_episodes(slots, other, rows)
 
@@ -39,12 +43,12 @@ class EpisodeCopy:
 
     def _search(self) -> None:
         self._searched = []
-        self._by_row: list[tuple[Array, Array]] = []
-        self._by_column: list[tuple[Array, Array]] = []
+        self._plain: list[tuple[int, ...]] = []
+        self._others: list[tuple[Array, Array]] = []
         self._keepers: list[tuple[Any, object]] = []
         self._search_in(*self._roots, set())
-        self._held = [*chain(*self._searched)]  # so that no other object can take one of their ids
-        self._ids = [*map(id, self._held)]
+        self._held = [*chain(*self._searched, [_END])]  # which keeps each array at its address
+        self._blocks = np.array(self._plain, np.int64).reshape(-1, 6)
 
     def _search_in(
         self, targets: Mapping[Any, object], sources: Mapping[Any, Any], seen: set[int]
@@ -57,7 +61,7 @@ class EpisodeCopy:
             if isinstance(target, np.ndarray):
                 is_own = target.size and id(target.base) not in seen  # a view follows its base
                 if is_own and source is not None and target.shape != source.shape:
-                    self._list_for(target.shape, source.shape).append((target, source))
+                    self._add(target, source)
             elif hasattr(target, "copy_episodes"):
                 self._keepers.append((target, source))
             elif hasattr(target, "__dict__"):
@@ -71,14 +75,37 @@ class EpisodeCopy:
                 self._searched += [target, source]
                 self._search_in(dict(enumerate(target)), dict(enumerate(source)), seen)
 
-    def _list_for(
-        self, mine: tuple[int, ...], theirs: tuple[int, ...]
-    ) -> list[tuple[Array, Array]]:
+    def _add(self, target: Array, source: Array) -> None:
+        mine, theirs = target.shape, source.shape
         if (mine[0], theirs[0]) == self._counts and mine[1:] == theirs[1:]:
-            return self._by_row
-        if (mine[-1], theirs[-1]) == self._counts and mine[:-1] == theirs[:-1]:
-            return self._by_column
-        raise ValueError(
-            f"An array has the shapes {mine} and {theirs} in batches of {self._counts} episodes, "
-            "so these are neither its first axis nor its last."
-        )
+            axis = 0
+        elif (mine[-1], theirs[-1]) == self._counts and mine[:-1] == theirs[:-1]:
+            axis = len(mine) - 1
+        else:
+            raise ValueError(
+                f"An array has the shapes {mine} and {theirs} in batches of {self._counts} "
+                "episodes, so these are neither its first axis nor its last."
+            )
+        is_alike = target.dtype == source.dtype and not target.dtype.hasobject
+        if is_alike and target.flags.carray and source.flags.c_contiguous:
+            blocks, size = math.prod(mine[:axis]), math.prod(mine[axis + 1 :]) * target.itemsize
+            self._plain.append(
+                (target.ctypes.data, source.ctypes.data, blocks, size, *self._counts)
+            )
+        else:
+            self._others.append((np.moveaxis(target, axis, 0), np.moveaxis(source, axis, 0)))
+
+
+@compiled_in_place
+def _copy_blocks(table: Ints, slots: Ints, rows: Ints) -> None:
+    """Each array is so many blocks, and a block has `size` bytes for each episode."""
+    for at in range(len(table)):
+        target, source, blocks, size, mine, theirs = table[at]
+        for block in range(blocks):
+            for i in range(len(slots)):
+                to = target + (block * mine + slots[i]) * size
+                origin = source + (block * theirs + rows[i]) * size
+                if size == 8:  # a known size needs no call
+                    move_bytes(to, origin, 8)
+                else:
+                    move_bytes(to, origin, size)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gp_bandit_envs.arrays import Actions, Floats, Ints, Observations, Record
+from gp_bandit_envs.arrays import ALL, Actions, Floats, Index, Ints, Observations, Record
 from gp_bandit_envs.core.goals import Goal
 from gp_bandit_envs.core.observers import observer_for
 from gp_bandit_envs.core.problem import Problem
@@ -69,9 +69,9 @@ class Batch:
         if self.observer is not None and (context := self.score.episodes.context) is not None:
             self.observer.see_context(context)
 
-    def observations(self) -> Observations:
+    def observations(self, episodes: Index = ALL) -> Observations:
         assert self.observer is not None
-        return self.observer.read()
+        return self.observer.read(episodes)
 
     def step(self, actions: Actions) -> tuple[Floats, Floats]:
         """Play checked actions, and return the values and the rewards."""

@@ -7,14 +7,14 @@ comes first, and the share of time left is always the last entry.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Actions, Floats, Ints, Observations
+from gp_bandit_envs.arrays import ALL, Actions, Floats, Index, Ints, Observations
 from gp_bandit_envs.core.belief import Belief
 from gp_bandit_envs.core.problem import Problem
 from gp_bandit_envs.numerics.jit import compiled_in_place, inlined
@@ -45,7 +45,7 @@ class Observer(ABC):
 
     def update(self, actions: Actions, values: Floats, *, uses_round: bool = True) -> None:
         self.record(actions, values, uses_round=uses_round)
-        self.t += uses_round
+        self.t += int(uses_round)
         if isinstance(self.t, int):  # an agent that is played by hand may go past its horizon
             self.t = min(self.t, self.problem.horizon)
 
@@ -54,14 +54,18 @@ class Observer(ABC):
         if self.belief is not None:
             self.belief.see_context(context)
 
-    def current_rows(self) -> Observations:
-        rows = self.rows.copy()
-        rows[:, -1] = 1 - self.t / self.problem.ends
+    def current_rows(self, episodes: Index) -> Observations:
+        rows, t, ends = self.rows[episodes].copy(), self.t, self.problem.ends
+        rows[:, -1] = 1 - (
+            t / ends if isinstance(t, int) else t[episodes] / cast(Ints, ends)[episodes]
+        )
         return rows
 
-    def read(self) -> Observations:
-        rows = self.current_rows()
-        return np.concatenate([self._context, rows], axis=1) if self.problem.context_size else rows
+    def read(self, episodes: Index = ALL) -> Observations:
+        rows = self.current_rows(episodes)
+        if not self.problem.context_size:
+            return rows
+        return np.concatenate([self._context[episodes], rows], axis=1)
 
 
 class BeliefObserver(Observer):
@@ -133,7 +137,7 @@ class Relative(BeliefObserver):
     def columns(self) -> list[ArrayLike]:
         """Each broadcasts to (actions, episodes)."""
 
-    def current_rows(self) -> Observations:
+    def current_rows(self, episodes: Index) -> Observations:
         columns = np.empty((self.WIDTH, self.largest.n_actions or 0, len(self.rows)), np.float32)
         with np.errstate(divide="ignore", invalid="ignore"):  # known and unknown actions
             for column, values in zip(columns, self.columns(), strict=False):
@@ -141,7 +145,7 @@ class Relative(BeliefObserver):
         columns[np.isnan(columns)] = 0.0
         columns[-2] = np.log(np.maximum(self.problem.ends - self.t, 1))
         columns[-1] = 1 - self.t / self.problem.ends
-        return np.ascontiguousarray(columns.T).reshape(self.rows.shape)
+        return np.ascontiguousarray(columns.T).reshape(self.rows.shape)[episodes]
 
 
 OBSERVATIONS = ("posterior", "history", "last", "relative")

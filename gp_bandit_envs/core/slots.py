@@ -72,7 +72,7 @@ class Slots:
             self._waiting = self._start_ahead(np.append(numbers, numbers[-1]) + count)
             self._is_waiting[:] = True
             self._take_waiting = EpisodeCopy(batch, self._waiting, (count, count + 1))
-        elif not self._is_waiting[slots].all():
+        elif False in self._is_waiting[slots].tolist():
             empty = np.flatnonzero(~self._is_waiting)
             fresh = self._start_ahead(numbers[empty] + count)
             EpisodeCopy(self._waiting, fresh, (count + 1, len(empty)))(empty, np.arange(len(empty)))

@@ -77,8 +77,8 @@ class BanditVectorEnv(VectorEnv[Observations, Any, Any]):
             rewards, self._ended = np.zeros(count), _NONE
         else:
             # Slots that wait to start are stepped with the rest, and nothing comes of it.
-            if len(starting) and np.ndim(actions) and len(actions) == count:
-                actions = _without(np.asarray(actions), starting)
+            if len(starting) and (given := np.asarray(actions)).shape[:1] == (count,):
+                actions = _without(given, starting)
             values, rewards = batch.step(batch.problem.actions.checked_batch(actions, count))
             rewards, over[:] = _without(rewards, starting), batch.score.is_over
             ended, entries = over.nonzero()[0], {"value": values, **batch.score.info()}
@@ -86,14 +86,12 @@ class BanditVectorEnv(VectorEnv[Observations, Any, Any]):
             if self.autoreset_mode is AutoresetMode.NEXT_STEP:
                 info, self._ended = _only(final, ended, over), ended
             elif len(starting := ended):
-                last = self._each_of(ended, self.slots.observations()[ended])
+                last = self._each_of(ended, batch.observations(ended))
                 info = {"final_obs": last, "final_info": _only(entries | final, ended, over)}
                 info |= {"_final_obs": over.copy(), "_final_info": over.copy()}
+            playing = _without(self._all, starting)
             for name, each in entries.items() if len(starting) < count else ():
-                info[name], info[f"_{name}"] = (
-                    _without(each, starting),
-                    _without(self._all, starting),
-                )
+                info[name], info[f"_{name}"] = _without(each, starting), playing.copy()
         if len(starting):
             self.slots.restart(starting)
             info |= self._reset_info(starting)
@@ -101,7 +99,7 @@ class BanditVectorEnv(VectorEnv[Observations, Any, Any]):
 
     def _each_of(self, slots: Ints, items: Iterable[object]) -> Array:
         """An object for some of the slots and None for the others, as Gymnasium's infos have it."""
-        found = np.full(self.num_envs, None, object)
+        found = np.empty(self.num_envs, object)  # of None
         found[slots] = np.fromiter(items, object, len(slots))
         return found
 

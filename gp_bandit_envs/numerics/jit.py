@@ -1,6 +1,7 @@
 """Compilation with numba, with a disk cache that notices edits to helpers in other files."""
 
 import contextlib
+import ctypes
 import gc
 import hashlib
 import threading
@@ -8,6 +9,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import cgutils
 from numba.core.caching import FunctionCache
 from numba.core.registry import CPUDispatcher
 from numba.extending import intrinsic, is_jitted
@@ -131,3 +133,15 @@ def _prefer_512_bits(_typing_context: object) -> Any:
 # For a compiled function that is all arithmetic. It changes no result. On Intel's processors LLVM
 # otherwise uses half of each 512-bit register.
 use_widest_vectors: Any = (lambda: None) if _IS_OFF else intrinsic(_prefer_512_bits)
+
+
+def _memmove(_typing_context: object, target: Any, source: Any, size: Any) -> Any:
+    def call(_context: object, builder: Any, _signature: object, arguments: Any) -> None:
+        to, origin = (builder.inttoptr(x, cgutils.voidptr_t) for x in arguments[:2])
+        cgutils.raw_memmove(builder, to, origin, arguments[2], 1)
+
+    return numba.void(target, source, size), call
+
+
+# Copies so many bytes to one address from another, so that one loop serves arrays of any type.
+move_bytes: Any = ctypes.memmove if _IS_OFF else intrinsic(_memmove)
