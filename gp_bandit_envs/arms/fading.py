@@ -85,7 +85,7 @@ class Forgetting(Belief):
             sums.clip(self._least * pulls, self._most * pulls, out=sums)
         self._kept.set_totals(*self._totals)
 
-    def split_for_rules(self) -> list[tuple[Index, Belief]]:
+    def split_for_rules(self, reads: Collection[str]) -> list[tuple[Index, Belief]]:
         return [(ALL, self._kept)]
 
     def in_own_units(self) -> Belief:

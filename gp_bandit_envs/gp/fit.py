@@ -7,9 +7,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
-from gp_bandit_envs.arrays import Floats, Ints
+from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.gp.evidence import Repeats, log_evidence, squared_steps
 from gp_bandit_envs.gp.kernel import Stationary
 
 # The prior's median, the sd of its logarithm, and the bounds.
@@ -21,7 +21,6 @@ Prior = tuple[float, float, float, float]
 # A search does best if it takes values as exact until they show noise. An interval must not.
 LITTLE_NOISE, LIKELY_NOISE = (0.01, 2.0, 1e-4, 3), (0.3, 1.0, 1e-4, 3)
 _TOLERANCE = 1e-4
-_NUDGES = np.array([1, 1.0001, 0.9999])[:, None, None]
 _FRESH_EVERY = 5  # values, after which a search from the prior gets the chance to leave a poor mode
 
 
@@ -31,18 +30,12 @@ class Fit(NamedTuple):
     noise_sd: float
 
 
-class Repeats(NamedTuple):
-    """Each value is the mean of `counts`, whose squared distances from those sum to `squares`."""
-
-    counts: Ints
-    squares: float
-
-
 def standardised(values: Floats) -> tuple[Floats, float, float]:
     """With their centre and spread. Rounding makes the result the same in any units."""
     if not len(values):
         return values, 0.0, 1.0
-    centre, spread = float(values.mean()), float(values.std())
+    centre = float(values.sum()) / len(values)
+    spread = math.sqrt(np.square(values - centre).sum() / len(values))
     if spread <= 1e-13 * abs(centre):
         return np.zeros(len(values)), centre, 1.0
     return np.round((values - centre) / spread, 6) + 0.0, centre, spread
@@ -75,65 +68,50 @@ def fit(
     repeats: Repeats | None = None,
 ) -> tuple[Fit, float]:
     """With its log posterior. `family` gives the correlation, and the search begins at `last`."""
+    dim = points.shape[1]
+    start = last and np.log([*last.kernel.scales(dim), last.kernel.variance, last.noise_sd])
+    priors, squares = log_priors(family, dim, noise), squared_steps(family, points)
+    logs, mean, height = mode(family, priors, squares, values, start, repeats)
+    return fit_at(family, logs, mean), height
+
+
+def fit_at(family: Stationary, logs: Floats, mean: float) -> Fit:
+    *scales, variance, noise_sd = np.exp(logs).tolist()
+    return Fit(family.changed(tuple(scales), variance), mean, noise_sd)
+
+
+def mode(
+    family: Stationary,
+    priors: tuple[Floats, Floats, Floats],
+    squares: Floats,
+    values: Floats,
+    last: Floats | None,
+    repeats: Repeats | None = None,
+) -> tuple[Floats, float, float]:
+    """The logarithms of a fit, its mean and its log posterior."""
     from scipy.optimize import fmin_l_bfgs_b
 
-    count, dim = points.shape
-    repeats = repeats or Repeats(np.ones(count, np.int64), 0.0)
-    centre, widths, limits = log_priors(family, dim, noise)
-    squares = np.stack(
-        [family.axis_step(i, points[:, None], points) ** 2 for i in range(dim)], axis=-1
-    )
+    (centre, widths, limits), count = priors, len(values)
+    counts, scatter = repeats or (np.ones(count), 0.0)
+    values, repeats = values.astype(float), Repeats(counts.astype(np.int64), float(scatter))
+    if not (values.any() or repeats.squares):
+        return centre, 0.0, 0.0
+    known: dict[bytes, tuple[float, Floats, float]] = {}
 
-    def loss(logs: Floats) -> tuple[float, Floats]:
-        evidence, slopes, _ = _log_evidence(family, squares, values, repeats, logs)
-        z = (logs - centre) / widths
-        return float(z @ z / 2 - evidence), z / widths - slopes
+    def at(logs: Floats) -> tuple[float, Floats, float]:
+        if (key := logs.tobytes()) not in known:
+            evidence, slopes, mean = log_evidence(family, squares, values, repeats, logs)
+            z = (logs - centre) / widths
+            known[key] = float(z.dot(z)) / 2 - evidence, z / widths - slopes, mean
+        return known[key]
 
-    logs, mean, lowest = centre, 0.0, 0.0
-    if values.any() or repeats.squares:
-        starts = [centre] if last is None or count % _FRESH_EVERY == 0 else []
-        if last is not None:
-            starts.append(np.log([*last.kernel.scales(dim), last.kernel.variance, last.noise_sd]))
-        found = [
-            fmin_l_bfgs_b(
-                loss, start, bounds=limits.tolist(), factr=_TOLERANCE * 2**52, pgtol=_TOLERANCE
-            )
-            for start in starts
-        ]
-        logs, lowest, _ = min(found, key=lambda result: result[1])
-        mean = _log_evidence(family, squares, values, repeats, logs)[2]
-    *scales, variance, noise_sd = np.exp(logs).tolist()
-    return Fit(family.changed(tuple(scales), variance), mean, noise_sd), -float(lowest)
-
-
-def _log_evidence(
-    family: Stationary, squares: Floats, values: Floats, repeats: Repeats, logs: Floats
-) -> tuple[float, Floats, float]:
-    """The log likelihood, its gradient in the logarithms, and the mean at which it is highest."""
-    count, per_axis, variance, noise = (
-        len(values),
-        np.exp(-2 * logs[:-2]),
-        *np.exp(logs[-2:] * [1, 2]),
-    )
-    flat = squares.reshape(count * count, -1)
-    r2 = (flat @ per_axis).reshape(count, count)
-    # A difference gives any kernel's ∂cov/∂log r².
-    cov, above, below = variance * family.correlation(r2 * _NUDGES)
-    # LAPACK's own calls, since on a few dozen values scipy's checks take longer than the work.
-    factor, failed = lapack.dpotrf(cov + np.diag(noise / repeats.counts), lower=True)
-    if failed:
-        raise np.linalg.LinAlgError("The kernel's matrix is not positive definite.")
-    root = lapack.dtrtri(factor, lower=True)[0]
-    inverse = root.T @ root
-    totals = inverse.sum(axis=0)
-    mean = float(totals @ values / totals.sum())
-    weights = inverse @ (values - mean)
-    evidence = -weights @ (values - mean) / 2 - np.log(factor.diagonal()).sum()
-    # The slope in any parameter is Σ pull × ∂cov / 2.
-    pull = weights[:, None] * weights - inverse
-    by_scale = (pull * (below - above) / np.maximum(r2, 1e-100)).ravel() @ flat * per_axis / 0.0002
-    freedom, scatter = repeats.counts.sum() - count, repeats.squares / noise
-    evidence -= freedom * logs[-1] + scatter / 2
-    by_noise = noise * (pull.diagonal() / repeats.counts).sum() + (scatter - freedom)
-    slopes = np.concatenate([by_scale, [np.vdot(pull, cov) / 2, by_noise]])
-    return float(evidence), slopes, mean
+    starts = [centre] if last is None or count % _FRESH_EVERY == 0 else []
+    found = [
+        fmin_l_bfgs_b(
+            lambda logs: at(logs)[0], start, lambda logs: at(logs)[1],
+            bounds=limits.tolist(), factr=_TOLERANCE * 2**52, pgtol=_TOLERANCE,
+        )
+        for start in starts + ([] if last is None else [last])
+    ]  # fmt: skip
+    logs, lowest, _ = min(found, key=lambda result: result[1])
+    return logs, at(logs)[2], -float(lowest)

@@ -117,7 +117,8 @@ class FunctionBelief(NormalBelief):
     def mask_scores(self, scores: Floats, unit: float | None = None) -> Floats:
         """Unless repeats pay, no point is played twice while an unplayed one is left."""
         scores = np.maximum(scores, _LOWEST)
-        if (noises := self.problem.noise_sds) is not None and self.problem.goal != "total":
+        problem, noises = self.problem, self.problem.noise_sds
+        if noises is not None and problem.repeats is None and problem.goal != "total":
             scores[self.played & ~self.played.all(axis=0) & (noises == 0)] = -math.inf
         elif not self.repeats_pay:
             scores[self.played & ~self.played.all(axis=0)] = -math.inf

@@ -13,7 +13,7 @@ from gp_bandit_agents.core.belief_options import BeliefOptions
 from gp_bandit_agents.core.player import Player, Round
 from gp_bandit_envs import Belief, CannotPlay, Problem, checks
 from gp_bandit_envs.arms.fading import Forgetting
-from gp_bandit_envs.arrays import Actions, Array, Floats, Keys, Observations, Record
+from gp_bandit_envs.arrays import ALL, Actions, Array, Floats, Keys, Observations, Record
 from gp_bandit_envs.core.problem import SIZES
 
 
@@ -66,12 +66,16 @@ class IndexAgent(BatchAgent):
         """Raise CannotPlay if the rule cannot play this belief."""
         belief.require(self.needs)
 
+    def reads(self) -> list[str]:
+        """What it `needs`, and since a user's rule may read anything, a joint draw for that."""
+        return [*self.needs, *["draw"] * self.runs_users_code()]
+
     def mixes(self, problem: Problem) -> Collection[str]:
         """A user's own belief or rule is written for plain numbers."""
         if not self.trusts_the_prior():
             return ()
         is_users = self.runs_users_code()
-        used = [*self.needs, *self.options, *["draw"] * is_users]
+        used = [*self.reads(), *self.options]
         return {*problem.belief_mixes(used)} - {x for x in SIZES if is_users or x not in self.sizes}
 
     # One decision
@@ -146,6 +150,7 @@ class RulePlayer(Player):
         self._n_rows = problem.n_actions or len(self.belief.mean)
         self.belief.require_shape(self._n_rows, self.count)
         agent.require(problem, self.belief)
+        self._reads = agent.reads()
         if np.ndim(getattr(problem.actions, "real", 0)):
             self.spare = ~problem.actions.masks(self.count).T[: self._n_rows]
             self.belief.leave_out(self.spare)
@@ -164,10 +169,12 @@ class RulePlayer(Player):
 
     def _by_part(self, decide: Callable[[Belief, Round], Array]) -> Array:
         self.belief.require_shape(self._n_rows, self.count)
-        round, parts = self.round, self.belief.split_for_rules()
-        if not parts:
-            return decide(self.belief, round)
-        return np.concatenate([decide(part, round.of(episodes)) for episodes, part in parts])
+        round = self.round
+        found = [
+            decide(part, round if episodes is ALL else round.of(episodes))
+            for episodes, part in self.belief.split_for_rules(self._reads)
+        ]
+        return found[0] if len(found) == 1 else np.concatenate(found)
 
     def _scores_by_episode(self, belief: Belief, round: Round) -> Floats:
         scores = self._agent.masked_scores(belief, round)

@@ -8,7 +8,8 @@ from gp_bandit_envs import GPProblem
 from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.gp.belief import GPBelief
 from gp_bandit_envs.gp.categories import kernel_for
-from gp_bandit_envs.gp.fit import LITTLE_NOISE, Prior, Repeats, fit, known_noise, standardised
+from gp_bandit_envs.gp.evidence import Repeats
+from gp_bandit_envs.gp.fit import LITTLE_NOISE, Prior, fit, known_noise, standardised
 
 _AT_ONCE = 200_000  # covariances, so that a prediction's work stays in the processor's cache
 

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from gp_bandit_agents import compare, play, plot_decision
+from gp_bandit_agents import RuleAgent, compare, play, plot_decision
 from gp_bandit_envs import RBF, Matern12, Matern52
-from gp_bandit_envs.gp.fit import Repeats, _log_evidence, fit, standardised
+from gp_bandit_envs.gp.evidence import Repeats, log_evidence, squared_steps
+from gp_bandit_envs.gp.fit import fit, standardised
 from support import GAUSSIAN, GP, assert_mean, problem_of, started
 
 pytestmark = pytest.mark.filterwarnings("ignore:The function has values")
@@ -17,8 +18,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:The function has values")
 def test_the_evidence_and_its_gradient(family):
     rng = np.random.default_rng(0)
     points, values, logs = rng.random((12, 2)), rng.normal(size=12), np.log([0.2, 0.5, 1.5, 0.3])
-    evidence, slopes, mean = _log_evidence(
-        family(), (points[:, None] - points) ** 2, values, Repeats(np.ones(12), 0.0), logs
+    evidence, slopes, mean = log_evidence(
+        family(), squared_steps(family(), points), values, Repeats(np.ones(12, int), 0.0), logs
     )
 
     def plain(logs, level=mean):
@@ -84,6 +85,16 @@ def test_an_episode_is_the_same_alone_and_in_a_batch():
         [play(gym.make(GP, **game), "ei:fit=true", episode=e).regret for e in range(3)],
         atol=1e-7,
     )
+
+
+@pytest.mark.parametrize("game", [{"candidates": 7, "dim": 2}, {"candidates": 40, "noise_sd": 0.3}])
+def test_episodes_that_share_one_belief_play_as_with_a_belief_each(game):
+    # A user's rule is shown each episode's own fitted process.
+    alone = RuleAgent(lambda belief, _: belief.mean + 2 * belief.sd, fit=True)
+    agents = {"alone": alone, "together": "gp-ucb:beta=4,fit=true"}
+    regret = compare(GP, agents, episodes=12, env_kwargs=game | {"n_initial": 2}).regret
+    assert regret["alone"].any()
+    np.testing.assert_allclose(regret["together"], regret["alone"], atol=1e-12)
 
 
 def test_the_picture_shows_the_fit_in_the_values_own_units():

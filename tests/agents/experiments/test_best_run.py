@@ -10,7 +10,8 @@ from scipy import stats
 
 from benchmarks import best_run
 from gp_bandit_agents import Optimizer, suggest
-from gp_bandit_envs.gp.fit import Repeats, fit
+from gp_bandit_envs.gp.evidence import Repeats
+from gp_bandit_envs.gp.fit import fit
 from gp_bandit_envs.gp.kernels import Matern52
 
 SETTINGS = {"ph": (4, 9), "hours": (1, 12)}

@@ -100,7 +100,8 @@ def checked_batch_size(seeded: SeededGame, entrant: LabelledAgent) -> int:
             player = entrant.agent.start(problem, np.zeros(1, np.uint64))
     player.check_environment(seeded.observation)
     # Episodes of many sizes are sorted into several groups, each of which should be a full one.
-    wanted = truth.batch_size * (4 if _sorted_by(seeded, entrant) else 1)
+    keys = truth.problem.batch_keys(seeded.game.draw(seeded.seed, range(1)).told)
+    wanted = truth.batch_size * (4 if keys or _sorted_by(seeded, entrant) else 1)
     return batch_size(wanted, truth.floats_per_episode + player.floats_per_episode())
 
 
