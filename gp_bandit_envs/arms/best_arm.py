@@ -88,11 +88,17 @@ def _normal_law(
 def beta_law(a: Floats, b: Floats, most_pulls: int) -> tuple[Floats, Floats]:
     """The nodes are fixed, and must resolve the narrowest state that those pulls can give."""
     n_nodes = math.ceil(5 * math.sqrt(len(a) + most_pulls)) + 10
-    states, index = np.unique((a + 1j * b).T, return_inverse=True)
-    if (states != states.round()).any():  # as under forgetting, where none comes again
+    if (a != a.round()).any() or (
+        b != b.round()
+    ).any():  # as under forgetting, where none comes again
+        states, index = np.unique((a + 1j * b).T, return_inverse=True)
         tables = _beta_tables(states[:, None], n_nodes)
-    else:
-        tables = np.array([_remembered_table(state, n_nodes) for state in states.tolist()])
+    else:  # one integer for each sorts far faster
+        wide = int(b.max()) + 1
+        keys, index = np.unique((a * wide + b).T.astype(np.int64), return_inverse=True)
+        tables = np.array(
+            [_remembered_table(complex(*divmod(x, wide)), n_nodes) for x in keys.tolist()]
+        )
     return _tabled_law(tables, np.ascontiguousarray(index.reshape(a.T.shape)))
 
 

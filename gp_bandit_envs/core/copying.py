@@ -1,5 +1,6 @@
 """Copying episodes between batches, so that the slots of a vector environment can end apart."""
 
+import ctypes
 import math
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -8,9 +9,10 @@ from operator import is_
 from typing import Any
 
 import numpy as np
+from numba.core import cgutils
 
 from gp_bandit_envs.arrays import Array, Ints
-from gp_bandit_envs.numerics.jit import compiled_in_place, move_bytes
+from gp_bandit_envs.numerics.jit import compiled_in_place, in_llvm
 
 _END = object()
 
@@ -96,6 +98,15 @@ class EpisodeCopy:
             self._others.append((np.moveaxis(target, axis, 0), np.moveaxis(source, axis, 0)))
 
 
+def _emit_move(builder: Any, to: Any, origin: Any, size: Any) -> None:
+    target, source = (builder.inttoptr(x, cgutils.voidptr_t) for x in (to, origin))
+    cgutils.raw_memmove(builder, target, source, size, 1)
+
+
+# It goes by address, so that one loop serves arrays of any type.
+_move_bytes = in_llvm(_emit_move, lambda *numbers: ctypes.memmove(*map(int, numbers)))
+
+
 @compiled_in_place
 def _copy_blocks(table: Ints, slots: Ints, rows: Ints) -> None:
     """Each array is so many blocks, and a block has `size` bytes for each episode."""
@@ -106,6 +117,6 @@ def _copy_blocks(table: Ints, slots: Ints, rows: Ints) -> None:
                 to = target + (block * mine + slots[i]) * size
                 origin = source + (block * theirs + rows[i]) * size
                 if size == 8:  # a known size needs no call
-                    move_bytes(to, origin, 8)
+                    _move_bytes(to, origin, 8)
                 else:
-                    move_bytes(to, origin, size)
+                    _move_bytes(to, origin, size)

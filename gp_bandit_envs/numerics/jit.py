@@ -1,7 +1,6 @@
 """Compilation with numba, with a disk cache that notices edits to helpers in other files."""
 
 import contextlib
-import ctypes
 import gc
 import hashlib
 import threading
@@ -122,26 +121,30 @@ def inlined_summing(function: _Function) -> _Function:
     return inlined(function, fastmath={*_FUSED, "reassoc"})
 
 
-def _prefer_512_bits(_typing_context: object) -> Any:
-    def mark(_context: object, builder: Any, *_: object) -> None:
-        # llvmlite's own `add` knows only the attributes that have no value.
-        set.add(builder.function.attributes, '"prefer-vector-width"="512"')
+def in_llvm(emit: Callable[..., None], plain: Callable[..., object]) -> Any:
+    """A step of compiled code that numba cannot express, which `plain` does with no compiler.
 
-    return numba.void(), mark
+    `emit` takes llvmlite's builder and the arguments, with each array as a pointer to its data.
+    """
+
+    def typed(_typing_context: object, *kinds: Any) -> Any:
+        def lower(context: Any, builder: Any, _signature: object, packed: Any) -> None:
+            values = zip(kinds, cgutils.unpack_tuple(builder, packed[0]), strict=True)
+            emit(builder, *(
+                context.make_array(kind)(context, builder, x).data if hasattr(kind, "ndim") else x
+                for kind, x in values
+            ))  # fmt: skip
+
+        return numba.void(numba.types.StarArgTuple.from_types(kinds)), lower
+
+    return plain if _IS_OFF else intrinsic(typed)
+
+
+def _prefer_512_bits(builder: Any) -> None:
+    # llvmlite's own `add` knows only the attributes that have no value.
+    set.add(builder.function.attributes, '"prefer-vector-width"="512"')
 
 
 # For a compiled function that is all arithmetic. It changes no result. On Intel's processors LLVM
 # otherwise uses half of each 512-bit register.
-use_widest_vectors: Any = (lambda: None) if _IS_OFF else intrinsic(_prefer_512_bits)
-
-
-def _memmove(_typing_context: object, target: Any, source: Any, size: Any) -> Any:
-    def call(_context: object, builder: Any, _signature: object, arguments: Any) -> None:
-        to, origin = (builder.inttoptr(x, cgutils.voidptr_t) for x in arguments[:2])
-        cgutils.raw_memmove(builder, to, origin, arguments[2], 1)
-
-    return numba.void(target, source, size), call
-
-
-# Copies so many bytes to one address from another, so that one loop serves arrays of any type.
-move_bytes: Any = ctypes.memmove if _IS_OFF else intrinsic(_memmove)
+use_widest_vectors = in_llvm(_prefer_512_bits, lambda: None)

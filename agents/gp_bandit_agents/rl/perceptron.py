@@ -6,13 +6,18 @@ takes twice as long, and rounds equal inputs differently by their place, which w
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from llvmlite.binding import get_host_cpu_features
+from numba.core import cgutils
 
 from gp_bandit_envs.arrays import Array, Observations
-from gp_bandit_envs.numerics.jit import compiled, inlined_fused, use_widest_vectors
+from gp_bandit_envs.numerics.jit import compiled, in_llvm, use_widest_vectors
 
-_LANES = 256  # inputs in a block, where unit i has the entries from i × _LANES on
+_WIDTH = 16 if get_host_cpu_features().get("avx512f") else 8  # floats in a register
+_LANES = 96  # inputs in a block
 
 
 def _padded(array: Array) -> Observations:
@@ -29,31 +34,57 @@ def forward(layers: Sequence[tuple[Array, Array]], inputs: Observations) -> Obse
     return np.asarray(outputs + b3, np.float32)
 
 
-@inlined_fused
-def _layer(weight: Observations, bias: Observations, x: Observations, y: Observations) -> None:
-    """Four inputs and four units at a time, whose sixteen weights then stay in registers."""
-    use_widest_vectors()
-    for j in range(0, len(weight), 4):
-        out = y[j * _LANES : (j + 4) * _LANES]
-        for unit in range(4):
-            start = bias[j + unit]
-            for n in range(_LANES):
-                out[unit * _LANES + n] = start
-        for i in range(0, weight.shape[1], 4):
-            own = x[i * _LANES : (i + 4) * _LANES]
-            a = weight[j, i], weight[j, i + 1], weight[j, i + 2], weight[j, i + 3]
-            b = weight[j + 1, i], weight[j + 1, i + 1], weight[j + 1, i + 2], weight[j + 1, i + 3]
-            c = weight[j + 2, i], weight[j + 2, i + 1], weight[j + 2, i + 2], weight[j + 2, i + 3]
-            d = weight[j + 3, i], weight[j + 3, i + 1], weight[j + 3, i + 2], weight[j + 3, i + 3]
-            for n in range(_LANES):
-                n1, n2, n3 = n + _LANES, n + 2 * _LANES, n + 3 * _LANES
-                p, q, r, s = own[n], own[n1], own[n2], own[n3]
-                out[n] = out[n] + a[0] * p + a[1] * q + a[2] * r + a[3] * s
-                out[n1] = out[n1] + b[0] * p + b[1] * q + b[2] * r + b[3] * s
-                out[n2] = out[n2] + c[0] * p + c[1] * q + c[2] * r + c[3] * s
-                out[n3] = out[n3] + d[0] * p + d[1] * q + d[2] * r + d[3] * s
-        for n in range(4 * _LANES):
-            out[n] = np.float32(0) if out[n] < 0 else out[n]
+def _plain_layer(
+    weight: Observations, bias: Observations, x: Observations, y: Observations, *_sizes: int
+) -> None:
+    y[:] = np.maximum(weight @ x + bias[:, None], 0)
+
+
+def _emit_layer(
+    builder: Any, weight: Any, bias: Any, x: Any, y: Any, units: Any, inputs: Any
+) -> None:
+    """Four units on three vectors of inputs at a time, whose twelve sums stay in registers."""
+    vector, number = ir.VectorType(ir.FloatType(), _WIDTH), units.type
+
+    def at(array: Any, row: Any, length: Any, column: Any) -> Any:
+        return builder.gep(array, [builder.add(builder.mul(row, length), column)])
+
+    def vectors(block: Any, row: Any, column: Any) -> list[Any]:
+        first = builder.bitcast(at(block, row, number(_LANES), column), vector.as_pointer())
+        return [builder.gep(first, [number(n)]) for n in range(3)]
+
+    def repeated(place: Any) -> Any:
+        first = builder.insert_element(vector(None), builder.load(place), number(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), _WIDTH)(None))
+
+    with (
+        cgutils.for_range_slice(builder, *map(number, (0, _LANES, 3 * _WIDTH))) as (column, _),
+        cgutils.for_range_slice(builder, number(0), units, number(4)) as (start, _),
+    ):
+        rows = [builder.add(start, number(unit)) for unit in range(4)]
+        sums = [
+            [
+                cgutils.alloca_once_value(builder, repeated(builder.gep(bias, [row])))
+                for _ in range(3)
+            ]
+            for row in rows
+        ]
+        with cgutils.for_range(builder, inputs) as loop:
+            values = [builder.load(place, align=4) for place in vectors(x, loop.index, column)]
+            for row, own in zip(rows, sums, strict=True):
+                factor = repeated(at(weight, row, inputs, loop.index))
+                for total, value in zip(own, values, strict=True):
+                    term = builder.fmul(factor, value, flags=["contract"])
+                    builder.store(
+                        builder.fadd(builder.load(total), term, flags=["contract"]), total
+                    )
+        for row, own in zip(rows, sums, strict=True):
+            for total, place in zip(map(builder.load, own), vectors(y, row, column), strict=True):
+                is_negative = builder.fcmp_ordered("<", total, vector(None))
+                builder.store(builder.select(is_negative, vector(None), total), place, align=4)
+
+
+_layer = in_llvm(_emit_layer, _plain_layer)
 
 
 @compiled
@@ -62,21 +93,21 @@ def _forward(
     inputs: Observations,
 ) -> Observations:  # fmt: skip
     use_widest_vectors()
-    count, ends = inputs.shape[1], (w1.shape[1] * _LANES, (w1.shape[1] + len(w1)) * _LANES)
-    outputs = np.zeros(count + _LANES, np.float32)
-    room = np.zeros(ends[1] + len(w2) * _LANES + 16, np.float32)
-    room = room[-np.int64(room.ctypes.data) // 4 % 16 :]  # so that no vector spans two cache lines
-    x, first, second = room[: ends[0]], room[ends[0] : ends[1]], room[ends[1] :]
+    count, ends = inputs.shape[1], (w1.shape[1], w1.shape[1] + len(w1))
+    outputs, size = np.zeros(count + _LANES, np.float32), (ends[1] + len(w2)) * _LANES
+    room = np.zeros(size + 16, np.float32)
+    skipped = -np.int64(room.ctypes.data) // 4 % 16  # so that no vector spans two cache lines
+    block = room[skipped : skipped + size].reshape(-1, _LANES)
+    x, first, second = block[: ends[0]], block[ends[0] : ends[1]], block[ends[1] :]
     for start in range(0, count, _LANES):
         for i in range(len(inputs)):
-            source, target = inputs[i, start : start + _LANES], x[i * _LANES :]
-            for n in range(len(source)):
-                target[n] = source[n]
-        _layer(w1, b1, x, first)
-        _layer(w2, b2, first, second)
+            for n in range(min(_LANES, count - start)):
+                x[i, n] = inputs[i, np.uint64(start + n)]
+        _layer(w1, b1, x, first, len(w1), len(x))
+        _layer(w2, b2, first, second, len(w2), len(first))
         total = outputs[start:]
         for j in range(len(w3)):
-            weight, unit = w3[j], second[j * _LANES :]
-            for n in range(_LANES):
+            weight, unit = w3[j], second[j]
+            for n in range(len(unit)):
                 total[n] += weight * unit[n]
     return outputs[:count]

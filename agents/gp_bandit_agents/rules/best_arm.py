@@ -10,7 +10,8 @@ from gp_bandit_agents.core.belief_options import BeliefOptions
 from gp_bandit_agents.core.index_agent import IndexAgent
 from gp_bandit_agents.core.player import Round
 from gp_bandit_envs import Belief, CannotPlay, Problem, checks
-from gp_bandit_envs.arrays import Floats
+from gp_bandit_envs.arrays import Floats, Ints
+from gp_bandit_envs.numerics.jit import compiled_in_place
 
 MAX_ARMS, DRAWS = 300, 500
 
@@ -39,20 +40,35 @@ def ids(belief: Belief, round: Round) -> Floats:
     regret = np.maximum((gaps + np.einsum("ejj->ej", shifts)[:, None]).sum(axis=2), 0)
     information = (shifts**2 / np.maximum(chances, 1e-150)[:, None]).sum(axis=2)
 
-    # Arm a with the chance q, and otherwise arm b. The ratio is convex in q.
-    b_regret, b_information = regret[:, None], information[:, None]
-    more_regret, more = regret[..., None] - b_regret, information[..., None] - b_information
-    q = np.fmin(np.fmax(b_regret / more_regret - 2 * b_information / more, 0), 1)
-    ratio = np.fmin((b_regret + q * more_regret) ** 2 / (b_information + q * more), math.inf)
-    ratio[more_regret < 0] = math.inf  # each pair comes twice, and rounding must not pick the order
-    a, b = np.divmod(ratio.reshape(len(mean), -1).argmin(axis=1), len(belief.mean))
-    drawn = np.asarray(np.where(round.draws.uniform(1)[:, 0] < q[episodes, a, b], a, b))
+    drawn = np.empty(len(mean), np.int64)
+    whole, chance = np.ascontiguousarray, round.draws.uniform(1).ravel()
+    _draw_from_best_pairs(whole(regret), whole(information), chance, drawn)
     has_nothing_to_learn = ~(information.max(axis=1) > 0) | (regret.min(axis=1) == 0)
     drawn = np.where(has_nothing_to_learn, mean.argmax(axis=1), drawn)
     is_alike = (belief.mean == belief.mean[drawn, episodes]) & (
         belief.sd == belief.sd[drawn, episodes]
     )
     return np.asarray(is_alike, np.float64)
+
+
+@compiled_in_place
+def _draw_from_best_pairs(regret: Floats, information: Floats, u: Floats, drawn: Ints) -> None:
+    """Arm a with the chance q, and otherwise arm b. The ratio is convex in q."""
+    for e in range(len(drawn)):
+        least, drawn[e] = math.inf, 0
+        for a in range(regret.shape[1]):
+            for b in range(regret.shape[1]):
+                more_regret, more = (
+                    regret[e, a] - regret[e, b],
+                    information[e, a] - information[e, b],
+                )
+                q = regret[e, b] / more_regret - 2 * information[e, b] / more
+                q = min(q, 1.0) if q > 0 else 0.0
+                mixed = regret[e, b] + q * more_regret
+                ratio = mixed * mixed / (information[e, b] + q * more)
+                # Each pair comes twice, and rounding must not pick the order.
+                if (more_regret >= 0) & (ratio < least):
+                    least, drawn[e] = ratio, a if u[e] < q else b
 
 
 def top_two(belief: Belief, round: Round, *, beta: float) -> Floats:
