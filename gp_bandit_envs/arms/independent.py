@@ -1,6 +1,7 @@
 """Independent normal beliefs. Under a flat prior, `mean` is the sample mean and `sd` its error."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -13,8 +14,6 @@ from gp_bandit_envs.numerics.lanes import gaps_to_best_other
 from gp_bandit_envs.numerics.normal import expected_rise, log_scaled_loss
 from gp_bandit_envs.numerics.streams import Draws
 
-_NO_STEPS = np.empty((0, 0))
-
 
 class IndependentGaussian(NormalBelief):
     """Each of the prior's arrays is (arms,), or (episodes, arms) where the episodes differ."""
@@ -26,20 +25,18 @@ class IndependentGaussian(NormalBelief):
         self._prior = _stacked(prior_mean, prior_sd, noise_sd)
         self.noise_sd = self._prior[2]
         self.mean, self.sd = (by_column(x, count) for x in (prior_mean, prior_sd))
-        self._prior_sd, self._first_sd = (
-            self.sd[:, 0].copy(),
-            by_column(prior_sd, self._prior.shape[2]),
-        )
+        self._first_sd = by_column(prior_sd, self._prior.shape[2])
         self.pulls = np.zeros_like(self.mean)
         self.sums = np.zeros_like(self.mean)
         self._unknown = int(np.isinf(self.sd).sum())
         self._steps: Floats | None = None  # σ̃, kept up to date once a rule has asked for it
 
     def update(self, actions: Actions, values: Floats) -> None:
-        steps = _NO_STEPS if self._steps is None else self._steps
         self._unknown -= _update(
-            actions, values, self._prior, self.pulls, self.sums, self.mean, self.sd, steps
+            actions, values, self._prior, self.pulls, self.sums, self.mean, self.sd
         )
+        if self._steps is not None:
+            _update_steps(actions, self.sd, self.noise_sd, self._steps, np.empty((2, len(actions))))
 
     def update_all(self, counts: Ints, sums: Floats) -> None:
         """Condition a lone episode on any number of observations, from each arm's totals."""
@@ -47,25 +44,41 @@ class IndependentGaussian(NormalBelief):
 
     def set_totals(self, pulls: Floats, sums: Floats) -> None:
         self.pulls[:], self.sums[:], self._steps = pulls, sums, None
-        self.mean[:], self.sd[:] = _from_totals(self._prior, self._first_sd, pulls, sums)
+        prior_mean, weight, noise_sd = self._prior
+        is_updated = (pulls > 1e-200) & (weight < math.inf)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            self.mean[:] = np.where(is_updated, _mean(prior_mean, weight, pulls, sums), prior_mean)
+            self.sd[:] = np.where(is_updated, _sd(noise_sd, weight, pulls), self._first_sd)
         self._unknown = int(np.isinf(self.sd).sum())
 
     def gittins_bonus(self, rounds: Rounds, discount: float) -> Floats:
         """In a large batch few arms are distinct, so each number of pulls is worked out once."""
-        most_pulls, noise_sd = int(self.pulls.max()), self.noise_sd
-        are_alike = (noise_sd == noise_sd[0]).all() and (self._prior_sd == self._prior_sd[0]).all()
-        kinds = 1 if are_alike else len(self.sd)
+        most_pulls, kinds = int(self.pulls.max()), self._kinds
         if (
             self._prior.shape[2] > 1
             or np.ndim(rounds.left)
             or self.retention is not None
             or 4 * kinds * (most_pulls + 1) > self.sd.size
         ):
-            return normal_bonus(self.sd, noise_sd, rounds, discount)
-        each = np.arange(most_pulls + 1.0)
-        sds = _from_totals(self._prior[:, :kinds], self._first_sd[:kinds], each, each)[1]
-        table, at = normal_bonus(sds, noise_sd[:kinds], rounds, discount), self.pulls.astype(int)
-        return table.take(at if are_alike else at + len(each) * np.arange(kinds)[:, None])
+            return normal_bonus(self.sd, self.noise_sd, rounds, discount)
+        sds = self._sds_by_pulls(most_pulls)
+        table, bonus = (
+            normal_bonus(sds, self.noise_sd[:kinds], rounds, discount),
+            np.empty_like(self.sd),
+        )
+        _look_up(np.ascontiguousarray(table), self.pulls, bonus)
+        return bonus
+
+    @cached_property
+    def _kinds(self) -> int:
+        """1 where all arms have one prior sd and noise, and otherwise their number."""
+        are_alike = all((x == x[0]).all() for x in (self.noise_sd, self._first_sd))
+        return 1 if are_alike else len(self.sd)
+
+    def _sds_by_pulls(self, most: int) -> Floats:
+        (_, weight, noise_sd), first = self._prior[:, : self._kinds], self._first_sd[: self._kinds]
+        later = _sd(noise_sd, weight, np.arange(1.0, most + 1))  # 0 at a known arm
+        return np.concatenate([first, later], axis=1)
 
     def best_arm_law(self, most_pulls: int) -> tuple[Floats, Floats]:
         return normal_law(self.mean, self.sd)
@@ -154,30 +167,30 @@ def _step_sd(sd: Floats, noise_sd: Floats) -> Floats:
 _one_mean, _one_sd, _one_step_sd = inlined(_mean), inlined(_sd), inlined(_step_sd)
 
 
-@np.errstate(divide="ignore", invalid="ignore")
-def _from_totals(
-    prior: Floats, first_sd: Floats, pulls: Floats, sums: Floats
-) -> tuple[Floats, Floats]:
-    prior_mean, weight, noise_sd = prior
-    is_updated = (pulls > 1e-200) & (weight < math.inf)
-    means = np.where(is_updated, _mean(prior_mean, weight, pulls, sums), prior_mean)
-    return means, np.where(is_updated, _sd(noise_sd, weight, pulls), first_sd)
-
-
 def mean_from_totals(
     mean: Floats, sd: Floats, noise_sd: Floats, pulls: Ints, sums: Floats
 ) -> Floats:
     """As (episodes, arms), with −inf at an arm of which nothing is known."""
-    prior, counts = _stacked(mean, sd, noise_sd), pulls.T.astype(float, order="C")
-    means, sds = _from_totals(prior, by_column(sd, prior.shape[2]), counts, sums.T.copy())
-    return np.where(sds < math.inf, means, -math.inf).T
+    means = np.empty(sums.shape)
+    _write_means(_stacked(mean, sd, noise_sd), np.isinf(np.atleast_2d(sd)), pulls, sums, means)
+    return means
+
+
+@compiled_in_place
+def _write_means(prior: Floats, is_flat: Bools, pulls: Ints, sums: Floats, means: Floats) -> None:
+    for e in range(len(sums)):
+        at, row = np.uint32(own(e, prior.shape[2])), np.uint32(own(e, len(is_flat)))
+        for arm in range(sums.shape[1]):
+            prior_mean, weight, count = prior[0, arm, at], prior[1, arm, at], pulls[e, arm]
+            means[e, arm] = -math.inf if is_flat[row, arm] else prior_mean
+            if count and weight < math.inf:
+                means[e, arm] = _one_mean(prior_mean, weight, 1.0 * count, sums[e, arm])
 
 
 @compiled_in_place
 def _update(
-    arms: Ints, values: Floats, prior: Floats, pulls: Floats, sums: Floats, mean: Floats,
-    sd: Floats, steps: Floats,
-) -> int:  # fmt: skip
+    arms: Ints, values: Floats, prior: Floats, pulls: Floats, sums: Floats, mean: Floats, sd: Floats
+) -> int:
     """Returns how many arms were unknown until now."""
     discovered = 0
     for e in range(len(arms)):
@@ -188,10 +201,26 @@ def _update(
         discovered += sd[arm, e] == math.inf
         if weight < math.inf:
             mean[arm, e] = _one_mean(prior_mean, weight, count, total)
-            sd[arm, e] = new_sd = _one_sd(noise_sd, weight, count)
-            if len(steps):
-                steps[arm, e] = _one_step_sd(new_sd, noise_sd)
+            sd[arm, e] = _one_sd(noise_sd, weight, count)
     return discovered
+
+
+@compiled_in_place
+def _update_steps(arms: Ints, sd: Floats, noise_sd: Floats, steps: Floats, room: Floats) -> None:
+    for e in range(len(arms)):
+        arm, at = np.uint32(arms[e]), np.uint32(own(e, noise_sd.shape[1]))
+        room[0, e], room[1, e] = sd[arm, e], noise_sd[arm, at]
+    for e in range(len(arms)):  # a loop of its own, so that its roots are vectorised
+        room[0, e] = _one_step_sd(room[0, e], room[1, e])
+    for e in range(len(arms)):
+        steps[np.uint32(arms[e]), e] = room[0, e]
+
+
+@compiled_in_place
+def _look_up(table: Floats, pulls: Floats, found: Floats) -> None:
+    for arm in range(len(pulls)):
+        for e in range(pulls.shape[1]):
+            found[arm, e] = table[np.uint32(own(arm, len(table))), np.uint32(pulls[arm, e])]
 
 
 @compiled_in_place

@@ -16,7 +16,7 @@ from gp_bandit_envs.arrays import ALL, Actions, Floats, Index, Ints, Keys
 from gp_bandit_envs.core.problem import SIZES
 from gp_bandit_envs.core.tasks import Drawn
 from gp_bandit_envs.core.truth import Episodes, Truth
-from gp_bandit_envs.numerics.jit import compiled, inlined
+from gp_bandit_envs.numerics.jit import compiled, compiled_in_place, inlined
 from gp_bandit_envs.numerics.streams import Draws, Role, bits
 from gp_bandit_envs.rendering.scene import Scene
 
@@ -64,7 +64,9 @@ class ArmsTruth(Truth):
         for_cache = max(20, 50_000 // arms) if arms <= 16_384 else 1  # then the arms alone suffice
         # Smaller for a long game, but not so small that Python's cost per round begins to tell.
         work = self.problem.horizon * arms
-        self.batch_size = min(for_cache, 5000 if work <= 5000 else 2000 if work <= 50_000 else 1000)
+        self.batch_size = min(
+            for_cache, 10_000 if work <= 5000 else 2000 if work <= 50_000 else 1000
+        )
 
     def departure_from_prior(self) -> str | None:
         faults = {
@@ -169,18 +171,28 @@ class ArmsEpisodes(Episodes):
         else:
             looks = self.told.posterior_mean(self.pulls, self.sums)[rows]
         means = self.means[rows]
-        checks.shaped("posterior_mean", looks, means.shape)
-        # The average over tied arms is what a random choice among them costs.
-        means, looks = means.T.copy(), np.asarray(looks).T.copy()  # long rows are faster
-        is_real = means > -math.inf
-        leads = is_real & (looks == np.fmax.reduce(np.where(is_real, looks, -math.inf)))
-        costs = np.where(leads, self.optimum[rows] - means, 0.0)
-        return np.asarray(costs.cumsum(axis=0)[-1] / leads.sum(axis=0))
+        looks, costs = checks.shaped("posterior_mean", looks, means.shape), np.empty(len(means))
+        _write_costs(looks, means, self.optimum[rows], costs)
+        return costs
 
     def revealed(self, scene: Scene, regret: float | None) -> Scene:
         measure = "choosing now would cost" if self.told.goal == "choice" else "regret"
         title = f"{scene.title}, {measure} {regret:.3g}"
         return replace(scene, title=title, truth=self.means[0], pulls=self.pulls[0])
+
+
+@compiled_in_place
+def _write_costs(looks: Floats, means: Floats, optimum: Floats, costs: Floats) -> None:
+    """The average over tied arms is what a random choice among them costs."""
+    for e in range(len(means)):
+        top, total, count = -math.inf, 0.0, 0
+        for arm in range(means.shape[1]):
+            look, cost = looks[e, arm], optimum[e] - means[e, arm]
+            is_real = cost < math.inf
+            leads, passes = is_real & (look >= top), is_real & (look > top)
+            total = (0.0 if passes else total) + (cost if leads else 0.0)
+            count, top = (0 if passes else count) + leads, look if passes else top
+        costs[e] = total / count
 
 
 @inlined

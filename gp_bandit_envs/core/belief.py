@@ -2,12 +2,12 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 
 import numpy as np
 from scipy.special import ndtri
 
-from gp_bandit_envs.arrays import ALL, Actions, Bools, Floats, Index, Ints, Observations
+from gp_bandit_envs.arrays import Actions, Bools, Floats, Index, Ints, Observations
 from gp_bandit_envs.core.gittins import Rounds, normal_bonus
 from gp_bandit_envs.numerics.lanes import gaps_to_best_other
 from gp_bandit_envs.numerics.normal import expected_rise
@@ -106,9 +106,9 @@ class Belief(ABC):
         """The row to begin with, where the prior gives a one-step rule no reason to choose."""
         return None
 
-    def split_for_rules(self, reads: Collection[str]) -> Iterable[tuple[Index, "Belief"]]:
-        """What a rule that `reads` these is shown in its place, each with its episodes."""
-        return [(ALL, self)]
+    def split_for_rules(self, reads: Collection[str]) -> list[tuple[Index, "Belief"]]:
+        """The beliefs that a rule which `reads` these is shown in its place, if any."""
+        return []
 
     def in_own_units(self) -> "Belief":
         """What a picture or a user's rule is shown, should this one standardise its values."""

@@ -126,12 +126,12 @@ def normal_bonus(sd: Floats, noise_sd: float | Floats, rounds: Rounds, discount:
     precision = (noise_sd / np.maximum(sd, 1e-100)) ** 2
     if np.max(rounds.left) > EXACT_ROUNDS and discount == 1:
         return _approximate_bonus(int(np.max(rounds.left)), sd, precision)
-    low, high = _LOG_PRECISIONS[[0, -1]]
+    low, high = _LOG_PRECISIONS[0], _LOG_PRECISIONS[-1]
     shares = (np.log(precision).clip(low, high) - low) / (high - low)
     tables, which = _tables(_gaussian_row, rounds, discount)
     positions = shares * (tables.shape[1] - 1)
     at = np.minimum(positions.astype(int), tables.shape[1] - 2)
-    below, above = (tables.take(at + (which * tables.shape[1] + step)) for step in (0, 1))
+    below, above = tables[which, at], tables[which, at + 1]
     ratio: Floats = below + (positions - at) * (above - below)
     return ratio * _step_sd(sd, precision)
 

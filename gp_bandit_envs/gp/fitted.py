@@ -1,6 +1,6 @@
 """A belief whose Gaussian process is fitted anew after each value."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -83,13 +83,13 @@ class FittedBelief(Belief):
     def sd(self) -> Floats:  # type: ignore[override]
         return np.asarray(self._together(ALL).sd * np.exp(self._logs[:, -2] / 2))
 
-    def split_for_rules(self, reads: Collection[str]) -> Iterator[tuple[Index, Belief]]:
+    def split_for_rules(self, reads: Collection[str]) -> list[tuple[Index, Belief]]:
         count, seen = self._values.shape
         if not {*reads} <= MARGINAL:
-            return ((slice(e, e + 1), self._alone(e)) for e in range(count))
+            return [(slice(e, e + 1), self._alone(e)) for e in range(count)]
         size = max(1, _AT_ONCE // (len(self.watched) * (seen + 1)))
         parts = [slice(start, start + size) for start in range(0, count, size)]
-        return ((part, self._together(part)) for part in parts)
+        return [(part, self._together(part)) for part in parts]
 
     def require(self, needs: Collection[str]) -> None:
         self._alone(0).require(needs)

@@ -4,6 +4,7 @@ A loop along a short row cannot be vectorised. So the array is read as wider row
 several actions, and column i, a lane, belongs to episode i % episodes.
 """
 
+import functools
 import math
 
 import numpy as np
@@ -12,8 +13,10 @@ from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.numerics.jit import compiled_in_place, inlined
 
 _LONG_ROW = 256
+AT_ONCE = 512  # lanes, whose running results then stay in the nearest cache
 
 
+@functools.lru_cache(maxsize=256)
 def n_lanes(actions: int, count: int) -> int:
     # Lanes are merged one by one, so there must be far fewer of them than entries.
     return count * (min(_LONG_ROW // count, actions // 16) or 1)
@@ -25,38 +28,52 @@ def row_length(start: int, width: int, size: int) -> int:
     return width if start + width < size else size - start
 
 
+@inlined
+def lanes_of(first: int, start: int, width: int, size: int) -> range:
+    """AT_ONCE lanes from the `first` on, as far as the row that begins at `start` has them."""
+    stop = first + row_length(first, AT_ONCE, row_length(start, width, size))
+    return range(np.uint64(first), np.uint64(stop))
+
+
 @compiled_in_place
 def _rank(flat: Floats, first: Floats, second: Floats) -> None:
-    for start in range(0, len(flat), len(first)):
-        for i in range(row_length(start, len(first), len(flat))):
-            value, top, runner_up = flat[np.uint64(start + i)], first[i], second[i]
-            lower = value if value < top else top  # min() and max() vectorise worse
-            first[i] = value if value > top else top
-            second[i] = lower if lower > runner_up else runner_up
+    for lane in range(0, len(first), AT_ONCE):
+        for start in range(0, len(flat), len(first)):
+            for i in lanes_of(lane, start, len(first), len(flat)):
+                value = flat[np.uint64(start) + i]
+                top, runner_up = (first[i], second[i]) if start else (-math.inf, -math.inf)
+                lower = value if value < top else top  # min() and max() vectorise worse
+                first[i] = value if value > top else top
+                second[i] = lower if lower > runner_up else runner_up
 
 
-def _top_two(values: Floats) -> tuple[Floats, Floats]:
+def top_two(values: Floats) -> tuple[Floats, Floats]:
     """For each lane, the highest value of its episode, and the next."""
     count, width = values.shape[1], n_lanes(*values.shape)
-    top = np.full((2, width), -math.inf)
-    _rank(values.ravel(), top[0], top[1])
+    first, second = np.empty(width), np.empty(width)
+    _rank(values.ravel(), first, second)
     if width > count:
-        lanes, top = top, np.full((2, count), -math.inf)
-        _rank(lanes.ravel(), top[0], top[1])
-        top = top[:, None].repeat(width // count, 1).reshape(2, -1)
-    return top[0], top[1]
+        _rank(np.concatenate([first, second]), first[:count], second[:count])
+        for top in (first, second):
+            top.reshape(-1, count)[1:] = top[:count]
+    return first, second
+
+
+@inlined
+def gap(value: float, first: float, second: float) -> float:
+    return first - (value if value < second else second)
 
 
 @compiled_in_place
 def _write_gaps(flat: Floats, first: Floats, second: Floats, gaps: Floats) -> None:
     for start in range(0, len(flat), len(first)):
         for i in range(row_length(start, len(first), len(flat))):
-            value, runner_up = flat[np.uint64(start + i)], second[i]
-            gaps[np.uint64(start + i)] = first[i] - (value if value < runner_up else runner_up)
+            at = np.uint64(start + i)
+            gaps[at] = gap(flat[at], first[i], second[i])
 
 
 def gaps_to_best_other(values: Floats) -> Floats:
     """|value − the highest other value of its episode|, for every entry."""
     gaps = np.empty(values.shape)
-    _write_gaps(values.ravel(), *_top_two(values), gaps.ravel())
+    _write_gaps(values.ravel(), *top_two(values), gaps.ravel())
     return gaps

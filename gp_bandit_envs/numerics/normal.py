@@ -17,7 +17,7 @@ from gp_bandit_envs.numerics.jit import (
     inlined_fused,
     use_widest_vectors,
 )
-from gp_bandit_envs.numerics.lanes import gaps_to_best_other
+from gp_bandit_envs.numerics.lanes import gap, row_length, top_two
 
 # P, highest power first: mpmath.chebyfit of the exact quotient on [−1, 1], with 20 terms.
 _P = (
@@ -87,11 +87,11 @@ def loss(z: float) -> float:
 
 
 @inlined
-def log_scaled_loss(scale: float, gap: float) -> float:
-    """log(scale × f(−gap/scale)) for gap ≥ 0, without underflow; −inf at a scale of 0."""
+def log_scaled_loss(scale: float, behind: float) -> float:
+    """log(scale × f(−behind/scale)) for behind ≥ 0, without underflow; −inf at a scale of 0."""
     if not scale > 0:
         return -math.inf
-    z = gap / scale
+    z = behind / scale
     return math.log(scale * _tail_factor(z)) - z * z / 2
 
 
@@ -121,16 +121,18 @@ def log_improvements(leads: Floats, sds: Floats) -> Floats:
 
 
 @compiled_in_place
-def _gaps_to_rises(gaps: Floats, steps: Floats) -> None:
+def _write_rises(mean: Floats, first: Floats, second: Floats, steps: Floats, nu: Floats) -> None:
     use_widest_vectors()
-    for i in range(len(gaps)):
-        gaps[i] /= steps[i]
-    for i in range(len(gaps)):
-        gaps[i] = steps[i] * loss(gaps[i])
+    for start in range(0, len(mean), len(first)):
+        for i in range(row_length(start, len(first), len(mean))):
+            at = np.uint64(start + i)
+            nu[at] = gap(mean[at], first[i], second[i]) / steps[at]
+    for i in range(len(nu)):  # a loop of its own, which has fewer numbers to hold
+        nu[i] = steps[i] * loss(nu[i])
 
 
 def expected_rise(mean: Floats, steps: Floats) -> Floats:
     """ν = σ̃ f(−gap/σ̃) (Frazier, Powell and Dayanik 2008)."""
-    nu = gaps_to_best_other(mean)
-    _gaps_to_rises(nu.ravel(), steps.ravel())
+    nu = np.empty(mean.shape)
+    _write_rises(mean.ravel(), *top_two(mean), steps.ravel(), nu.ravel())
     return nu

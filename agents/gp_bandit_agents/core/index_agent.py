@@ -13,7 +13,7 @@ from gp_bandit_agents.core.belief_options import BeliefOptions
 from gp_bandit_agents.core.player import Player, Round
 from gp_bandit_envs import Belief, CannotPlay, Problem, checks
 from gp_bandit_envs.arms.fading import Forgetting
-from gp_bandit_envs.arrays import ALL, Actions, Array, Floats, Keys, Observations, Record
+from gp_bandit_envs.arrays import Actions, Array, Floats, Keys, Observations, Record
 from gp_bandit_envs.core.problem import SIZES
 
 
@@ -169,12 +169,10 @@ class RulePlayer(Player):
 
     def _by_part(self, decide: Callable[[Belief, Round], Array]) -> Array:
         self.belief.require_shape(self._n_rows, self.count)
-        round = self.round
-        found = [
-            decide(part, round if episodes is ALL else round.of(episodes))
-            for episodes, part in self.belief.split_for_rules(self._reads)
-        ]
-        return found[0] if len(found) == 1 else np.concatenate(found)
+        round, parts = self.round, self.belief.split_for_rules(self._reads)
+        if not parts:
+            return decide(self.belief, round)
+        return np.concatenate([decide(part, round.of(episodes)) for episodes, part in parts])
 
     def _scores_by_episode(self, belief: Belief, round: Round) -> Floats:
         scores = self._agent.masked_scores(belief, round)

@@ -22,22 +22,26 @@ class Failures:
             return
         while self._before_half and self._before_half[-1] // 2 <= t:
             rows = self._endings[self._before_half.pop()]
-            self._at_half[rows] = self._counts(rows)[0]
+            self._at_half[rows] = self._best_counts(rows)
         if self._episodes.changes:
             self._best_plays += means[np.arange(len(means)), actions] == self._episodes.optimum
 
-    def _counts(self, rows: slice) -> tuple[Floats, Floats]:
-        """The plays of a best arm so far, and those of the least-played arm."""
+    def _best_counts(self, rows: slice) -> Floats:
+        """The plays of a best arm so far."""
         own = self._episodes
+        if own.changes:
+            return self._best_plays[rows]
         assert own.means is not None
         assert own.pulls is not None
-        means, pulls = own.means[rows].T.copy(), own.pulls[rows].T.copy()  # long rows are faster
-        best = (pulls * (means == own.optimum[rows])).sum(axis=0)
-        least = np.where(means > -math.inf, pulls, math.inf).min(axis=0)  # of all but spare arms
-        return self._best_plays[rows] if own.changes else best, least
+        is_best = own.means[rows] == own.optimum[rows, None]
+        return np.asarray(np.einsum("ea,ea->e", own.pulls[rows], is_best))
 
     def measures(self, end: int) -> dict[str, Floats]:
-        if self._episodes.means is None:
+        own, rows = self._episodes, self._endings[end]
+        if own.means is None or own.pulls is None:
             return {}
-        best, least = self._counts(rows := self._endings[end])
-        return {"suffix_failure": 1.0 * (best == self._at_half[rows]), "least_share": least / end}
+        real = np.where(own.means[rows] > -math.inf, own.pulls[rows], end)  # spare arms have none
+        return {
+            "suffix_failure": 1.0 * (self._best_counts(rows) == self._at_half[rows]),
+            "least_share": real.T.copy().min(axis=0) / end,  # long rows are faster
+        }
