@@ -207,7 +207,8 @@ def _pull(
 ) -> None:  # fmt: skip
     for e in range(len(arms)):
         arm, mean, noise = begin_pull(e, arms, means, pulls, keys)
-        value = min(max(mean + noise_sd[own(e, len(noise_sd)), arm] * normal_of(noise), low), high)
+        value = mean + noise_sd[own(e, len(noise_sd)), arm] * normal_of(noise)
+        value = low if value < low else high if value > high else value
         values[e], true[e] = value, mean
         sums[e, arm] += value
 

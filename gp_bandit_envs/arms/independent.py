@@ -135,14 +135,16 @@ def by_column(per_arm: Floats, count: int) -> Floats:
 
 
 def _stacked(mean: Floats, sd: Floats, noise_sd: Floats) -> Floats:
-    """The prior mean, its weight and the noise, as (3, arms, 1 or episodes).
-
-    The weight is how many pulls the prior is worth: 0 for a flat prior, inf for a known arm.
-    """
+    """The prior mean, its weight and the noise, as (3, arms, 1 or episodes)."""
     count = max(x.size for x in (mean, sd, noise_sd)) // mean.shape[-1]
     mean, sd, noise_sd = (by_column(x, count) for x in (mean, sd, noise_sd))
-    weight = np.divide(noise_sd, sd, out=np.full(sd.shape, math.inf), where=sd > 0) ** 2
-    return np.array([mean, weight, noise_sd])
+    return np.array([mean, _weight(sd, noise_sd), noise_sd])
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _weight(sd: Floats, noise_sd: Floats) -> Floats:
+    """How many pulls the prior is worth: 0 for a flat prior, inf for a known arm."""
+    return np.where(sd > 0, noise_sd / sd, math.inf) ** 2
 
 
 @inlined
@@ -151,7 +153,7 @@ def own(e: int, count: int) -> int:
     return e if count > 1 else 0
 
 
-def _mean(prior_mean: Floats, weight: Floats, pulls: Floats, total: Floats) -> Floats:
+def _mean(prior_mean: Floats, weight: Floats, pulls: Floats | Ints, total: Floats) -> Floats:
     return (weight * prior_mean + total) / (weight + pulls)
 
 
@@ -171,20 +173,17 @@ def mean_from_totals(
     mean: Floats, sd: Floats, noise_sd: Floats, pulls: Ints, sums: Floats
 ) -> Floats:
     """As (episodes, arms), with −inf at an arm of which nothing is known."""
-    means = np.empty(sums.shape)
-    _write_means(_stacked(mean, sd, noise_sd), np.isinf(np.atleast_2d(sd)), pulls, sums, means)
+    # numpy is slow to repeat a short row, so what all arms share becomes one number.
+    mean, sd, noise_sd = (
+        x.ravel()[:1] if (x == x.flat[0]).all() else x for x in (mean, sd, noise_sd)
+    )
+    weight = _weight(sd, noise_sd)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        means = _mean(mean, weight, pulls, sums)
+    np.copyto(
+        means, np.where(sd < math.inf, mean, -math.inf), where=(pulls == 0) | (weight == math.inf)
+    )
     return means
-
-
-@compiled_in_place
-def _write_means(prior: Floats, is_flat: Bools, pulls: Ints, sums: Floats, means: Floats) -> None:
-    for e in range(len(sums)):
-        at, row = np.uint32(own(e, prior.shape[2])), np.uint32(own(e, len(is_flat)))
-        for arm in range(sums.shape[1]):
-            prior_mean, weight, count = prior[0, arm, at], prior[1, arm, at], pulls[e, arm]
-            means[e, arm] = -math.inf if is_flat[row, arm] else prior_mean
-            if count and weight < math.inf:
-                means[e, arm] = _one_mean(prior_mean, weight, 1.0 * count, sums[e, arm])
 
 
 @compiled_in_place

@@ -105,11 +105,8 @@ class Cube(ActionSet):
 
     def checked(self, action: object) -> Actions:
         if type(action) is np.ndarray and action.shape == self.shape and action.dtype.kind == "f":
-            for x in action.tolist():
-                if not self._is_legal(x):
-                    break
-            else:
-                return self._converted(action[None])
+            if all(map(self._is_legal, action.tolist())):
+                return action.astype(np.float64)[None]
         return super().checked(action)
 
     def uniform(self, draws: Draws) -> Actions:

@@ -94,6 +94,9 @@ class Total(Goal):
     def regret(self, rows: Index = ALL) -> Floats:
         return self._regret[rows].copy()
 
+    def curve(self) -> Floats:
+        return self._regret if self.truth.tracks_regret else self.total_reward
+
     def info(self) -> dict[str, Array]:
         return {"regret": self.regret()} if self.truth.tracks_regret else {}
 

@@ -55,7 +55,8 @@ class Observer(ABC):
             self.belief.see_context(context)
 
     def current_rows(self, episodes: Index) -> Observations:
-        rows, t, ends = self.rows[episodes].copy(), self.t, self.problem.ends
+        rows = self.rows.copy() if episodes is ALL else self.rows[episodes].copy()
+        t, ends = self.t, self.problem.ends
         rows[:, -1] = 1 - (
             t / ends if isinstance(t, int) else t[episodes] / cast(Ints, ends)[episodes]
         )

@@ -56,25 +56,21 @@ def _induct(
     later = 0.0  # the rounds after this one, discounted from the next
     for k in range(rounds_left):
         value, n = values[k % (len(values) - 1)], precision + (rounds_left - 1 - k)
-        step_sd, old_edge, old_spacing, old_size = 1 / math.sqrt(n * (n + 1)), edge, spacing, size
-        for _ in range(100 if k else 0):
-            height, slope = _continue(
-                edge, step_sd, corrected, old_size, old_edge, old_spacing, later, discount
-            )
-            edge -= height / slope
-            if abs(height / slope) < 1e-7 * step_sd:
-                break
+        step_sd = 1 / math.sqrt(n * (n + 1))
+        before = (step_sd, corrected, size, edge, spacing, later, discount)
         if k:
+            for _ in range(100):
+                height, slope = _continue(edge, *before)
+                edge -= height / slope
+                if abs(height / slope) < 1e-7 * step_sd:
+                    break
             # Four sds of all that can still be learned above 0, stopping is no longer an option.
             reach, spacing = 4 * math.sqrt(1 / n - 1 / last_precision), 0.45 * step_sd / fineness
             size = math.ceil((reach - edge) / spacing) if k < rounds_left - 1 else 0
         if size > len(value):
             raise IndexError("A stage is wider than its room.")
         for j in range(size):
-            mu = edge + j * spacing
-            value[j] = mu if k == 0 else _continue(
-                mu, step_sd, corrected, old_size, old_edge, old_spacing, later, discount
-            )[0]  # fmt: skip
+            value[j] = _continue(edge + j * spacing, *before)[0] if k else j * spacing
         for j in range(size):
             corrected[j] = value[j] * (END_WEIGHTS[j] if j < len(END_WEIGHTS) else 1.0)
         stages[k, 0], stages[k, 1], stages[k, 2] = edge, spacing, size

@@ -13,7 +13,6 @@ from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.numerics.jit import compiled_in_place, inlined
 
 _LONG_ROW = 256
-AT_ONCE = 512  # lanes, whose running results then stay in the nearest cache
 
 
 @functools.lru_cache(maxsize=256)
@@ -28,23 +27,15 @@ def row_length(start: int, width: int, size: int) -> int:
     return width if start + width < size else size - start
 
 
-@inlined
-def lanes_of(first: int, start: int, width: int, size: int) -> range:
-    """AT_ONCE lanes from the `first` on, as far as the row that begins at `start` has them."""
-    stop = first + row_length(first, AT_ONCE, row_length(start, width, size))
-    return range(np.uint64(first), np.uint64(stop))
-
-
 @compiled_in_place
 def _rank(flat: Floats, first: Floats, second: Floats) -> None:
-    for lane in range(0, len(first), AT_ONCE):
-        for start in range(0, len(flat), len(first)):
-            for i in lanes_of(lane, start, len(first), len(flat)):
-                value = flat[np.uint64(start) + i]
-                top, runner_up = (first[i], second[i]) if start else (-math.inf, -math.inf)
-                lower = value if value < top else top  # min() and max() vectorise worse
-                first[i] = value if value > top else top
-                second[i] = lower if lower > runner_up else runner_up
+    for start in range(0, len(flat), len(first)):
+        for i in range(row_length(start, len(first), len(flat))):
+            value = flat[np.uint64(start + i)]
+            top, runner_up = (first[i], second[i]) if start else (-math.inf, -math.inf)
+            lower = value if value < top else top  # min() and max() vectorise worse
+            first[i] = value if value > top else top
+            second[i] = lower if lower > runner_up else runner_up
 
 
 def top_two(values: Floats) -> tuple[Floats, Floats]:

@@ -1,6 +1,6 @@
 """Every built-in agent's time, and a step's, as a ratio to an earlier commit's in the same run.
 
-Usage: commit [COMMIT [NAME ...]], where a name is an agent, step×1 or step×1024.
+Usage: commit [COMMIT [NAME ...]], where a name is a game, an agent, step×1 or step×1024.
 """
 
 import functools
@@ -16,14 +16,17 @@ import numpy as np
 from benchmarks.timing import RELEASE, now_and_at, take_steps
 from gp_bandit_agents import AGENT_NAMES, compare
 
+SCALES = {"lengthscale": "loguniform(0.05,0.5)"}
 GAMES: dict[str, tuple[str, dict[str, Any]]] = {
     "Gaussian": ("GaussianBandit-v0", {}),
     "Bernoulli": ("BernoulliBandit-v0", {}),
     "subsets": ("SubsetBandit-v0", {}),
     "GP": ("GPMaxBandit-v0", {}),
     "GP-2D": ("GPMaxBandit-v0", {"dim": 2, "lengthscale": 0.2, "horizon": 20}),
+    "GP-scales": ("GPMaxBandit-v0", {"vary": SCALES}),
+    "GP-2D-scales": ("GPMaxBandit-v0", {"dim": 2, "horizon": 20, "vary": SCALES}),
 }
-SECONDS, ROUNDS = 0.1, 9
+SECONDS, ROUNDS, FEWEST = 0.1, 9, 1000
 
 
 def serve() -> None:
@@ -66,16 +69,18 @@ def server(variables: dict[str, str]) -> Callable[[str, str, int], float]:
 def against(commit: str, only: list[str]) -> None:
     with now_and_at(commit) as variables:
         sides = [server(own) for own in variables]
-        for game in GAMES:
-            for what in only or (*AGENT_NAMES, "step×1", "step×1024"):
+        agents = [name for name in only if name not in GAMES]
+        for game in [name for name in only if name in GAMES] or GAMES:
+            for what in agents or (*AGENT_NAMES, "step×1", "step×1024"):
                 count = 20
                 if np.isnan([side(game, what, count) for side in sides]).any():
                     continue
-                while sides[1](game, what, count) < SECONDS:
+                # compare's default is 1,000 episodes, and fewer would hide what batches gain.
+                while sides[1](game, what, count) < (SECONDS if count >= FEWEST else 40 * SECONDS):
                     count *= 2
                 times = [[side(game, what, count) for side in sides] for _ in range(ROUNDS)]
                 now, then = np.min(times, axis=0)
-                print(f"{game} {what}: {now / then:.2f} of {commit}'s time", flush=True)
+                print(f"{game} {what} ×{count}: {now / then:.2f} of {commit}'s time", flush=True)
 
 
 if __name__ == "__main__":

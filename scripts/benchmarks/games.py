@@ -83,7 +83,7 @@ def comparisons() -> None:
 
 
 def expected_regret() -> None:
-    for agents in (["gittins", "okg"], ["okg"]):
+    for agents in (["gittins", "okg"], ["okg"], ["thompson"]):
         run = functools.partial(compare, "GaussianBandit-v0", agents, episodes=10_000)
         plain, sharp = best_times(run, functools.partial(run, expected_regret=True))
         print(f"expected_regret with {agents}: {sharp / plain:.1f} times a plain run's time")

@@ -43,6 +43,8 @@ def decisions() -> None:
     for name, count in episodes.items():
         rate = count * 100 / times[name]
         print(f"  {name}: {rate / 1e6:.1f} million/s, {rate / peer:.0f} times the peer")
+    slower = times["ppo"] / episodes["ppo"] / (times["ucb"] / episodes["ucb"])
+    print(f"ppo takes {slower:.1f} times ucb's time")
 
 
 class SteppedGRU:

@@ -4,7 +4,7 @@ import numpy as np
 
 from gp_bandit_envs.arrays import Floats, Ints, Keys
 from gp_bandit_envs.numerics.jit import compiled_in_place, inlined
-from gp_bandit_envs.numerics.lanes import AT_ONCE, lanes_of, n_lanes
+from gp_bandit_envs.numerics.lanes import n_lanes, row_length
 from gp_bandit_envs.numerics.streams import uniform
 
 _LOW_BITS = 24
@@ -32,12 +32,11 @@ def _joined(top: float, tally: int, score: float, mark: int) -> tuple[float, int
 def _choose(flat: Floats, count: int, keys: Keys, t: int, top: Floats, tally: Ints) -> bool:
     """Leaves the choices at the start of `tally`, and says whether there are any."""
     width = len(top)
-    for lane in range(0, width, AT_ONCE):
-        for start in range(0, len(flat), width):
-            mark = (start // count << _LOW_BITS) + 1
-            for i in lanes_of(lane, start, width, len(flat)):
-                score = flat[np.uint64(start) + i]
-                top[i], tally[i] = _joined(top[i], tally[i], score, mark) if start else (score, 1)
+    for start in range(0, len(flat), width):
+        mark = (start // count << _LOW_BITS) + 1
+        for i in range(row_length(start, width, len(flat))):
+            score = flat[np.uint64(start + i)]
+            top[i], tally[i] = _joined(top[i], tally[i], score, mark) if start else (score, 1)
     for i in range(width - 1, count - 1, -1):  # these lanes lie one action further on
         e, mark = i - count, tally[i] + ((tally[i] & _LOW) << _LOW_BITS)
         top[e], tally[e] = _joined(top[e], tally[e], top[i], mark)
