@@ -61,11 +61,8 @@ class IndependentGaussian(NormalBelief):
             or 4 * kinds * (most_pulls + 1) > self.sd.size
         ):
             return normal_bonus(self.sd, self.noise_sd, rounds, discount)
-        sds = self._sds_by_pulls(most_pulls)
-        table, bonus = (
-            normal_bonus(sds, self.noise_sd[:kinds], rounds, discount),
-            np.empty_like(self.sd),
-        )
+        sds, bonus = self._sds_by_pulls(most_pulls), np.empty_like(self.sd)
+        table = normal_bonus(sds, self.noise_sd[:kinds], rounds, discount)
         _look_up(np.ascontiguousarray(table), self.pulls, bonus)
         return bonus
 
@@ -180,9 +177,8 @@ def mean_from_totals(
     weight = _weight(sd, noise_sd)
     with np.errstate(divide="ignore", invalid="ignore"):
         means = _mean(mean, weight, pulls, sums)
-    np.copyto(
-        means, np.where(sd < math.inf, mean, -math.inf), where=(pulls == 0) | (weight == math.inf)
-    )
+    is_as_before = (pulls == 0) | (weight == math.inf)
+    np.copyto(means, np.where(sd < math.inf, mean, -math.inf), where=is_as_before)
     return means
 
 

@@ -164,7 +164,7 @@ class ArmsEpisodes(Episodes):
 
     def opportunity_cost(self, rows: Index = ALL) -> Floats:
         if not self.told.has_totals:
-            assert self.looks is not None
+            assert self.looks is not None, "An environment judges only where the goal is a choice."
             looks = self.looks[rows]
         elif self._has_one_prior:
             looks = self.told.posterior_mean(self.pulls[rows], self.sums[rows])

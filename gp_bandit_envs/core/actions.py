@@ -104,9 +104,13 @@ class Cube(ActionSet):
     shape: tuple[int]
 
     def checked(self, action: object) -> Actions:
-        if type(action) is np.ndarray and action.shape == self.shape and action.dtype.kind == "f":
-            if all(map(self._is_legal, action.tolist())):
-                return action.astype(np.float64)[None]
+        if (
+            type(action) is np.ndarray
+            and action.shape == self.shape
+            and action.dtype.kind == "f"
+            and all(map(self._is_legal, action.tolist()))
+        ):
+            return action.astype(np.float64)[None]
         return super().checked(action)
 
     def uniform(self, draws: Draws) -> Actions:

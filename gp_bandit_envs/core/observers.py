@@ -57,9 +57,8 @@ class Observer(ABC):
     def current_rows(self, episodes: Index) -> Observations:
         rows = self.rows.copy() if episodes is ALL else self.rows[episodes].copy()
         t, ends = self.t, self.problem.ends
-        rows[:, -1] = 1 - (
-            t / ends if isinstance(t, int) else t[episodes] / cast(Ints, ends)[episodes]
-        )
+        used = t / ends if isinstance(t, int) else t[episodes] / cast(Ints, ends)[episodes]
+        rows[:, -1] = 1 - used
         return rows
 
     def read(self, episodes: Index = ALL) -> Observations:

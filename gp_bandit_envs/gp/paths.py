@@ -85,6 +85,9 @@ class Paths:
         self.draws: dict[int, Array] = {}  # for each source; episode e's is at row `place[e]`
         self.place = np.empty(len(keys), np.int64)
         self._free: dict[int, list[int]] = collections.defaultdict(list)
+        if len(sources) == 1:
+            self.draws[0], self.place = sources[0].sampler.draw(keys), np.arange(len(keys))
+            return
         for number, rows in self._by_source(which):
             self.draws[number] = sources[number].sampler.draw(keys[rows])
             self.place[rows] = np.arange(len(rows))

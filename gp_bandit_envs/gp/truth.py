@@ -30,7 +30,8 @@ from gp_bandit_envs.rendering.scene import Scene
 
 Peaks = tuple[Actions, Floats]  # each episode's best action, and its value
 _REMEMBERED = 2000  # episodes: an agent plays up to five batches before the next takes its turn
-_AHEAD = 32
+_AHEAD = 64
+_all_rows = functools.lru_cache(maxsize=8)(np.arange)
 
 
 class GPTruth(Truth):
@@ -243,7 +244,7 @@ class GPEpisodes(Episodes):
         return self._truth.evaluate(self._draws, np.full(len(points), row), points)
 
     def play(self, actions: Actions) -> tuple[Floats, Floats]:
-        values = true_values = self._truth.play(self._draws, np.arange(len(actions)), actions)
+        values = true_values = self._truth.play(self._draws, _all_rows(len(actions)), actions)
         if self._noise is not None:  # it belongs to the round, so every agent meets the same
             values = self._truth.with_noise(actions, true_values, *self._noise)
             self._noise[2][:] += 1

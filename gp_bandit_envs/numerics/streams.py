@@ -208,7 +208,7 @@ def root_key(seed: int, role: Role) -> np.uint64:
 
 
 def episode_keys(seed: int, numbers: Ints, role: Role) -> Keys:
-    return subkeys(np.full(len(numbers), root_key(seed, role)), numbers)
+    return subkeys(root_key(seed, role).repeat(len(numbers)), numbers)
 
 
 def agent_seeds(seed: int, numbers: Ints) -> Keys:

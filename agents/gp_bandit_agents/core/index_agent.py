@@ -16,6 +16,8 @@ from gp_bandit_envs.arms.fading import Forgetting
 from gp_bandit_envs.arrays import Actions, Array, Floats, Keys, Observations, Record
 from gp_bandit_envs.core.problem import SIZES
 
+_ANYTHING = ["draw"]  # a belief that can give a joint draw holds nothing back from a rule
+
 
 @functools.cache
 def _keywords(rule: Callable[..., Floats]) -> list[str]:
@@ -67,8 +69,7 @@ class IndexAgent(BatchAgent):
         belief.require(self.needs)
 
     def reads(self) -> list[str]:
-        """What it `needs`, and since a user's rule may read anything, a joint draw for that."""
-        return [*self.needs, *["draw"] * self.runs_users_code()]
+        return [*self.needs, *_ANYTHING * self.runs_users_code()]
 
     def mixes(self, problem: Problem) -> Collection[str]:
         """A user's own belief or rule is written for plain numbers."""
@@ -167,9 +168,9 @@ class RulePlayer(Player):
             self.belief.leave_out(self.spare)
         super().learn(actions, values, uses_round=uses_round)
 
-    def _by_part(self, decide: Callable[[Belief, Round], Array]) -> Array:
+    def _by_part(self, decide: Callable[[Belief, Round], Array], reads: list[str]) -> Array:
         self.belief.require_shape(self._n_rows, self.count)
-        round, parts = self.round, self.belief.split_for_rules(self._reads)
+        round, parts = self.round, self.belief.split_for_rules(reads)
         if not parts:
             return decide(self.belief, round)
         return np.concatenate([decide(part, round.of(episodes)) for episodes, part in parts])
@@ -186,10 +187,11 @@ class RulePlayer(Player):
         return self._agent.choose(belief, round)
 
     def scores(self) -> Floats:
-        return np.array(self._by_part(self._scores_by_episode).T, order="C")
+        """In the units that any rule sees, which a belief for this one alone need not have."""
+        return np.array(self._by_part(self._scores_by_episode, _ANYTHING).T, order="C")
 
     def choose(self, observations: Observations | None) -> Actions:
-        return self._by_part(self._actions)
+        return self._by_part(self._actions, self._reads)
 
     def floats_per_episode(self) -> int:
         return self._agent.floats_per_episode(self.belief)

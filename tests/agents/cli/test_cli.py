@@ -28,7 +28,7 @@ def test_the_default_run_needs_no_torch(tmp_path):
         cwd=tmp_path,
     )
     tables = printed.split("\n\n")[:2]
-    assert [table.split()[0] for table in tables] == ["GaussianBandit-v0", "GPMaxBandit-v0"]
+    assert [table.split()[0] for table in tables] == ["GaussianBandit-v0:", "GPMaxBandit-v0"]
     assert all("\norkg " in table and "\nppo-general " in table for table in tables)
     assert (tmp_path / "comparison.png").read_bytes().startswith(b"\x89PNG")
 

@@ -97,6 +97,14 @@ def test_episodes_that_share_one_belief_play_as_with_a_belief_each(game):
     np.testing.assert_allclose(regret["together"], regret["alone"], atol=1e-12)
 
 
+def test_scores_are_in_the_standardised_units_that_a_users_rule_sees():
+    history = [([x], 100 + 30 * np.sin(5 * x)) for x in (0.1, 0.3, 0.35, 0.6, 0.9)]
+    mine = RuleAgent(lambda belief, _: belief.mean, fit=True)
+    mine.reset(problem_of(GP), seed=0, history=history)
+    built_in = started("greedy:fit=true", problem_of(GP), history)
+    np.testing.assert_allclose(built_in.scores(), mine.scores())
+
+
 def test_the_picture_shows_the_fit_in_the_values_own_units():
     x = np.linspace(0, 1, 11)
     agent = started("ei:fit=true", problem_of(GP), [([a], 500 + 100 * np.sin(4 * a)) for a in x])

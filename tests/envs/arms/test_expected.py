@@ -41,6 +41,24 @@ def test_the_gaussian_reward_is_the_mean_played_minus_the_expected_best(kwargs):
         total[arm] += info["value"] * problem.noise_sd[arm] ** -2
 
 
+@pytest.mark.parametrize("run", [1, 7, 30], ids="runs of {} pulls".format)
+def test_it_holds_where_two_arms_are_as_narrow_as_the_horizon_allows(run):
+    env, pulls, sums = (
+        gym.make(GAUSSIAN, n_arms=2, horizon=30, reward="expected-regret"),
+        np.ones(2),
+        np.zeros(2),
+    )
+    env.reset(seed=0)
+    for t in range(30):
+        arm, mean, spread = t // run % 2, sums / pulls, np.sqrt((1 / pulls).sum())
+        z = (mean[0] - mean[1]) / spread
+        best = mean[1] + spread * (z * stats.norm.cdf(z) + stats.norm.pdf(z))  # Clark (1961)
+        _, reward, _, _, info = env.step(arm)
+        assert reward == pytest.approx(mean[arm] - best, abs=1e-6)
+        pulls[arm] += 1
+        sums[arm] += info["value"]
+
+
 def test_without_noise_a_known_arm_is_worth_its_closed_form():
     env = gym.make(GAUSSIAN, n_arms=2, noise_sd=0, reward="expected-regret")
     env.reset(seed=0)
