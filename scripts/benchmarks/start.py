@@ -31,7 +31,7 @@ if __name__ == "__main__":
         for name, arguments in COMMANDS.items():
             for cached in (False, True):
                 runs = [functools.partial(run, arguments, side, cached=cached) for side in sides]
-                now, then = best_times(*runs, rounds=4)
+                now, then = best_times(*runs, rounds=3)
                 print(
                     f"{name}{'' if cached else ', with nothing compiled'}: {now:.1f} s, "
                     f"{now / then:.2f} of {RELEASE}'s time",

@@ -40,7 +40,8 @@ def write(folder, arm, top, act="pick()", reset="pass"):
     (folder / "tools").mkdir(parents=True, exist_ok=True)
     (folder / "tools/__init__.py").touch()
     for name in ("helper.py", "tools/rules.py"):
-        (folder / name).write_text(f"ARM = {arm}\ndef pick(): return ARM\n")
+        # Python takes a file of one size within one second for the same, and reuses its bytecode.
+        (folder / name).write_text(f"ARM = {arm}\ndef pick(): return ARM\n" + "\n" * arm)
     source = AGENT.format(top=top.replace("<arm>", str(arm)), act=act, reset=reset)
     (folder / "agent.py").write_text(source)
     return f"{folder}/agent.py:Mine"
