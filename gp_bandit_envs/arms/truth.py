@@ -64,9 +64,7 @@ class ArmsTruth(Truth):
         for_cache = max(20, 50_000 // arms) if arms <= 16_384 else 1  # then the arms alone suffice
         # Smaller for a long game, but not so small that Python's cost per round begins to tell.
         work = self.problem.horizon * arms
-        self.batch_size = min(
-            for_cache, 10_000 if work <= 5000 else 2000 if work <= 50_000 else 1000
-        )
+        self.batch_size = min(for_cache, 5000 if work <= 5000 else 2000 if work <= 50_000 else 1000)
 
     def departure_from_prior(self) -> str | None:
         faults = {
