@@ -88,9 +88,8 @@ def _normal_law(
 def beta_law(a: Floats, b: Floats, most_pulls: int) -> tuple[Floats, Floats]:
     """The nodes are fixed, and must resolve the narrowest state that those pulls can give."""
     n_nodes = math.ceil(5 * math.sqrt(len(a) + most_pulls)) + 10
-    if (a != a.round()).any() or (
-        b != b.round()
-    ).any():  # as under forgetting, where none comes again
+    has_fractions = (a != a.round()).any() or (b != b.round()).any()
+    if has_fractions:  # as under forgetting, where no state comes again
         states, index = np.unique((a + 1j * b).T, return_inverse=True)
         tables = _beta_tables(states[:, None], n_nodes)
     else:  # one integer for each sorts far faster

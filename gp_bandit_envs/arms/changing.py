@@ -81,9 +81,10 @@ class _ChangingEpisodes(ArmsEpisodes):
 
     def end_round(self) -> None:
         """An episode that is over stays as its last round left it."""
-        if not self.changes or not (
-            going := np.count_nonzero(goes_on := self._t + 1 < self.told.ends)
-        ):
+        if not self.changes:
+            return
+        goes_on = self._t + 1 < self.told.ends
+        if not (going := np.count_nonzero(goes_on)):
             return
         rows, truth = ALL if going == len(goes_on) else goes_on, self._changing
         self._t += goes_on

@@ -34,6 +34,7 @@ def standardised(values: Floats) -> tuple[Floats, float, float]:
     """With their centre and spread. Rounding makes the result the same in any units."""
     if not len(values):
         return values, 0.0, 1.0
+    # numpy's mean and std are slow to call, and this runs for every episode in every round.
     centre = float(values.sum()) / len(values)
     spread = math.sqrt(np.square(values - centre).sum() / len(values))
     if spread <= 1e-13 * abs(centre):

@@ -98,7 +98,7 @@ class FittedBelief(Belief):
         """It is right by construction, and to look would cost a posterior."""
 
     def actions_at(self, rows: Ints) -> Actions:
-        return self.watched[rows] if self._problem.candidates is None else rows
+        return self._alone(0).actions_at(rows)
 
     def in_own_units(self) -> GPBelief:
         """In the units of its values."""

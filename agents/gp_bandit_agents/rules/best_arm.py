@@ -58,10 +58,8 @@ def _draw_from_best_pairs(regret: Floats, information: Floats, u: Floats, drawn:
         least, drawn[e] = math.inf, 0
         for a in range(regret.shape[1]):
             for b in range(regret.shape[1]):
-                more_regret, more = (
-                    regret[e, a] - regret[e, b],
-                    information[e, a] - information[e, b],
-                )
+                more_regret = regret[e, a] - regret[e, b]
+                more = information[e, a] - information[e, b]
                 q = regret[e, b] / more_regret - 2 * information[e, b] / more
                 q = min(q, 1.0) if q > 0 else 0.0
                 mixed = regret[e, b] + q * more_regret

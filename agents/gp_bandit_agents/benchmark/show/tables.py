@@ -55,10 +55,8 @@ def ranking(
 ) -> Rows:
     """A header, then one row per agent, best first. A tournament always has `places`."""
     baseline = results.checked_baseline(baseline)
-    sense, table = (
-        -1 if results.main_measure == "total_reward" else 1,
-        results.summary_rows(baseline),
-    )
+    table = results.summary_rows(baseline)
+    sense = -1 if results.main_measure == "total_reward" else 1
     ranked = sorted(table, key=lambda label: sense * table[label]["mean"])
     ragged, marked = len({row["episodes"] for row in table.values()}) > 1, results.marks_optimum()
     measure = f"mean {results.measure_name}"
