@@ -11,7 +11,7 @@ import lazy_loader
 if TYPE_CHECKING:
     from gp_bandit_envs.api import *
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "ENV_IDS", "RBF", "ArmsEnv", "ArmsProblem", "ArmsTruth", "Belief", "BernoulliBanditEnv",

@@ -1,4 +1,4 @@
-# Sourced by scripts/run and scripts/test. `prepare FOLDER PINS...` makes or reuses a virtual
+# Sourced by the other scripts. `prepare FOLDER PINS...` makes or reuses a virtual
 # environment that holds the pinned packages and this checkout, and puts it first on the PATH.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)

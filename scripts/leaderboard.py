@@ -35,7 +35,7 @@ FIELDS = {
     "context-v1": "orkg auto lin-ucb okg thompson bayes-ucb ucb greedy random",
 }
 FEATURED = 5
-SEEDS, EPISODES = (0, 1, 2), 20_000
+SEEDS, EPISODES = (0, 1, 2), 4000  # the episodes of the task `default`, so its figures agree
 # Each default game's rivals, and the algorithm that cannot play it.
 TRAINED_ON = {
     "GaussianBandit-v0": ("gittins okg ppo thompson greedy orkg random", "sac"),
@@ -43,25 +43,19 @@ TRAINED_ON = {
 }
 INTRODUCTION = """# Leaderboard
 
-This page shows what your agent has to beat. Each agent played a fixed list of games, called tasks.
-A score of 100 is the best established rule for each task, which is called its reference. A score of
-50 is twice that rule's regret, the shortfall from playing with the truth known. Brackets hold a 95%
-interval, and "none" means that the agent cannot play one of the tasks.
+This page shows what your agent has to beat on each [suite](suites.md), and `python
+scripts/leaderboard.py` writes it. The columns are [the score](suites.md#the-score) and those of the
+tags, and "none" means that the agent cannot play one of the tasks. Processors break ties
+differently, which can move an overall score by about 1.
 
-[The suites](suites.md) explains the tasks and the columns, and how to score your own agent.
-[Agents](agents.md) explains the names, and `python scripts/leaderboard.py` writes this page.
-
-[`auto`](doubt.md), `horizon-ei` and `gittins:width=1.08` are our own variants, and none serves as a
-reference. Their constants were chosen on other seeds, of games that include some of these tasks.
-`blind` sees nothing, and plays the one sequence that is fitted to each task's very episodes.
-Processors break ties differently, which can move an overall score by about 1.
+`auto`, `horizon-ei` and `gittins:width=1.08` are our own variants of [the rules](rules.md). Their
+constants were chosen on other seeds, of games that include some of these tasks. `blind` sees
+nothing, and plays the one sequence that is fitted to each task's very episodes.
 
 `ppo-general` is [our trained policy](rl.md#the-shipped-policies), and its intervals cover its three
-training seeds. It was trained on the games that `arms-v1` and `gp-v2` [declare for
-that](suites.md#what-you-may-train-on), and its recipe was tuned on such games and on a few with
-fixed means, a known arm or no noise, none of which is a task. Only the widths of its networks and
-its learning rates are older, and were chosen on games that include `default`, `two-arms`, `long`,
-`many-arms`, `bernoulli`, `fixed-means` and `plane`.
+training seeds. Its recipe was tuned on its training games and on a few others, none of which is a
+task. Its networks' widths and its learning rates were chosen on games that include `default`,
+`two-arms`, `long`, `many-arms`, `bernoulli`, `fixed-means` and `plane`.
 
 ![Scores overall and by tag, on each suite](images/leaderboard.png)
 """

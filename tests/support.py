@@ -12,11 +12,16 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import pytest
 
 import gp_bandit_envs  # noqa: F401
 from gp_bandit_agents import EVALUATION_SEED, agent_seed, make_agent
 
 ROOT = Path(__file__).parent.parent
+CHROMIUM = next(
+    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+)
+needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on the PATH")
 RELEASE = ROOT / "tests/samples/release-0.1.0"
 GAUSSIAN, GP = "GaussianBandit-v0", "GPMaxBandit-v0"
 SUBSET, BERNOULLI = "SubsetBandit-v0", "BernoulliBandit-v0"

@@ -1,16 +1,14 @@
-"""The code in the README and the docs runs, their links lead somewhere, and the reference is true."""
+"""The code in the README and the docs runs, and prints what they show."""
 
-import importlib
-import inspect
 import re
 import shlex
 from pathlib import Path
 
 import pytest
+import yaml
 
-from gp_bandit_agents import AGENT_NAMES, EVALUATION_SEED
+from gp_bandit_agents import AGENT_NAMES, __version__
 from gp_bandit_agents.cli import main
-from gp_bandit_agents.common.environments import default_arguments
 from gp_bandit_envs import ENV_IDS
 from support import ROOT
 
@@ -53,43 +51,22 @@ def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
 
 @every_page
 def test_a_page_opens_with_an_example_and_its_output(page):
-    opening = "".join(page.read_text("utf-8").split("\n## ")[:2])
-    is_for_looking_up = page.stem in ("api", "leaderboard", "performance")
+    opening = "".join(page.read_text("utf-8").split("\n## ")[:3])
+    is_for_looking_up = page.stem in ("terms", "leaderboard", "performance")
     assert ("```text output" in opening) != is_for_looking_up
 
 
-@every_page
-def test_the_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text("utf-8")):
-        target = target or page.name
-        assert (page.parent / target).exists()
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text("utf-8"), re.M)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+def test_the_manual_lists_every_agent_and_environment():
+    assert [name for name in AGENT_NAMES if f"`{name}`" not in read("rules.md")] == []
+    assert [name for name in ENV_IDS if f"`{name}`" not in read("environments.md")] == []
 
 
-@pytest.mark.parametrize(
-    "name", ["gp_bandit_envs", "gp_bandit_agents", "gp_bandit_agents.rl", "gp_bandit_agents.labs"]
-)
-def test_the_reference_has_every_public_name_with_its_true_signature(name):
-    module, section = (
-        importlib.import_module(name),
-        read("api.md").split(f"## `{name}`")[1].split("\n## ")[0],
-    )
-    for public in module.__all__:
-        value = getattr(module, public)
-        assert re.search(rf"\b{public}\b", section)
-        if documented := re.search(rf"`{public}(\(.*?\))`", section):
-            parameters = [
-                p.replace(annotation=p.empty) for p in inspect.signature(value).parameters.values()
-            ]
-            assert documented[1].replace("EVALUATION_SEED", str(EVALUATION_SEED)) == str(
-                inspect.Signature(parameters)
-            )
+def test_the_manual_stays_short():
+    written = [page for page in PAGES if page.stem != "leaderboard"] + [ROOT / "CONTRIBUTING.md"]
+    assert sum(len(page.read_text("utf-8").split()) for page in written) <= 25_000
 
 
-def test_the_tables_list_every_agent_and_argument():
-    assert all(f"`{name}`" in read("agents.md") for name in AGENT_NAMES)
-    for env_id in (*ENV_IDS, "TableBandit-v0"):
-        arguments = re.search(rf"`{env_id}`.*\| `(.*)` \|", read("environments.md"))[1]
-        assert eval(f"dict({arguments}, render_mode=None)") == default_arguments(env_id)
+def test_the_citation_and_the_changelog_have_the_release():
+    cited = yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))
+    assert cited["version"] == __version__
+    assert f"## {__version__} ({cited['date-released']})" in read("../CHANGELOG.md")

@@ -1,39 +1,38 @@
-"""The wait for a first result, as a ratio to the release's in the same run."""
+"""The wait for a first result, beside the time that Python takes to import what it needs."""
 
 import functools
+import os
+import re
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
-from benchmarks.timing import RELEASE, best_times, now_and_at
+from benchmarks.timing import best_times
 
+README = (Path(__file__).parents[2] / "README.md").read_text("utf-8")
+IMPORTS = ["-c", "import gymnasium, numba, scipy.special"]
 COMMANDS = {
-    "The README's first example": [
-        "-c",
-        "from gp_bandit_agents import compare;"
-        "print(compare('GaussianBandit-v0', ['orkg', 'gittins', 'thompson'], episodes=1000))",
-    ],
+    "The README's example": ["-c", re.findall(r"```python\n(.*?)```", README, re.S)[0]],
     "gp-bandit compare": ["-m", "gp_bandit_agents", "compare"],  # which is what scripts/run runs
 }
 
 
-def run(arguments: list[str], variables: dict[str, str], *, cached: bool) -> None:
+def run(arguments: list[str], *, cached: bool = True) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        variables = variables if cached else variables | {"NUMBA_CACHE_DIR": folder}
         # Installing compiles Python's own bytecode, so no user waits for that.
-        variables = variables | {"PYTHONDONTWRITEBYTECODE": ""}
+        variables = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+        variables |= {} if cached else {"NUMBA_CACHE_DIR": folder}
         command = [sys.executable, *arguments]
         subprocess.run(command, env=variables, cwd=folder, capture_output=True, check=True)
 
 
 if __name__ == "__main__":
-    with now_and_at(RELEASE) as sides:
-        for name, arguments in COMMANDS.items():
-            for cached in (False, True):
-                runs = [functools.partial(run, arguments, side, cached=cached) for side in sides]
-                now, then = best_times(*runs, rounds=3)
-                print(
-                    f"{name}{'' if cached else ', with nothing compiled'}: {now:.1f} s, "
-                    f"{now / then:.2f} of {RELEASE}'s time",
-                    flush=True,
-                )
+    for name, arguments in COMMANDS.items():
+        runs = [functools.partial(run, arguments, cached=cached) for cached in (False, True)]
+        first, later, peer = best_times(*runs, functools.partial(run, IMPORTS), rounds=3)
+        print(
+            f"{name}: {first:.1f} s with nothing compiled and {later:.1f} s afterwards, which is "
+            f"{first / peer:.0f} and {later / peer:.0f} times the imports' time",
+            flush=True,
+        )

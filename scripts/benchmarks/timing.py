@@ -1,18 +1,10 @@
-"""What the benchmarks share: timing in turns, stepping an environment, and an earlier commit."""
+"""What the benchmarks share: timing in turns, and stepping an environment."""
 
-import contextlib
-import os
-import subprocess
-import tempfile
 import timeit
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-
-ROOT = Path(__file__).resolve().parents[2]
-RELEASE = "542990c"
 
 
 def best_times(*runs: Callable[[], object], rounds: int = 8) -> list[float]:
@@ -31,13 +23,3 @@ def take_steps(env: Any, action: Any, count: int) -> None:
     for _ in range(count):
         if env.step(action)[2] is True:
             env.reset()
-
-
-@contextlib.contextmanager
-def now_and_at(commit: str) -> Iterator[list[dict[str, str]]]:
-    """Environment variables that make a process import this checkout, and that commit."""
-    with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
-        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-        paths = [(tree, tree / "agents", ROOT / "scripts") for tree in (ROOT, Path(folder))]
-        yield [os.environ | {"PYTHONPATH": os.pathsep.join(map(str, own))} for own in paths]

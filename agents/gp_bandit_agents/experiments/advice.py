@@ -45,6 +45,7 @@ class Advice:
     _reach: Floats | None = field(default=None, compare=False)
 
     def to_json(self) -> str:
+        """What the command prints with `--json`."""
         content = vars(self) | {"alternatives": self.alternatives.to_dict("records")}
         del content["_reach"]
         return json.dumps(content, indent=1, allow_nan=False)

@@ -136,6 +136,7 @@ class Suggestions:
         return [note]
 
     def to_json(self) -> str:
+        """What the command prints with `--json`."""
         content = {
             "suggestions": self.suggestions,
             "best": self.best and dataclasses.asdict(self.best),

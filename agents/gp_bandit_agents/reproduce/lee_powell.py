@@ -1,4 +1,4 @@
-"""Tables 2 and 3 and the figures of Lee and Powell (2022). See docs/lee-powell.md."""
+"""Tables 2 and 3 and the figures of Lee and Powell (2022). See docs/papers.md."""
 
 import dataclasses
 import math

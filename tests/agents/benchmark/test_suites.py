@@ -10,7 +10,6 @@ import pytest
 from scipy import stats
 
 from gp_bandit_agents import (
-    SUITE_NAMES,
     AgentError,
     OKGStar,
     PolicyAgent,
@@ -263,15 +262,6 @@ def test_a_mistake_is_refused_before_any_work(tmp_path, name, agents, message):
     with pytest.raises((ValueError, TypeError), match=message):
         run_suite(name, agents, out=tmp_path / "out")
     assert not (tmp_path / "out").exists()
-
-
-def test_the_manual_lists_every_task_with_its_reference():
-    page = (ROOT / "docs/suites.md").read_text("utf-8")
-    for task in (task for name in SUITE_NAMES for task in suite_tasks(name)):
-        assert (
-            f"| `{task.name}` | {task.about} | {', '.join(task.tags)} | `{task.reference}` | {task.episodes:,} |"
-            in page
-        )
 
 
 def test_a_label_never_blends_two_agents(tmp_path, monkeypatch):

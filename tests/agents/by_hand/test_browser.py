@@ -3,7 +3,6 @@
 import json
 import os
 import secrets
-import shutil
 import subprocess
 import sys
 import time
@@ -16,15 +15,9 @@ from playwright.sync_api import expect, sync_playwright
 from gp_bandit_agents import play
 from gp_bandit_agents.by_hand.game import HandGame
 from gp_bandit_envs.rendering.drawing import draw, pixels
-from support import GAUSSIAN, GP
+from support import CHROMIUM, GAUSSIAN, GP, needs_chromium
 
-CHROMIUM = next(
-    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-)
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on the PATH"),
-]
+pytestmark = [pytest.mark.slow, needs_chromium]
 GAMES = [
     (GAUSSIAN, {"n_arms": 4, "horizon": 3}, [(3, 0), (0, 0), (3, 0)]),
     (GP, {"candidates": 11, "horizon": 2}, [(0.7, 0), (0, 0)]),

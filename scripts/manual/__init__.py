@@ -1,0 +1,1 @@
+"""What turns the Markdown into a site."""
