@@ -6,7 +6,7 @@ import math
 import numbers
 import reprlib
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from gp_bandit_envs.arrays import Floats
 
 # Squares and sums of arguments this large stay finite, in float32 observations too.
 LARGEST = 1e15
+_Function = TypeVar("_Function")
 
 
 def brief(value: object) -> str:
@@ -71,6 +72,12 @@ def flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name}={brief(value)} is not allowed: it must be True or False.")
     return bool(value)
+
+
+def function(name: str, value: _Function) -> _Function:
+    if not callable(value):
+        raise TypeError(f"{name}={brief(value)} is not allowed: it must be callable.")
+    return value
 
 
 def integer(name: str, value: object, low: int, high: int | None = None) -> int:

@@ -51,10 +51,10 @@ def test_the_reference_has_every_public_name_and_task(site):
     assert [x for x in names if f">{x}<" not in text] == []
 
 
-@pytest.fixture
-def page():
+@pytest.fixture(params=[DESKTOP, PHONE], ids=["desktop", "phone"])
+def page(request):
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM).new_page()
+        yield playwright.chromium.launch(executable_path=CHROMIUM).new_page(viewport=request.param)
 
 
 @needs_chromium
@@ -64,17 +64,13 @@ def test_every_page_is_whole_and_asks_no_other_host(site, address, page):
     page.route(lambda url: not url.startswith(address), lambda x: elsewhere.append(x) or x.abort())
     for path in site.rglob("index.html"):
         page.goto(f"{address}{path.relative_to(site).as_posix()}")
-        for screen in (DESKTOP, PHONE):
-            page.set_viewport_size(screen)
-            assert page.evaluate(FAULTS) + elsewhere == [], path
+        assert page.evaluate(FAULTS) + elsewhere == [], path
 
 
 @needs_chromium
-@pytest.mark.parametrize("screen", [DESKTOP, PHONE], ids=["desktop", "phone"])
-def test_a_search_for_orkg_finds_its_formula_first(address, page, screen):
-    page.set_viewport_size(screen)
+def test_a_search_for_orkg_finds_its_formula_first(address, page):
     page.goto(address)
-    if screen is PHONE:
+    if page.viewport_size == PHONE:
         page.locator(".md-header__button[for=__search]").click()
     page.get_by_role("textbox", name="Search").press_sequentially("ORKG")
     page.locator(".md-search-result__item").first.locator("a[href$='rules/#orkg']").click()

@@ -12,7 +12,13 @@ from gp_bandit_envs.arms.drift import BernoulliPhases, Drifting, GaussianPhases
 from gp_bandit_envs.arms.expected import ExpectedRegret
 from gp_bandit_envs.arms.gaussian import RANGES, GaussianProblem, GaussianTruth, subsets_of
 from gp_bandit_envs.arms.tasks import ArmsTasks
-from gp_bandit_envs.arms.truth import MAX_ARMS, MAX_HORIZON, ArmsEpisodes, ArmsTruth
+from gp_bandit_envs.arms.truth import (
+    MAX_ARMS,
+    ArmsEpisodes,
+    ArmsTruth,
+    checked_arms,
+    checked_horizon,
+)
 from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.core.env import BanditEnv
 from gp_bandit_envs.core.game import Game
@@ -183,7 +189,7 @@ class SubsetBanditEnv(ArmsEnv):
                 f"n_items={n_items} and subset_size={subset_size} make {checks.brief(n_arms)} "
                 f"arms, and the limit for correlated arms is {MAX_CORRELATED_ARMS:,}."
             )
-        horizon = checks.integer("horizon", horizon, 1, MAX_HORIZON)
+        horizon = checked_horizon(horizon)
         variances = checks.one_or_each("item_sd", item_sd, n_items, "item", 0) ** 2
         subsets = subsets_of(n_items, subset_size)
         membership = np.zeros((n_arms, n_items))
@@ -200,7 +206,7 @@ class SubsetBanditEnv(ArmsEnv):
             goal=goal,
             n_initial=checks.integer("n_initial", n_initial, 0),
         )
-        Tasks().require_room(problem, n_initial, repeats=True)
+        Tasks().require_room(problem, repeats=True)
         super().__init__(GaussianTruth(problem), observation, render_mode)
 
 
@@ -263,12 +269,12 @@ def _sizes(n_arms: int, horizon: int, means: Floats | None, tasks: ArmsTasks) ->
     """The largest game's."""
     if means is not None:
         tasks.refuse("vary", ["n_arms"], "with means=, whose length is the number of arms")
-    horizon = checks.integer("horizon", horizon, 1, MAX_HORIZON)
+    horizon = checked_horizon(horizon)
     return tasks.largest("n_arms", _count_arms(n_arms, means)), tasks.largest("horizon", horizon)
 
 
 def _count_arms(n_arms: int, means: Floats | None) -> int:
-    n_arms = checks.integer("n_arms", n_arms, 1, MAX_ARMS)
+    n_arms = checked_arms(n_arms)
     if means is None:
         return n_arms
     if n_arms not in (_DEFAULT_ARMS, len(means)):

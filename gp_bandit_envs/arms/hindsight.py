@@ -12,17 +12,17 @@ from importlib import resources
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
 
 from gp_bandit_envs.arms.charges import ChargedArm
 from gp_bandit_envs.arrays import Array, Floats, Ints, Observations
 from gp_bandit_envs.numerics.jit import compiled, inlined
+from gp_bandit_envs.numerics.normal import textbook_loss
 from gp_bandit_envs.numerics.streams import Role, episode_keys
 
 FOLDER = resources.files(__package__) / "penalties"
 INPUTS, TERMS = 17, 4
 _HINGES = np.array([-1.0, 0.0, 1.0])
-_HINGE_MEANS = np.exp(-(_HINGES**2) / 2) / math.sqrt(math.tau) - _HINGES * ndtr(-_HINGES)
+_HINGE_MEANS = textbook_loss(_HINGES)
 
 
 class Futures(NamedTuple):

@@ -10,17 +10,14 @@ import numpy as np
 from gp_bandit_envs import checks
 from gp_bandit_envs.arms.gaussian import RANGES
 from gp_bandit_envs.arms.problem import ArmsProblem
-from gp_bandit_envs.arms.truth import MAX_ARMS, MAX_HORIZON, ArmsTruth
+from gp_bandit_envs.arms.truth import ArmsTruth, checked_arms, checked_horizon
 from gp_bandit_envs.arrays import Floats
-from gp_bandit_envs.core.distributions import Distribution, distribution, is_scipy, listed
+from gp_bandit_envs.core.distributions import Check, Distribution, distribution, is_scipy, listed
 from gp_bandit_envs.core.problem import SIZES
 from gp_bandit_envs.core.tasks import Tasks, distributions, entries, naming
 from gp_bandit_envs.numerics.streams import Draws
 
-_SIZE_RULES = {
-    "horizon": lambda value: checks.integer("horizon", value, 1, MAX_HORIZON),
-    "n_arms": lambda value: checks.integer("n_arms", value, 1, MAX_ARMS),
-}
+_SIZE_RULES: dict[str, Check] = {"horizon": checked_horizon, "n_arms": checked_arms}
 
 
 class ArmsTasks:
@@ -64,7 +61,7 @@ class ArmsTasks:
             for owner, given, rules in [("vary", self.vary, told), ("truth", self.truth, real)]
         )
         truth.tasks = Tasks(self._sizes | vary, hidden)
-        truth.tasks.require_room(problem, problem.n_initial, repeats=True)
+        truth.tasks.require_room(problem, repeats=True)
         if self.vary:
             truth.problem = replace(problem, vary=self.vary)
         return truth

@@ -1,6 +1,7 @@
 """Episodes of arms, whatever their family."""
 
 import copy
+import functools
 import math
 from abc import abstractmethod
 from collections.abc import Callable
@@ -21,7 +22,8 @@ from gp_bandit_envs.numerics.streams import Draws, Role, bits
 from gp_bandit_envs.rendering.scene import Scene
 
 MAX_ARMS = 100_000
-MAX_HORIZON = 10_000_000
+checked_arms = functools.partial(checks.integer, "n_arms", low=1, high=MAX_ARMS)
+checked_horizon = functools.partial(checks.integer, "horizon", low=1, high=10_000_000)
 
 
 @dataclass(eq=False)
@@ -55,8 +57,8 @@ class ArmsTruth(Truth):
     def __post_init__(self) -> None:
         if self.problem.family == ArmsProblem.family:
             raise TypeError(f'{type(self.problem).__name__} needs a name, as in family = "counts".')
-        arms = checks.integer("n_arms", self.problem.n_arms, 1, MAX_ARMS)
-        checks.integer("horizon", self.problem.horizon, 1, MAX_HORIZON)
+        arms = checked_arms(self.problem.n_arms)
+        checked_horizon(self.problem.horizon)
         checks.flag("shuffle", self.shuffle)
         if self.fixed_means is not None:
             self.fixed_means = checks.one_or_each("fixed_means", self.fixed_means, arms, "arm")

@@ -13,6 +13,7 @@ from gp_bandit_envs.core.belief import Belief
 from gp_bandit_envs.core.game import Game
 from gp_bandit_envs.core.goals import Goal
 from gp_bandit_envs.core.observers import observation_space
+from gp_bandit_envs.core.onlooker import Onlooker
 from gp_bandit_envs.core.problem import Problem
 from gp_bandit_envs.core.slots import Slots
 from gp_bandit_envs.rendering.renderer import FPS, Renderer
@@ -58,7 +59,7 @@ class BanditEnv(gym.Env[Observations, Any]):
         return self.slots.current().score
 
     def _scene(self) -> Scene:
-        return self.scene(self._shown)
+        return self.scene(self._onlooker.belief)
 
     def scene(self, belief: Belief) -> Scene:
         """A picture of this belief beside the truth of the current episode."""
@@ -100,10 +101,10 @@ class BanditEnv(gym.Env[Observations, Any]):
         super().reset(seed=seed)
         initial = self.slots.current().initial(0)
         if self.render_mode is not None:
-            self._shown = self.problem.belief_to_draw()
+            self._onlooker = Onlooker(self.problem, self.score())
             for action, value in initial:
-                self._shown.update(np.array([action]), np.array([value]))
-            self._refresh()
+                self._onlooker.see(action, value)
+            self._renderer.refresh(self._scene)
         return self.slots.observations()[0], {"initial": initial} if initial else {}
 
     def step(self, action: object) -> tuple[Observations, float, bool, bool, Record]:
@@ -114,18 +115,12 @@ class BanditEnv(gym.Env[Observations, Any]):
         actions, score = batch.problem.actions.checked(action), batch.score
         values, rewards = batch.step(actions)
         if self.render_mode is not None:
-            self._shown.update(actions, values)
-            self._shown.end_round()
-            self._refresh()
+            self._onlooker.see(action, values.item())
+            self._renderer.refresh(self._scene)
         info, is_over = {"value": values.item()}, score.is_over
         for name, each in (score.info() | score.final_info() if is_over else score.info()).items():
             info[name] = each.item()
         return batch.observations()[0], rewards.item(), bool(is_over), False, info
-
-    def _refresh(self) -> None:
-        if (context := self.score().episodes.context) is not None:
-            self._shown.see_context(context)
-        self._renderer.refresh(self._scene)
 
     def render(self) -> Any:
         if self.render_mode is None:

@@ -111,7 +111,8 @@ class Tasks:
     def largest(self, name: str, stated: _Number) -> _Number:
         return cast(_Number, self.vary[name].high) if name in self.vary else stated
 
-    def require_room(self, problem: Problem, n_initial: int, *, repeats: bool = False) -> None:
+    def require_room(self, problem: Problem, *, repeats: bool = False) -> None:
+        n_initial = problem.n_initial
         shortest = self.vary["horizon"].low if "horizon" in self.vary else problem.horizon
         if n_initial >= shortest:
             raise ValueError(

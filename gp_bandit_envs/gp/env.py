@@ -16,7 +16,7 @@ from gp_bandit_envs.gp.objectives import OBJECTIVES, Objective
 from gp_bandit_envs.gp.points import checked_candidates, checked_points
 from gp_bandit_envs.gp.problem import MAX_DIM, GPProblem
 from gp_bandit_envs.gp.process import KERNEL_ARGUMENTS
-from gp_bandit_envs.gp.tasks import MAX_HORIZON, gp_tasks
+from gp_bandit_envs.gp.tasks import checked_horizon, gp_tasks
 from gp_bandit_envs.gp.truth import DrawnFunctions, FixedObjective, GPEpisodes, GPTruth
 
 
@@ -76,7 +76,7 @@ class GPMaxBanditEnv(BanditEnv):
     ) -> None:
         self.refuse_unknown(unknown)
         dim = checks.integer("dim", dim, 1, MAX_DIM)
-        horizon = checks.integer("horizon", horizon, 1, MAX_HORIZON)
+        horizon = checked_horizon(horizon)
         scoring = _goal(goal, reward)
         track_regret = checks.flag("track_regret", track_regret)
         if optimum is not None:
@@ -108,7 +108,7 @@ class GPMaxBanditEnv(BanditEnv):
             goal=goal,
         )
         problem, tasks, kernels = gp_tasks(stated, vary, truth)
-        tasks.require_room(problem, problem.n_initial)
+        tasks.require_room(problem)
         if function is not None:
             _require_fixed_function(tasks)
         made: GPTruth

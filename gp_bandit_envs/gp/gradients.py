@@ -14,16 +14,12 @@ from gp_bandit_envs.arrays import Bools, Floats, Observations
 from gp_bandit_envs.gp.joint import JointPrior, single
 from gp_bandit_envs.numerics.envelope import log_knowledge_gradients
 from gp_bandit_envs.numerics.jit import compiled_in_place, inlined
-
-
-def _density(z: Floats) -> Floats:
-    return np.exp(-(z**2) / 2) / math.sqrt(math.tau)
-
+from gp_bandit_envs.numerics.normal import density, textbook_loss
 
 _CELLS = np.array([0, 0.7, 1.3, 1.85, 2.35, 2.85, 3.5, 4.5, math.inf])
 _CHANCES = -np.diff(ndtr(-_CELLS))
-_NODES = np.append(0, -np.diff(_density(_CELLS)) / _CHANCES)
-_BEYOND = _density(_NODES) - _NODES * ndtr(-_NODES)  # E (Z − z)⁺
+_NODES = np.append(0, -np.diff(density(_CELLS)) / _CHANCES)
+_BEYOND = textbook_loss(_NODES)  # E (Z − z)⁺
 _CHORD_WEIGHTS = np.diff(np.diff(_BEYOND) / np.diff(_NODES), append=0)
 _ROUNDING = 2 * float(np.finfo(np.float32).eps)
 _LIFT = 6.0  # keeps the highest line above 0 at every node

@@ -10,7 +10,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr
 
 from gp_bandit_envs.arrays import Bools, Floats
 from gp_bandit_envs.gp.belief import GPBelief
@@ -18,7 +17,7 @@ from gp_bandit_envs.gp.function_belief import FunctionBelief
 from gp_bandit_envs.gp.process import Process
 from gp_bandit_envs.gp.search import spread
 from gp_bandit_envs.numerics.jit import compiled, inlined
-from gp_bandit_envs.numerics.normal import log_improvements, polynomial
+from gp_bandit_envs.numerics.normal import log_improvements, polynomial, textbook_loss
 
 # Work is counted in expected improvements: a core computes a few hundred million a second.
 _PATIENT, MOST_WORK = 5e8, 3e10
@@ -31,9 +30,7 @@ _NO_GAIN = 5.5  # this many sds below the best, an improvement is worth under 4e
 def _fit_loss() -> tuple[float, ...]:
     """A polynomial for f(−z)^¼, good to 1e-7 in f: the innermost loop runs billions of times."""
     root = np.polynomial.Chebyshev.interpolate(
-        lambda z: (np.exp(-z * z / 2) / math.sqrt(math.tau) - z * ndtr(-z)) ** 0.25,
-        11,
-        (0, _NO_GAIN),
+        lambda z: textbook_loss(z) ** 0.25, 11, (0, _NO_GAIN)
     )
     return tuple(root.convert(kind=np.polynomial.Polynomial).coef[::-1].tolist())
 

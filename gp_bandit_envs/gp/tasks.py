@@ -1,9 +1,10 @@
 """`vary` and `truth` on the GP."""
 
+import functools
 from dataclasses import replace
 
 from gp_bandit_envs import checks
-from gp_bandit_envs.core.distributions import Choice, is_scipy, listed
+from gp_bandit_envs.core.distributions import Check, Choice, is_scipy, listed
 from gp_bandit_envs.core.tasks import Tasks, distributions, entries, naming
 from gp_bandit_envs.gp.kernel import LONGEST, SHORTEST, Kernel
 from gp_bandit_envs.gp.kernel_choice import other_kernel, require_lengthscale
@@ -11,7 +12,7 @@ from gp_bandit_envs.gp.kernels import Bumps, Tabulated
 from gp_bandit_envs.gp.problem import GPProblem
 from gp_bandit_envs.gp.process import KERNEL_ARGUMENTS
 
-MAX_HORIZON = 2_000
+checked_horizon = functools.partial(checks.integer, "horizon", low=1, high=2_000)
 _NAMES = ("horizon", "noise_sd", *KERNEL_ARGUMENTS)
 
 
@@ -23,8 +24,8 @@ def gp_tasks(
     def scales(value: object) -> object:
         return checks.number_or_each("lengthscale", value, stated.dim, "axis", SHORTEST, LONGEST)
 
-    rules = {
-        "horizon": lambda value: checks.integer("horizon", value, 1, MAX_HORIZON),
+    rules: dict[str, Check] = {
+        "horizon": checked_horizon,
         "noise_sd": lambda value: checks.number("noise_sd", value, 0),
         "lengthscale": scales,
         "variance": lambda value: checks.number("variance", value, 1e-20, 1e20),

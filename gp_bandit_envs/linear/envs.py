@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from gp_bandit_envs import checks
 from gp_bandit_envs.arms.envs import MAX_CORRELATED_ARMS, ArmsEnv
-from gp_bandit_envs.arms.truth import MAX_HORIZON
+from gp_bandit_envs.arms.truth import checked_horizon
 from gp_bandit_envs.arrays import Record
 from gp_bandit_envs.core.distributions import Check, Distribution
 from gp_bandit_envs.core.problem import SIZES
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 MAX_DIM, MAX_COVARIANCES = 200, 2_000_000
 _RULES: dict[str, Check] = {
-    "horizon": lambda value: checks.integer("horizon", value, 1, MAX_HORIZON),
+    "horizon": checked_horizon,
     "n_arms": lambda value: checks.integer("n_arms", value, 2, MAX_CORRELATED_ARMS),
     **{name: functools.partial(checks.number, name, low=0) for name in SDS},
     "features": functools.partial(checks.number, "features"),

@@ -8,6 +8,7 @@ relative for every z and has no branch or library call to stop vectorisation.
 import math
 
 import numpy as np
+from scipy.special import ndtr
 
 from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.numerics.jit import (
@@ -37,6 +38,15 @@ _Q = (
 _TWO_TO_THE = tuple(math.log(2) ** power / math.factorial(power) for power in range(11, -1, -1))
 # Beyond this the loss is below 1e-300, where subnormal arithmetic would be slow.
 _UNDERFLOW = 37.0
+
+
+def density(z: Floats) -> Floats:
+    return np.exp(-(z**2) / 2) / math.sqrt(math.tau)
+
+
+def textbook_loss(z: Floats) -> Floats:
+    """For constants that are made at import, where nothing may compile."""
+    return np.asarray(density(z) - z * ndtr(-z))
 
 
 @inlined_fused

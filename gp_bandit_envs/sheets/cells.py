@@ -27,7 +27,7 @@ from gp_bandit_envs.sheets.headers import (
     key,
     tidy,
 )
-from gp_bandit_envs.sheets.numbers import MISSING, distinct_cells, evident_mark
+from gp_bandit_envs.sheets.numbers import MISSING, cells_that, evident_mark
 from gp_bandit_envs.sheets.text import checked_size, read_text
 from gp_bandit_envs.sheets.workbook import read_pages
 
@@ -158,10 +158,7 @@ def _filled_rows(cells: pd.DataFrame, header_at: int) -> pd.DataFrame:
 
 
 def blank_cells(column: pd.Series) -> Bools:
-    if column.dtype.kind != "O":
-        return column.isna().to_numpy()
-    codes, distinct = distinct_cells(column)
-    return np.array([is_blank(cell) for cell in distinct], np.bool_)[codes]
+    return cells_that(is_blank, column) if column.dtype.kind == "O" else column.isna().to_numpy()
 
 
 def _read_text(

@@ -12,7 +12,7 @@ from gp_bandit_envs import caveats, checks
 from gp_bandit_envs.arrays import Bools, Floats
 from gp_bandit_envs.sheets.cells import ReadOptions, Sheet, Source, blank_cells, read_sheet
 from gp_bandit_envs.sheets.headers import by_names, is_blank, key, tidy
-from gp_bandit_envs.sheets.numbers import distinct_cells, is_percent, parse_numbers
+from gp_bandit_envs.sheets.numbers import cells_that, is_percent, parse_numbers
 
 KEEP_APART = "To keep them apart, pass --case-sensitive (case_sensitive=True in Python)."
 _SUMMARY_WORDS = {"total", "totals", "grand total", "sum", "mean", "average"}
@@ -124,10 +124,8 @@ def numbers_in(sheet: Sheet, columns: list[pd.Series], options: ReadOptions) -> 
 
 def percents_in(column: pd.Series) -> Bools:
     """Which cells show a percent sign."""
-    if column.dtype.kind != "O":
-        return np.zeros(len(column), np.bool_)
-    codes, distinct = distinct_cells(column)
-    return np.array([is_percent(cell) for cell in distinct], np.bool_)[codes]
+    is_text = column.dtype.kind == "O"
+    return cells_that(is_percent, column) if is_text else np.zeros(len(column), np.bool_)
 
 
 def _refuse_mixed_percents(sheet: Sheet, column: pd.Series, numbers: Floats) -> None:
@@ -145,6 +143,13 @@ def require_filled(sheet: Sheet, columns: Floats) -> None:
     for position in np.flatnonzero(np.isnan(columns).any(axis=0)):
         raise ValueError(
             f"{sheet.where(int(position))} has an empty cell where a number is needed."
+        )
+
+
+def refuse_negative(sheet: Sheet, name: str, numbers: Floats) -> None:
+    for position in np.flatnonzero(numbers < 0):
+        raise ValueError(
+            f"{sheet.where(int(position))}: {name} is {numbers[position]:g}, which is negative."
         )
 
 

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from gp_bandit_envs import checks
-from gp_bandit_envs.arrays import Floats, Ints
+from gp_bandit_envs.arrays import Bools, Floats, Ints
 
 _NUMBER = (numbers.Real, Decimal, np.bool_)
 
@@ -159,6 +159,12 @@ def parse_numbers(
         ) * bool(_BOUND.match(str(cells.iloc[position]).strip()))
         raise ValueError(f"{where(int(position))}: {cell} is not a number{limit}.{cure}")
     return values
+
+
+def cells_that(holds: Callable[[Any], bool], cells: pd.Series) -> Bools:
+    """Asks once for each distinct cell, since a long column has few."""
+    codes, distinct = distinct_cells(cells)
+    return np.array([holds(cell) for cell in distinct], np.bool_)[codes]
 
 
 def distinct_cells(cells: pd.Series) -> tuple[Ints, list[Any]]:

@@ -19,7 +19,7 @@ from gp_bandit_envs.gp.categories import kernel_for
 from gp_bandit_envs.gp.fit import unfitted
 from gp_bandit_envs.gp.points import MAX_CANDIDATES
 from gp_bandit_envs.gp.problem import GPProblem
-from gp_bandit_envs.gp.tasks import MAX_HORIZON
+from gp_bandit_envs.gp.tasks import checked_horizon
 from gp_bandit_envs.tables.table import Measured
 from gp_bandit_envs.tables.truth import TableArms, TablePoints
 
@@ -90,7 +90,7 @@ class TableBanditEnv(BanditEnv):
             )
         has_arms = len(names) == len(self._table.categorical) == 1
         truth = (_arms if has_arms else _points)(self._table, horizon, goal, n_initial)
-        truth.tasks.require_room(truth.problem, n_initial)
+        truth.tasks.require_room(truth.problem)
         super().__init__(Game(truth.problem, truth, scoring), observation, render_mode)
 
     @property
@@ -131,7 +131,7 @@ def _points(table: Measured, horizon: int, goal: str, n_initial: int) -> Truth:
     kernel = unfitted(kernel_for(levels, table.categorical), dim)
     problem = GPProblem(
         dim=dim,
-        horizon=checks.integer("horizon", horizon, 1, MAX_HORIZON),
+        horizon=checked_horizon(horizon),
         kernel=kernel.changed(variance=spread**2),
         mean=float(table.means.mean()),
         candidates=table.points,

@@ -71,7 +71,8 @@ def _code(call: str) -> str:
 
 def _call(name: str, function: Callable[..., object]) -> str:
     listed = inspect.signature(function).parameters.values()
-    bare = [x.replace(annotation=x.empty) for x in listed if x.name not in ("self", "unknown")]
+    shown = [x for x in listed if x.name not in ("self", "unknown") and x.name[0] != "_"]
+    bare = [x.replace(annotation=x.empty) for x in shown]
     return _code(f"{name}{inspect.Signature(bare)}")
 
 

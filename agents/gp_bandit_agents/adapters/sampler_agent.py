@@ -46,9 +46,7 @@ class SamplerAgent:
     """
 
     def __init__(self, make: Callable[[Any, int], object]) -> None:
-        if not callable(make):
-            raise TypeError(f"make={checks.brief(make)} is not allowed: it must be callable.")
-        self.make = make
+        self.make = checks.function("make", make)
 
     def require_playable(self, problem: Problem) -> None:
         if not hasattr(problem, "candidates"):

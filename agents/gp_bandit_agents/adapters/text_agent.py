@@ -49,8 +49,7 @@ class TextAgent:
         concurrency: int = 1,
         version: str | None = None,
     ) -> None:
-        if not callable(reply):
-            raise TypeError(f"reply={checks.brief(reply)} is not allowed: it must be callable.")
+        checks.function("reply", reply)
         check_style(scenario, history)
         self.reply, self.scenario, self.history = reply, scenario, history
         self.retries = checks.integer("retries", retries, 0, 100)

@@ -6,7 +6,6 @@ import contextlib
 import dataclasses
 import json
 import shutil
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from gp_bandit_agents.common import files
 from gp_bandit_agents.common.describe import is_plain, restored
+from gp_bandit_agents.common.extras import require_extra
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Actions, Array, Floats, Ints, Observations, Record
 from gp_bandit_envs.core.observers import BOUND
@@ -81,10 +81,7 @@ class Rollouts:
 
         `metadata`, such as `author=`, goes to `minari.create_dataset_from_buffers`.
         """
-        if not (find_spec("minari") and find_spec("h5py")):
-            raise ImportError(
-                'to_minari needs Minari. In a clone of gp-bandit-envs, run: pip install ".[minari]"'
-            )
+        require_extra("minari", "to_minari")
         import minari
         from minari.dataset.minari_dataset import parse_dataset_id
         from minari.storage import get_dataset_path

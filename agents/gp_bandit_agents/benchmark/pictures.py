@@ -15,6 +15,7 @@ from gp_bandit_agents.core.agent import Agent, BatchAgent
 from gp_bandit_agents.core.rule_agent import RuleAgent
 from gp_bandit_envs import Problem, checks
 from gp_bandit_envs.arrays import Env, Observations
+from gp_bandit_envs.core.onlooker import Onlooker
 from gp_bandit_envs.rendering.drawing import Decision, draw, pixels
 from gp_bandit_envs.rendering.renderer import FPS
 
@@ -66,25 +67,23 @@ class _Filmed:
     def reset(self, problem: Problem, seed: int | None = None) -> None:
         self._agent.reset(problem, seed=seed)
         self.playing = getattr(self._agent, "playing", None)
-        self._belief, self._every = problem.belief_to_draw(), -(-problem.horizon // MAX_FRAMES)
+        self._onlooker = Onlooker(problem, self._bandit.score())
+        self._every = -(-problem.horizon // MAX_FRAMES)
 
     def act(self, observation: Observations) -> object:
-        if (context := self._bandit.score().episodes.context) is not None:
-            self._belief.see_context(context)
         if self._bandit.score().t % self._every == 0:
             self.snap(with_scores=_has_scores(self._agent))
         return self._agent.act(observation)
 
     def update(self, action: object, value: float) -> None:
         self._agent.update(action, value)
-        self._belief.update(self._bandit.problem.actions.checked(action), np.array([value]))
-        self._belief.end_round()
+        self._onlooker.see(action, value)
 
     def snap(self, *, with_scores: bool) -> None:
         if with_scores:
             figure = plot_decision(self._agent, self._env)
         else:
-            figure = draw(self._bandit.scene(self._belief))
+            figure = draw(self._bandit.scene(self._onlooker.belief))
         self.frames.append(Image.fromarray(pixels(figure)))
 
 
@@ -98,7 +97,7 @@ def save_gif(
     fps: float = FPS / 2,
 ) -> Path:
     """Play one episode, as `play` does, and save it as a GIF of at most 201 frames."""
-    path = Path(path)
+    path = Path(path).expanduser()
     checks.one_of(f"{path}: extension", path.suffix.lower(), [".gif"])
     duration = 1000 / checks.number("fps", fps, 0.1, 50)
     env = as_env(env)[0]

@@ -24,12 +24,12 @@ from gp_bandit_agents.benchmark.run.labelled import (
     LabelledAgent,
     distinct,
     labelled_agents,
+    names_a_built_in,
     seeds_from,
     source_of,
     with_settings,
 )
 from gp_bandit_agents.benchmark.store import folder as store
-from gp_bandit_agents.catalog import CATALOG
 from gp_bandit_agents.common import files
 from gp_bandit_agents.common.specs import DRAWN, format_settings, parse_value, with_drawn
 from gp_bandit_envs import checks
@@ -227,7 +227,7 @@ def _entrants(listed: object, beside: Path, trust: bool) -> list[LabelledAgent]:
 
 def _located(name: object, beside: Path) -> Any:
     """Files and folders are relative to the study file."""
-    if not isinstance(name, str) or name.partition(":")[0] in CATALOG:
+    if not isinstance(name, str) or names_a_built_in(name):
         return name
     is_path = "*" in source_of(name) or os.path.exists(beside / source_of(name))
     return str(beside / name) if is_path else name

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from gp_bandit_envs.arrays import Array as Array
+from gp_bandit_agents.common.extras import require_extra
 from gp_bandit_envs.arrays import Env
-from gp_bandit_envs.arrays import Record as Record
 
 
 def play_widget(env: Env | str, seed: int | None = None, episode: int = 0) -> Any:
@@ -13,6 +12,7 @@ def play_widget(env: Env | str, seed: int | None = None, episode: int = 0) -> An
     At the end it shows the truth, and the regrets of you, ORKG and a top agent on that episode.
     Without a `seed` each game is new. Beyond two dimensions, moves are typed. `env` is not changed.
     """
-    from gp_bandit_agents.by_hand.widget import Board  # which needs the labs extra
+    require_extra("labs", "The widget")
+    from gp_bandit_agents.by_hand.widget import Board
 
     return Board(env, seed, episode).box

@@ -12,6 +12,7 @@ from gp_bandit_agents.benchmark.play import as_env, play
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Env, Floats
 from gp_bandit_envs.core.env import BanditEnv
+from gp_bandit_envs.core.onlooker import Onlooker
 from gp_bandit_envs.rendering.scene import Scene
 from gp_bandit_envs.rendering.text import along_the_line, as_text
 
@@ -37,8 +38,8 @@ class HandGame:
         self.problem: Any = self._env.problem
         self.names = _names(self._given)
         self._sign: float = getattr(self._given, "sign", 1.0)  # a table's, if lower is better
-        self._belief, self._actions = self.problem.belief_to_draw(), list[_Move]()
-        self._see_context()
+        self._onlooker = Onlooker(self.problem, self._env.score())
+        self._belief, self._actions = self._onlooker.belief, list[_Move]()
         self._draws_arms = self.problem.scene(self._belief, 0).points is None
         self._is_numbered = self._draws_arms or self.names is not None
         self._total = 0.0
@@ -117,20 +118,14 @@ class HandGame:
         for _ in range(times):
             values.append(self._env.step(action)[4]["value"])
             self._learn(action, values[-1])
-            self._see_context()
         paid = f"{self._sign * np.mean(values):.4g}" + " on average" * (times > 1)
         total = f" Your total is {self._sign * self._total:.4g}." * (self.problem.goal == "total")
         return f"You played {self._named(action)}, which gave {paid}.{total}"
 
     def _learn(self, action: _Move, value: float) -> None:
-        self._belief.update(self.problem.actions.checked(action), np.array([value]))
-        self._belief.end_round()
+        self._onlooker.see(action, value)
         self._actions.append(action)
         self._total += value
-
-    def _see_context(self) -> None:
-        if (context := self._env.score().episodes.context) is not None:
-            self._belief.see_context(context)
 
     def _named(self, action: _Move) -> str:
         if self._is_numbered:

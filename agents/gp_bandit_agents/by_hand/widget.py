@@ -4,21 +4,14 @@ import base64
 import html
 from pathlib import Path
 
+import anywidget
+import ipywidgets
+import traitlets
+
 from gp_bandit_agents.benchmark.show.exports import image
 from gp_bandit_agents.by_hand.game import HandGame
 from gp_bandit_envs.arrays import Env
 from gp_bandit_envs.rendering.drawing import draw
-
-try:
-    import anywidget
-    import ipywidgets
-    import traitlets
-except ImportError:
-    raise ImportError(
-        "The widget needs ipywidgets and anywidget. "
-        'In a clone of gp-bandit-envs, run: pip install ".[labs]"'
-    ) from None
-
 
 # MathJax would typeset whatever stands between two dollar signs.
 _NO_MATHS = 'class="tex2jax_ignore mathjax_ignore"'

@@ -35,6 +35,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 @contextlib.contextmanager
 def writing(path: Path) -> Iterator[BinaryIO]:
     """The file is afterwards either whole or as it was, however many write to it at once."""
+    path = path.expanduser()
     partial = path.with_name(f".{secrets.token_hex(8)}{PARTIAL_SUFFIX}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -101,11 +101,9 @@ class PolicyAgent(BatchAgent):
     name = "policy"
 
     def __post_init__(self) -> None:
-        for name, value in [("policy", self.policy), ("initial_state", self.initial_state)]:
-            if not callable(value) and (value is not None or name == "policy"):
-                raise TypeError(
-                    f"{name}={checks.brief(value)} is not allowed: it must be callable."
-                )
+        checks.function("policy", self.policy)
+        if self.initial_state is not None:
+            checks.function("initial_state", self.initial_state)
         checks.flag("takes_problem", self.takes_problem)
         if self.observation is not None:
             checks.one_of("observation", self.observation, OBSERVATIONS)

@@ -53,8 +53,7 @@ class RuleAgent(IndexAgent):
         **options: Unpack[BeliefOptions],
     ) -> None:
         super().__init__(**options)
-        if not callable(rule):
-            raise TypeError(f"rule={checks.brief(rule)} is not allowed: it must be callable.")
+        checks.function("rule", rule)
         self.rule, self.opens_at_centre = rule, checks.flag("opens_at_centre", opens_at_centre)
 
     def formula(self, belief: Belief, round: Round) -> Floats:

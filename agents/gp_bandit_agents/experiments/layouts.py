@@ -25,6 +25,7 @@ from gp_bandit_envs.sheets.columns import (
     numbers_in,
     other_columns,
     read_columns,
+    refuse_negative,
     refuse_overlong_rows,
     refuse_summary_row,
     require_distinct,
@@ -206,10 +207,7 @@ def _from_summaries(
     sds[np.isnan(sds) & (sizes == 1)] = 0.0  # one measurement has none
     require_filled(sheet, numbers)
     _require_counts(sheet, n, sizes, 1)
-    for position in np.flatnonzero(sds < 0):
-        raise ValueError(
-            f"{sheet.where(int(position))}: {sd} is {sds[position]:g}, which is negative."
-        )
+    refuse_negative(sheet, sd, sds)
     names, alternatives = numbered(
         sheet, column_named(sheet, layout.alternative), layout.alternative, prior, options
     )

@@ -21,6 +21,7 @@ from gp_bandit_envs.sheets.columns import (
     numbers_in,
     percents_in,
     read_columns,
+    refuse_negative,
     refuse_overlong_rows,
     refuse_summary_row,
     require_filled,
@@ -78,10 +79,7 @@ def read_prior(source: Source, cov: Source | None, name_column: str, options: Re
     names = _distinct_names(sheet, cells, options)
     columns = numbers_in(sheet, texts, options)
     require_filled(sheet, columns)
-    for position in np.flatnonzero(columns[1:].ravel() < 0):
-        raise ValueError(
-            f"{sheet.where(int(position))}: sd is {columns[1, position]:g}, which is negative."
-        )
+    refuse_negative(sheet, "sd", columns[1:].ravel())
     if cov is None:
         whole = tuple(100 if percents_in(text).any() else 1 for text in texts)
         return Prior(names, columns[0], columns[1], whole=whole)

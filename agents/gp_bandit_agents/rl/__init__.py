@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from gp_bandit_agents.rl.extra import require_rl
+from gp_bandit_agents.common.extras import require_extra
 
 if TYPE_CHECKING:
     from gp_bandit_agents.rl.shared_policy import SharedPolicy
@@ -17,5 +17,5 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in _LAZY:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        require_rl(name)
+        require_extra("rl", name)
         return getattr(importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)

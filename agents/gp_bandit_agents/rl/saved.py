@@ -12,11 +12,11 @@ import numpy as np
 from gymnasium import spaces
 
 from gp_bandit_agents.common.describe import fixed_truth, if_seen
+from gp_bandit_agents.common.extras import require_extra
 from gp_bandit_agents.core.agent import BatchAgent
 from gp_bandit_agents.core.player import Player
 from gp_bandit_agents.core.policy_agent import ObservingPlayer
 from gp_bandit_agents.rl import shared_network
-from gp_bandit_agents.rl.extra import require_rl
 from gp_bandit_agents.rl.folder import Policy, describe_problem
 from gp_bandit_agents.rl.sb3_agent import SB3Agent, bare_model, is_sb3_model
 from gp_bandit_envs import CannotPlay, GPProblem, caveats, checks
@@ -82,7 +82,7 @@ class _SavedPlayer(ObservingPlayer):
         return super().new_observer(kind)
 
     def _rebuild(self, trained: Record) -> Player:
-        require_rl("This policy")
+        require_extra("rl", "This policy")
         from gp_bandit_agents.rl.models import rebuild_policy
 
         settings = self._policy.settings

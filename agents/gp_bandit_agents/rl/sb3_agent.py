@@ -11,9 +11,9 @@ from types import SimpleNamespace
 from typing import Any
 
 from gp_bandit_agents.common.describe import if_seen
+from gp_bandit_agents.common.extras import require_extra
 from gp_bandit_agents.core.agent import BatchAgent
 from gp_bandit_agents.core.player import Player
-from gp_bandit_agents.rl.extra import require_rl
 from gp_bandit_envs import Problem, checks
 from gp_bandit_envs.arrays import Env, Ints, Keys, Observations, Record
 from gp_bandit_envs.core.observers import OBSERVATIONS
@@ -129,7 +129,7 @@ class SB3Agent(BatchAgent):
                 f"{path} is a Stable-Baselines3 zip, and loading one can run any code that is in "
                 "it. If you trust it, pass --trust, or use SB3Agent.load(path, trust=True)."
             )
-        require_rl("Loading an SB3 zip")
+        require_extra("rl", "Loading an SB3 zip")
         from gp_bandit_agents.rl.models import load_zip
 
         return cls(load_zip(Path(path)), **settings)

@@ -22,9 +22,9 @@ from gp_bandit_agents.common.environments import (
     make_env,
     registered_arguments,
 )
+from gp_bandit_agents.common.extras import require_extra
 from gp_bandit_agents.common.interrupts import interrupts_deferred
 from gp_bandit_agents.common.progress import progress_bar
-from gp_bandit_agents.rl.extra import require_rl
 from gp_bandit_agents.rl.folder import SETTINGS, Policy, describe_problem
 from gp_bandit_agents.rl.saved import TrainedAgent, load_policy
 from gp_bandit_agents.training.recipes import SIZES, Recipe, recipe_for
@@ -85,7 +85,7 @@ def train(
     run = _Run(checked_id(env_id), algo, kwargs, overrides, seed, earlier)
     steps = run.recipe.steps if steps is None else checks.integer("steps", steps, 1)
     checks.integer("eval_episodes", eval_episodes, 0)
-    require_rl("Training")
+    require_extra("rl", "Training")
     from gp_bandit_agents.training import models
 
     run.callbacks, run.device = models.checked_callbacks(callback), models.checked_device(device)

@@ -48,6 +48,13 @@ def test_the_text_shows_the_belief_and_the_pulls():
     ]
 
 
+def test_the_shown_belief_drifts_through_the_initial_rounds():
+    env = gym.make(GAUSSIAN, n_arms=2, drift=0.5, n_initial=6, render_mode="ansi")
+    observation, _ = env.reset(seed=0)
+    shown = [float(line.split()[2]) for line in env.render().splitlines()[2:]]
+    assert shown == pytest.approx(observation[:2], abs=1e-3)
+
+
 def test_the_human_mode_draws_in_one_window():
     env, before = gym.make(GP, render_mode="human"), pyplot.get_fignums()
     env.reset(seed=0)

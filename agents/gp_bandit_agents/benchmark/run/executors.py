@@ -27,6 +27,7 @@ from gp_bandit_agents.benchmark.run.packing import pack, users_modules
 from gp_bandit_agents.benchmark.run.planning import Task
 from gp_bandit_agents.benchmark.run.runner import Outcome, SeededGame, run_task
 from gp_bandit_agents.benchmark.run.threads import on_threads
+from gp_bandit_agents.common.extras import require_extra
 from gp_bandit_agents.common.interrupts import interrupts_deferred
 from gp_bandit_agents.release import release
 from gp_bandit_envs.core.plausibility import ModelWarning
@@ -105,11 +106,16 @@ def _job() -> Callable[..., Outcome]:
     return run_on_same_release
 
 
-def _finished(running: Futures) -> Futures:
-    """Wait for up to a second, and take out whatever has finished."""
-    done = wait(running, 1, FIRST_COMPLETED).done
-    running -= done
-    return done
+def _outcomes(running: Futures, top_up: Callable[[bool], None]) -> Iterator[Outcome]:
+    """Keep workers busy while the caller stores. `top_up` is told whether they seem stalled."""
+    done = Futures()
+    while True:
+        top_up(not done)
+        yield from (future.result() for future in done)
+        if not running:
+            return
+        done = wait(running, 1, FIRST_COMPLETED).done
+        running -= done
 
 
 @functools.cache
@@ -178,17 +184,15 @@ def _own_pool(workers: int) -> Any:
 
 def _on_processes(calls: Calls, workers: int) -> Generator[Outcome, None, None]:
     job = cloudpickle.dumps(_job())  # once, since that takes longer than a cheap episode
-    pool, running, done = _own_pool(workers), Futures(), Futures()
-    run = (secrets.token_hex(8), *sys.path)
+    pool, running, run = _own_pool(workers), Futures(), (secrets.token_hex(8), *sys.path)
+
+    def top_up(is_stalled: bool) -> None:
+        with interrupts_deferred(), _children_ignore_interrupts():
+            for call in itertools.islice(calls, 2 * workers - len(running)):
+                running.add(pool.submit(_run_in_loky, run, job, *call))
+
     try:
-        while True:
-            with interrupts_deferred(), _children_ignore_interrupts():
-                for call in itertools.islice(calls, 2 * workers - len(running)):
-                    running.add(pool.submit(_run_in_loky, run, job, *call))
-            yield from (future.result() for future in done)
-            if not running:
-                break
-            done = _finished(running)
+        yield from _outcomes(running, top_up)
     except BaseException as error:
         # loky's thread trips over a task that is dropped before it has been passed on.
         while not all(future.running() or future.done() for future in running):
@@ -201,31 +205,27 @@ def _on_processes(calls: Calls, workers: int) -> Generator[Outcome, None, None]:
 
 
 def _on_dask(calls: Calls, address: str) -> Generator[Outcome, None, None]:
-    try:
-        import dask
-        from distributed import Client, KilledWorker
-    except ImportError:
-        raise ImportError(
-            'A scheduler needs Dask. In a clone of gp-bandit-envs, run: pip install ".[cluster]"'
-        ) from None
+    require_extra("cluster", "A scheduler")
+    import dask
+    from distributed import Client, KilledWorker
+
     try:
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ConnectionError(f"No Dask scheduler answers at {address}: {error}") from None
     patience = dask.utils.parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
     with client:
-        pool, job, running, done = client.get_executor(pure=False), _job(), Futures(), Futures()
+        pool, job, running, window = client.get_executor(pure=False), _job(), Futures(), 0
+
+        def top_up(is_stalled: bool) -> None:
+            nonlocal window
+            if is_stalled:  # Dask runs a lost worker's tasks again. A window bounds what it holds.
+                window = max(16, 4 * _threads(client, address, patience))
+            for call in itertools.islice(calls, max(0, window - len(running))):
+                running.add(pool.submit(job, *call))
+
         try:
-            while True:
-                if not done:
-                    # Dask runs a lost worker's tasks again. A window bounds what it must hold.
-                    window = max(16, 4 * _threads(client, address, patience))
-                for call in itertools.islice(calls, max(0, window - len(running))):
-                    running.add(pool.submit(job, *call))
-                yield from (future.result() for future in done)
-                if not running:
-                    break
-                done = _finished(running)
+            yield from _outcomes(running, top_up)
         except KilledWorker as error:
             raise ChildProcessError(_WORKER_DIED) from error
         except (CancelledError, OSError) as error:

@@ -1,6 +1,7 @@
 """Tables and figures as files."""
 
 import io
+from collections.abc import Callable
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -29,12 +30,18 @@ def save_figure(figure: Figure, path: Path) -> None:
     files.write_atomically(path, image(figure, checked_extension(path)))
 
 
-def export(results: Statistics, path: Path, baseline: str | None) -> None:
-    extension = checked_extension(path, ALL_FORMATS)
-    if extension in TABLE_FORMATS:
-        files.write_atomically(path, TABLE_FORMATS[extension](results, baseline).encode())
+def write(path: Path, table_as: Callable[[str], str], figure: Callable[[], Figure]) -> None:
+    """A table or a figure, as the extension says."""
+    if (extension := checked_extension(path, ALL_FORMATS)) in TABLE_FORMATS:
+        files.write_atomically(path, table_as(extension).encode())
     else:
-        save_figure(
-            plots.figure(results, "paired" if results.shown_measure else "curves", {}, baseline),
-            path,
-        )
+        save_figure(figure(), path)
+
+
+def export(results: Statistics, path: Path, baseline: str | None) -> None:
+    kind = "paired" if results.shown_measure else "curves"
+    write(
+        path,
+        lambda extension: TABLE_FORMATS[extension](results, baseline),
+        lambda: plots.figure(results, kind, {}, baseline),
+    )

@@ -55,6 +55,10 @@ def _interval(own: Floats, less: Floats | None = None) -> tuple[float, float, fl
     return mean, mean - half, mean + half
 
 
+def best_first(means: dict[str, float], measure: str) -> list[str]:
+    return sorted(means, key=means.__getitem__, reverse=measure == "total_reward")
+
+
 class Statistics(Recorded):
     """`Results` without its tables and figures, which are built on this."""
 
@@ -126,8 +130,8 @@ class Statistics(Recorded):
     @property
     def places(self) -> dict[str, str]:
         """Best first. Those within the noise of a group's leader share its place, as in "2="."""
-        tables, sign = self.by_seed(), -1 if self.main_measure == "total_reward" else 1
-        ranked = sorted(tables, key=lambda label: sign * tables[label].mean())
+        tables = self.by_seed()
+        ranked = best_first({label: own.mean() for label, own in tables.items()}, self.main_measure)
         groups: list[list[str]] = []
         for label in (label for label in ranked if label not in self.below_floor):
             gap, _, high = _interval(tables[label], tables[groups[-1][0]]) if groups else (1, 0, 1)
@@ -143,9 +147,8 @@ class Statistics(Recorded):
         """These results with only the baseline and the `top` best agents by a measure."""
         if top is None or checks.integer("top", top, 1) >= len(self.regret):
             return self
-        sign = -1 if (measure or self.main_measure) == "total_reward" else 1
-        values = self.all_values(measure)
-        ranked = sorted(values, key=lambda label: sign * values[label].mean())
+        means = {label: own.mean() for label, own in self.all_values(measure).items()}
+        ranked = best_first(means, measure or self.main_measure)
         kept = {*ranked[:top], self.checked_baseline(baseline)}
         fewer = copy.copy(self)
         vars(fewer).pop("episodes", None)

@@ -11,7 +11,7 @@ from rich.cells import cell_len
 
 from gp_bandit_agents.benchmark.show import latex
 from gp_bandit_agents.benchmark.show.intervals import never_varies
-from gp_bandit_agents.benchmark.show.statistics import Statistics
+from gp_bandit_agents.benchmark.show.statistics import Statistics, best_first
 from gp_bandit_envs import Floor
 from gp_bandit_envs.checks import printable
 
@@ -56,8 +56,7 @@ def ranking(
     """A header, then one row per agent, best first. A tournament always has `places`."""
     baseline = results.checked_baseline(baseline)
     table = results.summary_rows(baseline)
-    sense = -1 if results.main_measure == "total_reward" else 1
-    ranked = sorted(table, key=lambda label: sense * table[label]["mean"])
+    ranked = best_first({label: row["mean"] for label, row in table.items()}, results.main_measure)
     ragged, marked = len({row["episodes"] for row in table.values()}) > 1, results.marks_optimum()
     measure = f"mean {results.measure_name}"
     header = ["agent", measure + " (estimate)" * results.optimum_is_estimate, "median", "99th pct"]

@@ -12,7 +12,6 @@ from gp_bandit_agents.benchmark.store.folder import MANIFEST, Store
 from gp_bandit_agents.benchmark.suites.index import Index
 from gp_bandit_agents.benchmark.suites.standings import UNFINISHED, Standings
 from gp_bandit_agents.benchmark.suites.tasks import REFERENCE, tasks_of
-from gp_bandit_agents.common import files
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,12 +37,8 @@ class SuiteResults(Standings):
         from gp_bandit_agents.benchmark.show import exports
         from gp_bandit_agents.benchmark.suites import tables
 
-        path = Path(path).expanduser()
         texts = {"csv": tables.as_csv, "md": tables.as_markdown, "tex": tables.as_latex}
-        if (extension := exports.checked_extension(path, exports.ALL_FORMATS)) in texts:
-            files.write_atomically(path, texts[extension](self, baseline).encode())
-        else:
-            exports.save_figure(self.plot(), path)
+        exports.write(Path(path), lambda extension: texts[extension](self, baseline), self.plot)
 
     @property
     def notes(self) -> list[str]:

@@ -217,6 +217,12 @@ def test_a_control_character_in_a_label_is_refused_and_a_stored_one_is_spelt_out
         assert label.encode() not in (tmp_path / name).read_bytes()
 
 
+def test_an_export_to_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    compare(GAUSSIAN, ["ucb"], episodes=2).export("~/table.csv")
+    assert "ucb" in (tmp_path / "table.csv").read_text("utf-8")
+
+
 def test_exports_suit_pdflatex_and_conferences(tmp_path):
     results = compare(GAUSSIAN, {"μ + 2σ²": "ucb", "Γ ≥ √t": "okg"}, episodes=5)
     results.export(tmp_path / "table.tex")
