@@ -204,3 +204,16 @@ def test_a_misspelt_id_is_answered_with_the_users_own_too():
     with pytest.raises(ValueError, match=SMALL) as refusal:
         compare("SmalBandit-v0", ["random"], episodes=1)
     assert "Hopper" not in str(refusal.value)
+
+
+def test_a_game_with_chance_of_its_own_is_refused():
+    class Careless(PoissonTruth):
+        def pay(self, arms, means, draws):
+            return np.random.default_rng().exponential(means)
+
+    gym.register("Careless-v0", lambda: ArmsEnv(Careless(PoissonProblem(n_arms=3, horizon=5))))
+    try:
+        with pytest.raises(ValueError, match="Careless pays the same plays differently"):
+            compare("Careless-v0", ["greedy"], episodes=2)
+    finally:
+        del gym.registry["Careless-v0"]

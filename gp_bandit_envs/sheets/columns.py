@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from gp_bandit_envs import caveats, checks
 from gp_bandit_envs.arrays import Bools, Floats
 from gp_bandit_envs.sheets.cells import ReadOptions, Sheet, Source, blank_cells, read_sheet
 from gp_bandit_envs.sheets.headers import by_names, is_blank, key, tidy
-from gp_bandit_envs.sheets.numbers import cells_that, is_percent, parse_numbers
+from gp_bandit_envs.sheets.numbers import cells_that, is_percent, mark_of_counts, parse_numbers
 
 KEEP_APART = "To keep them apart, pass --case-sensitive (case_sensitive=True in Python)."
 _SUMMARY_WORDS = {"total", "totals", "grand total", "sum", "mean", "average"}
@@ -120,6 +121,14 @@ def numbers_in(sheet: Sheet, columns: list[pd.Series], options: ReadOptions) -> 
     for column, numbers in zip(columns, parsed.reshape(len(columns), rows), strict=True):
         _refuse_mixed_percents(sheet, column, numbers)
     return parsed.reshape(len(columns), rows)
+
+
+def whole_numbers_in(sheet: Sheet, columns: list[pd.Series], options: ReadOptions) -> Floats:
+    mark = options.mark or mark_of_counts(
+        pd.concat([column.astype(object) for column in columns]),
+        lambda i: sheet.where(i % len(sheet.cells)),
+    )
+    return numbers_in(sheet, columns, replace(options, mark=mark))
 
 
 def percents_in(column: pd.Series) -> Bools:

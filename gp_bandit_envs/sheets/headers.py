@@ -16,7 +16,7 @@ Row: TypeAlias = Sequence[object]
 HeaderScores: TypeAlias = Callable[[list[Row]], Iterable[int]]
 
 HEADER_WITHIN = 200
-_MISTYPED_NUMBER = re.compile(r"[<>≤≥~≈+\-−]?\s*\d(?!/[^\W\d])")  # 1/s is a unit
+_MISTYPED_NUMBER = re.compile(r"[<>≤≥~≈+\-−]?[$€£¥₹]?\s*\d(?!/[^\W\d])")  # 1/s is a unit
 
 
 def tidy(cell: object) -> str:

@@ -34,6 +34,7 @@ MISSING = ("", "NA", "NaN", "nan", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NULL", 
 _WORDS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _WORDS |= {word.casefold(): math.nan for word in (*MISSING, "n.a.")}
 _FAILED = re.compile(r"fail(ed|ure)?\b|n[./]?d\.?$", re.IGNORECASE)
+_CURRENCY = re.compile(r"[$€£¥₹] ?(?=[-+.,\d])|(?<=\d) ?[$€£¥₹]$")
 _BOUND = re.compile(r"[<>≤≥]")
 
 
@@ -132,6 +133,16 @@ def _from_texts(
     return pd.concat([values, rest.map(_word).astype(float)])
 
 
+def _without_currency(texts: dict[int, str], where: Callable[[Any], str]) -> pd.Series:
+    signs = {x[0].strip(): code for code, text in texts.items() if (x := _CURRENCY.search(text))}
+    if len(signs) > 1:
+        raise ValueError(
+            f"{where(max(signs.values()))}: the amounts are in {' and '.join(signs)}. "
+            "Convert them to one currency."
+        )
+    return pd.Series({code: _CURRENCY.sub("", x, 1) for code, x in texts.items()}, dtype=object)
+
+
 def parse_numbers(
     cells: pd.Series, mark: str | None, delimiter: str | None, where: Callable[[Any], str]
 ) -> Floats:
@@ -142,12 +153,11 @@ def parse_numbers(
         codes, distinct = distinct_cells(cells)
         found = np.array([float(c) if isinstance(c, _NUMBER) else math.inf for c in distinct])
         texts = {code: _plain(c) for code, c in enumerate(distinct) if isinstance(c, str)}
-        parsed = _from_texts(
-            pd.Series(texts, dtype=object),
-            mark,
-            delimiter,
-            lambda c: where(int(np.argmax(codes == c))),
-        )
+
+        def place(code: int) -> str:
+            return where(int(np.argmax(codes == code)))
+
+        parsed = _from_texts(_without_currency(texts, place), mark, delimiter, place)
         found[parsed.index.to_numpy(np.int64)] = parsed
         values = found[codes]
     for position in np.flatnonzero(np.abs(values) > checks.LARGEST):

@@ -17,7 +17,11 @@ from gp_bandit_agents.benchmark.run.calls import announce, calls_in
 from gp_bandit_agents.benchmark.run.executors import run_tasks
 from gp_bandit_agents.benchmark.run.labelled import LabelledAgent, labelled_agents, seeds_from
 from gp_bandit_agents.benchmark.run.planning import Task, cover
-from gp_bandit_agents.benchmark.run.replay import from_its_actions, require_same_alone
+from gp_bandit_agents.benchmark.run.replay import (
+    from_its_actions,
+    require_same_alone,
+    require_same_game,
+)
 from gp_bandit_agents.benchmark.run.runner import SeededGame, checked_batch_size, checkpoints
 from gp_bandit_agents.benchmark.store.folder import Store
 from gp_bandit_agents.benchmark.store.listing import listed
@@ -40,6 +44,7 @@ from gp_bandit_agents.common.environments import (
 )
 from gp_bandit_agents.common.progress import progress_bar
 from gp_bandit_agents.common.specs import DRAWN
+from gp_bandit_agents.core.agent import OURS
 from gp_bandit_envs import CannotPlay, caveats, checks
 from gp_bandit_envs.arrays import Record
 from gp_bandit_envs.core.distributions import from_text
@@ -108,7 +113,8 @@ class Comparison:
         self.notes: dict[str | None, list[str]] = {None: []}  # by label, and the game's own
         self.episodes = checks.integer("episodes", episodes, 1, MAX_EPISODES)
         self.seed = checks.integer("seed", seed, 0)
-        self.seeded  # noqa: B018  # which checks the arguments
+        if not type(self.seeded.game.truth).__module__.startswith(OURS):  # `seeded` checks the rest
+            require_same_game(self.seeded)
         for name in DRAWN:  # so that a record is the same however a distribution was spelt
             if isinstance(given := self.env_kwargs.get(name), Mapping):
                 self.env_kwargs[name] = {key: from_text(value) for key, value in given.items()}

@@ -70,7 +70,10 @@ def advise(
     alternative_column: Annotated[str, typer.Option(help="The column of names.")] = "alternative",
     value_column: Annotated[str, typer.Option(help="The column of values.")] = "value",
     successes: Annotated[str | None, typer.Option(metavar="COLUMN", help="Such as clicks.")] = None,
-    trials: Annotated[str | None, typer.Option(metavar="COLUMN", help="Such as visits.")] = None,
+    trials: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Such as visits. Alone, it divides each value."),
+    ] = None,
     wide: Annotated[bool, typer.Option("--wide", help="Each alternative has a column.")] = False,
     columns: Annotated[
         str | None, typer.Option(metavar="A,B", help="As --wide, with only these columns.")

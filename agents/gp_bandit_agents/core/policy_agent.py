@@ -4,13 +4,19 @@ import functools
 from abc import abstractmethod
 from collections.abc import Callable, Collection
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, cast
 
 from gp_bandit_agents.core.agent import BatchAgent
 from gp_bandit_agents.core.player import Player
-from gp_bandit_envs import Problem, checks
+from gp_bandit_envs import GPProblem, Problem, checks
 from gp_bandit_envs.arrays import Actions, Floats, Keys, Observations
-from gp_bandit_envs.core.observers import OBSERVATIONS, Observer, observation_size, observer_for
+from gp_bandit_envs.core.observers import (
+    OBSERVATIONS,
+    PER_ACTION,
+    Observer,
+    observation_size,
+    observer_for,
+)
 from gp_bandit_envs.core.tasks import PRIORS
 
 
@@ -23,6 +29,7 @@ class ObservingPlayer(Player):
 
     memory: Any = None
     next_memory: object = None
+    points: Floats | None = None  # of the cube, if it chooses among some
 
     def __init__(self, name: str, kind: str | None, problem: Problem, seeds: Keys) -> None:
         super().__init__(problem, seeds)
@@ -30,6 +37,8 @@ class ObservingPlayer(Player):
         self.observer = None if kind is None else self.new_observer(kind)
 
     def new_observer(self, kind: str) -> Observer:
+        if self.points is not None and kind in PER_ACTION:
+            return cast(GPProblem, self.problem).observer_at(self.points, kind, self.count)
         observation_size(self.problem, kind)
         return observer_for(self.problem, kind, self.count)
 
@@ -63,6 +72,10 @@ class ObservingPlayer(Player):
 
 class _PolicyPlayer(ObservingPlayer):
     def __init__(self, agent: "PolicyAgent", problem: Problem, seeds: Keys) -> None:
+        self._choices = problem.actions
+        if agent.scores_points_of(problem):
+            self.points = cast(GPProblem, problem).search_set()
+            self._choices = cast(GPProblem, problem).through(self.points).actions
         super().__init__(agent.name, agent.observation, problem, seeds)
         self.agent = agent
 
@@ -78,7 +91,8 @@ class _PolicyPlayer(ObservingPlayer):
             if not isinstance(answer, tuple) or len(answer) != 2:
                 raise TypeError("With initial_state, the policy must return (actions, state).")
             actions, self.next_memory = answer[0], answer[1:]
-        return self.problem.actions.checked_batch(actions, self.count)
+        chosen = self._choices.checked_batch(actions, self.count)
+        return chosen if self.points is None else self.points[chosen]
 
 
 @dataclass(eq=False)
@@ -86,7 +100,9 @@ class PolicyAgent(BatchAgent):
     """A policy from any framework: a function from (episodes, features) to one action per episode.
 
     Args:
-        observation: Build this observation, whatever the environment's.
+        observation: Build this observation, whatever the environment's. On a cube without
+            candidates, `"posterior"` and `"relative"` show the points that the built-in rules
+            search, and the policy returns the number of one.
         initial_state: A function from the number of episodes to a state of any type. With it, the
             policy is called as `policy(observations, state, draws)` and returns `(actions, state)`.
             `draws.uniform(n)` and `draws.normal(n)` are (episodes, n), and belong to the episode.
@@ -111,8 +127,11 @@ class PolicyAgent(BatchAgent):
     def new_player(self, problem: Problem, seeds: Keys) -> Player:
         return _PolicyPlayer(self, problem, seeds)
 
+    def scores_points_of(self, problem: Problem) -> bool:
+        return problem.n_actions is None and self.observation in PER_ACTION
+
     def mixes(self, problem: Problem) -> Collection[str]:
-        return () if self.takes_problem else (*PRIORS, "n_arms")
+        return () if self.takes_problem or self.scores_points_of(problem) else (*PRIORS, "n_arms")
 
     def runs_users_code(self) -> bool:
         return True

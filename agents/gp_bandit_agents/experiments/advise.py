@@ -61,7 +61,8 @@ def advise(
         decimal: `"point"` or `"comma"`, for files in which that cannot be told.
         encoding: Such as `"cp1251"`, for text files in none of UTF-8, UTF-16 and Windows-1252.
         case_sensitive: Keep names apart that differ only by case, or as a slip would.
-        successes, trials: The columns of a table of counts, if they have other names.
+        successes, trials: The columns of a table of counts, if they have other names. With `trials`
+            alone, each value is a total over so many, and is divided by that.
         wide: True for a column per alternative, or the names of those columns.
         tolerance: Stop once choosing the best alternative loses no more than this on average.
         batch: Split this many measurements among the alternatives.

@@ -15,6 +15,7 @@ from gp_bandit_agents.experiments.names import numbered
 from gp_bandit_agents.experiments.priors import Prior
 from gp_bandit_agents.experiments.running_totals import daily_counts
 from gp_bandit_agents.experiments.tally import Rows
+from gp_bandit_agents.experiments.traffic import are_unequal_totals, traffic_in
 from gp_bandit_agents.experiments.wide import from_columns
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats, Ints
@@ -31,9 +32,10 @@ from gp_bandit_envs.sheets.columns import (
     require_distinct,
     require_filled,
     warn_of_skipped,
+    whole_numbers_in,
 )
 from gp_bandit_envs.sheets.headers import Row, above_numbers, key, tidy
-from gp_bandit_envs.sheets.numbers import distinct_cells, mark_of_counts
+from gp_bandit_envs.sheets.numbers import distinct_cells
 
 MAX_COUNT = 1e12
 _ERRORS = ("sem", "se", "stderr")
@@ -45,9 +47,11 @@ _COUNTS_LAYOUT = (
 )
 _OTHER_LAYOUTS = (
     " Name other columns with --alternative-column and --value-column. For a column per "
-    f"alternative, pass --wide. For counts, give {_COUNTS_LAYOUT}. If the columns are settings, "
-    "such as a temperature, use gp-bandit suggest."
+    "alternative, pass --wide. For counts, name the columns with --successes and --trials. If "
+    "the columns are settings, such as a temperature, use gp-bandit suggest."
 )
+_NAME_IT = " Name the column of alternatives with --alternative-column."
+_BESIDE_TRIALS = " Beside --trials, name counts with --successes, or totals with --value-column."
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,7 @@ class Layout:
 def read_measurements(
     source: Source | None, layout: Layout, prior: Prior | None, options: ReadOptions
 ) -> Rows:
-    if (layout.successes is None) != (layout.trials is None):
+    if layout.successes is not None and layout.trials is None:
         raise ValueError("--successes and --trials go together: name both columns.")
     if layout.wide and layout.trials is not None:
         raise ValueError("--wide cannot be given with --successes and --trials.")
@@ -81,22 +85,36 @@ def read_measurements(
     present = {key(cell) for cell in sheet.header}
     sd, n = (next((name for name in names if name in present), None) for names in (_SD, _N))
     has_values = key(layout.value) in present
-    cells = column_named(sheet, layout.alternative, _OTHER_LAYOUTS)
+    cells = column_named(sheet, layout.alternative, _NAME_IT if layout.trials else _OTHER_LAYOUTS)
     if prior is None:
         refuse_summary_row(sheet, cells)
-    if layout.trials is not None or (not has_values and present & {"successes", "trials"}):
+    if layout.successes is not None or (not has_values and present & {"successes", "trials"}):
         return _from_counts(sheet, layout, prior, options)
     if not has_values and "mean" in present and (sd or n):
         return _from_summaries(sheet, layout, sd or "sd", n or "n", prior, options)
-    texts = column_named(sheet, layout.value, _OTHER_LAYOUTS)
+    texts = column_named(sheet, layout.value, _BESIDE_TRIALS if layout.trials else _OTHER_LAYOUTS)
     refuse_overlong_rows(sheet)
     values = numbers_in(sheet, [texts], options)[0]
+    if layout.trials is not None:
+        require_distinct([layout.value, layout.trials], "as values and trials")
+        sizes = whole_numbers_in(sheet, [column_named(sheet, layout.trials)], options)
+        require_filled(filled := sheet.only(~np.isnan(values)), own := sizes[:, ~np.isnan(values)])
+        _require_counts(filled, layout.trials, own[0], 1)
+        values = values / sizes[0]
     empty = np.isnan(values)
     names, alternatives = numbered(sheet, cells[~empty], layout.alternative, prior, options)
     warn_of_skipped(sheet, empty)
     if not empty.any():
         _refuse_outcome_counts(sheet, layout, alternatives, values)
-    others = other_columns(sheet.only(~empty), [layout.alternative, layout.value])
+    sheet, used = sheet.only(~empty), [layout.alternative, layout.value, layout.trials or ""]
+    for title, traffic in traffic_in(sheet, used, options).items() if not layout.trials else ():
+        if are_unequal_totals(values[~empty], traffic, alternatives):
+            raise ValueError(
+                f"In {sheet.name}, each {layout.value} seems to be a total over {title!r}, of "
+                f"which the alternatives had unequal numbers. Pass --trials {title!r} to divide "
+                "by it, or if the values are no totals, delete that column."
+            )
+    others = other_columns(sheet, used)
     return replace(Rows.of_values(names, alternatives, values[~empty]), others=others)
 
 
@@ -166,11 +184,7 @@ def _from_counts(sheet: Sheet, layout: Layout, prior: Prior | None, options: Rea
     require_distinct(titles, "as successes and trials")
     columns = [column_named(sheet, title) for title in titles]
     refuse_overlong_rows(sheet)
-    mark = options.mark or mark_of_counts(
-        pd.concat([column.astype(object) for column in columns]),
-        lambda i: sheet.where(i % len(sheet.cells)),
-    )
-    sheet, numbers = _filled(sheet, numbers_in(sheet, columns, replace(options, mark=mark)))
+    sheet, numbers = _filled(sheet, whole_numbers_in(sheet, columns, options))
     require_filled(sheet, numbers)
     for title, column in zip(titles, numbers, strict=True):
         _require_counts(sheet, title, column, 0)

@@ -36,7 +36,7 @@ def numbered(
                 where = f"{sheet.name}, row {cells.index[int(np.argmax(codes == code))]}"
                 if name:
                     raise not_in_prior(where, name, names)
-                raise ValueError(f"{where} has a value but no {noun}.")
+                raise ValueError(f"{where} has a value but no {noun}. If it is a total, delete it.")
             numbers[options.identify(name)] = len(names)
             names.append(name)
         alternatives.append(numbers[options.identify(name)])

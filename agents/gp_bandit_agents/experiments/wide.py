@@ -13,6 +13,7 @@ from gp_bandit_agents.experiments.blocks import EACH_ROW
 from gp_bandit_agents.experiments.names import numbered
 from gp_bandit_agents.experiments.priors import Prior
 from gp_bandit_agents.experiments.tally import Rows
+from gp_bandit_agents.experiments.traffic import are_unequal_totals, counts_traffic, traffic_in
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Floats
 from gp_bandit_envs.sheets.cells import ReadOptions, Sheet
@@ -35,6 +36,10 @@ _STATISTICS = (
     *("se", "sem", "variance", "overall"),
 )
 _NAME_THEM = "Name the alternatives' columns with --columns, as in --columns oat,rye."
+_STACK_THEM = (
+    "Give each alternative rows of its own, as in day,alternative,orders,visitors, and pass "
+    "--trials visitors with --successes orders, or for amounts with --value-column."
+)
 
 
 def from_columns(
@@ -56,6 +61,7 @@ def from_columns(
         raise ValueError(f"{sheet.name} needs at least two columns of numbers, each under a name.")
     titles = [tidy(sheet.header[cast(int, column.name)]) for column in columns]
     values = numbers_in(sheet, columns, options)
+    _refuse_traffic(sheet, titles, values, options)
     if wide is True and not is_frame:
         _require_header(sheet, titles, values, options)
     filled = ~np.isnan(values)
@@ -75,6 +81,13 @@ def from_columns(
         # Columns of very unequal lengths are rather lists that stand side by side.
         is_paired=bool((filled.sum(axis=0)[places] > 1).mean() >= 0.75),
     )
+
+
+def _refuse_traffic(sheet: Sheet, titles: list[str], values: Floats, options: ReadOptions) -> None:
+    if len(beside := traffic_in(sheet, titles, options)) == len(titles):
+        traffic, alternatives = np.ravel([*beside.values()]), np.indices(values.shape)[0].ravel()
+        if are_unequal_totals(values.ravel(), traffic, alternatives):
+            raise ValueError(f"{sheet.name} has totals over unequal traffic. {_STACK_THEM}")
 
 
 def _require_header(sheet: Sheet, titles: list[str], values: Floats, options: ReadOptions) -> None:
@@ -102,6 +115,8 @@ def _numeric_columns(sheet: Sheet, options: ReadOptions) -> list[pd.Series]:
         raise ValueError(
             f"{sheet.name}: the column {tidy(title)!r} looks like a summary. {_NAME_THEM}"
         )
+    if 1 < sum(counts_traffic(sheet.header[i]) for i in places) < len(places):
+        raise ValueError(f"{sheet.name} has each alternative's traffic too. {_STACK_THEM}")
     if len(places) < 2:
         return [sheet.cells[i] for i in places]
     numbers = dict(

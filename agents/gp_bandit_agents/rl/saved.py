@@ -22,7 +22,7 @@ from gp_bandit_agents.rl.sb3_agent import SB3Agent, bare_model, is_sb3_model
 from gp_bandit_envs import CannotPlay, GPProblem, caveats, checks
 from gp_bandit_envs.arrays import Actions, Floats, Keys, Observations, Record, Space
 from gp_bandit_envs.core.belief import restore_ties
-from gp_bandit_envs.core.observers import BOUND, PER_ACTION, Observer, observer_for
+from gp_bandit_envs.core.observers import BOUND, Observer, observer_for
 from gp_bandit_envs.core.problem import Problem
 from gp_bandit_envs.core.tasks import PRIORS
 
@@ -49,11 +49,10 @@ class _SavedPlayer(ObservingPlayer):
         if changes:
             message = f"{name} was not trained on this problem: it had {'; '.join(changes)}."
             caveats.warn(message, stacklevel=2)
-        self._points: Floats | None = None
         if problem.n_actions is None and self._shared:
-            self._points = cast(GPProblem, problem).search_set()
+            self.points = cast(GPProblem, problem).search_set()
         elif problem.n_actions is None and trained["candidates"] is not None:
-            self._points = np.array(trained["candidates"])
+            self.points = np.array(trained["candidates"])
         super().__init__(name, policy.settings["observation"], problem, seeds)
         if self._shared and self.observer is not None:
             self.belief = self.observer.belief
@@ -75,9 +74,9 @@ class _SavedPlayer(ObservingPlayer):
                 )
 
     def new_observer(self, kind: str) -> Observer:
-        if self._points is not None and kind in PER_ACTION:
-            return cast(GPProblem, self.problem).observer_at(self._points, kind, self.count)
-        if self._shared:  # it scores the episode's own arms, with no spare ones
+        if (
+            self._shared and self.points is None
+        ):  # it scores the episode's own arms, with no spare ones
             return observer_for(replace(self.problem, drawn_from=None), kind, self.count)
         return super().new_observer(kind)
 
@@ -104,8 +103,8 @@ class _SavedPlayer(ObservingPlayer):
             bare_model(policy), settings["deterministic"], sorted_arms=settings["sorted_arms"]
         )
         problem = self.problem
-        if self._points is not None:
-            problem = cast(GPProblem, problem).through(self._points)
+        if self.points is not None:
+            problem = cast(GPProblem, problem).through(self.points)
         return network.start(problem, self.draw_keys)
 
     def learn(self, actions: Actions, values: Floats, *, uses_round: bool = True) -> None:
@@ -114,7 +113,7 @@ class _SavedPlayer(ObservingPlayer):
             self._network.learn(actions, values)
 
     def _logits(self, observations: Observations) -> Floats:
-        size = len(self._points) if self._points is not None else self.problem.n_actions or 0
+        size = len(self.points) if self.points is not None else self.problem.n_actions or 0
         of_arms = observations[:, self.problem.context_size :]
         scores = shared_network.logits(self._policy.weights, of_arms, size).T
         if not self._policy.settings["deterministic"]:
@@ -132,7 +131,7 @@ class _SavedPlayer(ObservingPlayer):
             chosen = self.round.argmax(self._logits(observations))
         else:
             chosen = self._network.choose(observations)
-        return chosen if self._points is None else self._points[chosen]
+        return chosen if self.points is None else self.points[chosen]
 
 
 def _mixes(problem: Problem) -> Collection[str]:
@@ -216,8 +215,8 @@ class ShippedPPO(BatchAgent):
         is_usual = prior.get("prior_cov") is None and np.isfinite(prior.get("prior_sd", 0)).all()
         if not (has_weights and is_usual and record["dim"] in (None, 1)) or problem.context_size:
             raise CannotPlay(
-                "weights ship for independent arms with a prior and for the GP at dim=1, and "
-                "`gp-bandit train` makes others"
+                "weights ship for independent Gaussian or Bernoulli arms with a prior, and for the "
+                "GP at dim=1. `gp-bandit train` makes others"
             )
         return _SavedPlayer(self.name, _shipped(problem.family), problem, seeds)
 

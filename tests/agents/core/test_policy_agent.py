@@ -19,6 +19,20 @@ def win_stay():
     return PolicyAgent(stay_if_won, observation="last", initial_state=lambda n: np.zeros(n, int))
 
 
+@pytest.mark.parametrize("game", [{}, {"dim": 2, "vary": {"lengthscale": [0.1, 0.3]}}])
+def test_on_the_cube_a_policy_chooses_among_the_points_that_rules_search(game):
+    def most_uncertain(observations):
+        rows = observations.reshape(len(observations), -1, 8)
+        return (rows[..., 2] - 1e-2 * rows[..., 4]).argmax(axis=1)
+
+    agent = PolicyAgent(most_uncertain, observation="relative")
+    regrets = compare(GP, [agent], episodes=6, env_kwargs=game).episodes["regret"]
+    episode = play(gym.make(GP, **game), agent, episode=5)
+    assert episode.regret == pytest.approx(regrets.iloc[5])
+    assert (episode.actions[0] == 0.5).all()
+    assert len(np.unique(episode.actions, axis=0)) == 10
+
+
 def test_memory_and_draws_belong_to_the_episode():
     whole, parts = (compare(BERNOULLI, [win_stay()], episodes=40, batch_size=n) for n in (40, 3))
     assert whole.episodes.equals(parts.episodes)

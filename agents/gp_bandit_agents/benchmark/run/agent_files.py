@@ -16,7 +16,10 @@ from gp_bandit_agents.core.agent import Agent, BatchAgent
 from gp_bandit_envs import checks
 from gp_bandit_envs.arrays import Record
 
-_WANTED = "It needs a class with reset, act and update, or a line such as agent = RuleAgent(rule)."
+_WANTED = (
+    "It needs a class with reset, act and update, or a line such as agent = RuleAgent(rule) or "
+    "agent = PolicyAgent(policy)."
+)
 
 
 @contextlib.contextmanager
@@ -60,7 +63,7 @@ def agent_in(module: ModuleType, where: str, name: str | None, settings: Record)
         return found
     if not hasattr(module, name):
         raise ValueError(f"{where} has no class {name!r}.{checks.nearest(name, vars(module))}")
-    if not callable(found) or _is_rule(found):
+    if not callable(found) or _is_rule_or_policy(found):
         raise ValueError(
             f"In {where}, {name} is {checks.brief(found)}, which is no agent. {_WANTED}"
         )
@@ -68,8 +71,9 @@ def agent_in(module: ModuleType, where: str, name: str | None, settings: Record)
         return found(**settings)
 
 
-def _is_rule(value: object) -> bool:
-    return isinstance(value, FunctionType) and checks.argument_names(value)[:1] == ["belief"]
+def _is_rule_or_policy(value: object) -> bool:
+    first = checks.argument_names(value)[:1] if isinstance(value, FunctionType) else []
+    return any(name.startswith(("belief", "obs")) for name in first)
 
 
 def _is_instance(value: object) -> bool:

@@ -1,4 +1,4 @@
-"""Checks that an agent plays an episode alike again: alone, or after it was stored."""
+"""Checks that an agent or a game plays an episode alike again: alone, or after it was stored."""
 
 import contextlib
 import dataclasses
@@ -125,6 +125,26 @@ def are_same(again: ArrayLike, stored: ArrayLike, scale: ArrayLike | None = None
         np.shape(again) == np.shape(stored)
         and not (abs(np.subtract(again, stored)) > rounding).any()
     )
+
+
+def sample_values(seeded: SeededGame) -> list[float]:
+    """What a few fixed plays are paid, which shows a change in the game whatever its cause."""
+    drawn = seeded.game.draw(0, range(2))
+    problem, score = drawn.problem, Batch(seeded.game, drawn).score
+    values = list(score.episodes.optimum) if seeded.game.truth.tracks_regret else []
+    for shares in np.random.RandomState(0).rand(min(problem.horizon, 8), 2, *problem.actions.shape):
+        actions = shares if problem.n_actions is None else (shares * problem.n_actions).astype(int)
+        values += list(score.step(problem.actions.checked_batch(actions, 2))[0])
+    return [float(value) for value in values]
+
+
+def require_same_game(seeded: SeededGame) -> None:
+    if not are_same([sample_values(seeded)], [sample_values(seeded)]):
+        raise ValueError(
+            f"{type(seeded.game.truth).__name__} pays the same plays differently the second time, "
+            "so agents would not meet the same episodes. Take every random number from draws, as "
+            "in scipy.stats.expon.ppf(draws.uniform(1)[:, 0])."
+        )
 
 
 def _of_the_goal(block: Block) -> Floats:

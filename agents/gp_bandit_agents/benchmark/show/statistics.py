@@ -32,8 +32,8 @@ _CURES = {"expected_regret": "compare them all with expected_regret=True"} | dic
     "it needs arms, and a new folder if an earlier release filled this one",
 )
 _AT_RANDOM = {
-    "invalid": "Its reply named no action in {} of its rounds.",
-    "unanswered": "Every call failed in {} of its rounds.",
+    "invalid": "Its reply named no action in {} of its rounds, which were played at random.",
+    "unanswered": "Every call failed in {} of its rounds, which were played at random.",
 }
 
 

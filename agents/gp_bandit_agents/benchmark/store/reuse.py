@@ -2,19 +2,21 @@
 
 import itertools
 
-import numpy as np
-
 from gp_bandit_agents.benchmark.run.dry_run import dry_run_copy
 from gp_bandit_agents.benchmark.run.identity import identity
 from gp_bandit_agents.benchmark.run.labelled import LabelledAgent
-from gp_bandit_agents.benchmark.run.replay import are_same, from_its_actions, plays_again
+from gp_bandit_agents.benchmark.run.replay import (
+    are_same,
+    from_its_actions,
+    plays_again,
+    sample_values,
+)
 from gp_bandit_agents.benchmark.run.runner import SeededGame
 from gp_bandit_agents.benchmark.store.folder import Store
 from gp_bandit_agents.core.agent import OURS
 from gp_bandit_agents.release import SOURCE_HASH
 from gp_bandit_envs.arrays import Record
 from gp_bandit_envs.core.distributions import is_scipy
-from gp_bandit_envs.core.game import Batch
 
 _FEWEST_REPLAYED = 8
 
@@ -32,7 +34,7 @@ def assign_blocks(
     Returns whether the folder's other agents can be taken to have played this same game.
     """
     before, functions = store.before, _users_functions(arguments)
-    game, sample = game_hash(arguments), _sample_values(seeded)
+    game, sample = game_hash(arguments), sample_values(seeded)
     record.update(env_hash=game, env_sample=sample)
     same_game = (before.get("env_hash") or game) == game and are_same(
         [sample], [before.get("env_sample") or sample]
@@ -82,17 +84,6 @@ def _is_users_function(argument: object) -> bool:
         return any(map(_is_users_function, items))
     is_ours = str(getattr(argument, "__module__", "")).startswith(OURS)
     return callable(argument) and not is_ours and not is_scipy(argument)
-
-
-def _sample_values(seeded: SeededGame) -> list[float]:
-    """What a few fixed plays are paid, which shows a change in the game whatever its cause."""
-    drawn = seeded.game.draw(0, range(2))
-    problem, score = drawn.problem, Batch(seeded.game, drawn).score
-    values = list(score.episodes.optimum) if seeded.game.truth.tracks_regret else []
-    for shares in np.random.RandomState(0).rand(min(problem.horizon, 8), 2, *problem.actions.shape):
-        actions = shares if problem.n_actions is None else (shares * problem.n_actions).astype(int)
-        values += list(score.step(problem.actions.checked_batch(actions, 2))[0])
-    return [float(value) for value in values]
 
 
 def _may_be_same(old: Record, new: Record) -> bool:
