@@ -21,6 +21,8 @@ def check(requirement: str, folder: Path) -> None:
     venv.create(folder / "venv", with_pip=True)
     programs = folder / "venv" / ("Scripts" if os.name == "nt" else "bin")
     subprocess.run([programs / "python", "-m", "pip", "install", "-q", requirement], check=True)
+    example = (ROOT / "README.md").read_text("utf-8").split("```python")[1].split("```")[0]
+    subprocess.run([programs / "python", "-c", example], cwd=folder, check=True)
     for words in COMMANDS:
         command = [str(programs / "gp-bandit"), *words.split()]
         subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
