@@ -73,6 +73,7 @@ def takes(kind, value):
     st.sampled_from([{}, {"require": ["z <= 3"]}, {"minimize": "z"}]),
 )
 @settings(max_examples=40)
+@pytest.mark.slow
 def test_every_suggestion_obeys_as_printed(kinds, weights, finished, listed, aims):
     space, weights = dict(zip("abc", kinds, strict=True)), np.reshape(weights, (2, 3))
     limits = weights @ [1, 5, 1]

@@ -109,11 +109,10 @@ def look_first_in(folder: Path) -> None:
     if str(folder) in sys.path:
         sys.path.remove(str(folder))
     sys.path.insert(0, str(folder))
-    for name, module in list(sys.modules.items()):
-        top, file = name.partition(".")[0], getattr(module, "__dict__", {}).get("__file__")
-        beside = (folder / f"{top}.py", folder / top)
-        clashes = (
-            file and top != "__main__" and any(map(Path.exists, beside)) and is_users_module(name)
-        )
-        if clashes and not any(map(Path(str(file)).resolve().is_relative_to, beside)):
+    present = {path.name.removesuffix(".py") for path in folder.glob("*")} - {"__main__"}
+    for name in [name for name in list(sys.modules) if name.partition(".")[0] in present]:
+        top, module = name.partition(".")[0], sys.modules[name]
+        file, beside = getattr(module, "__dict__", {}).get("__file__"), [f"{top}.py", top]
+        is_own = any(Path(str(file)).resolve().is_relative_to(folder / x) for x in beside)
+        if file and not is_own and is_users_module(name):
             del sys.modules[name]
