@@ -38,6 +38,7 @@ def plain_poisson_regret(rng, name):
 
 
 @pytest.mark.parametrize("name", ["greedy", "thompson", "ucb"])
+@pytest.mark.slow
 def test_poisson_arms_have_the_regret_of_a_plain_simulation(name):
     rng = np.random.default_rng(0)
     plain = [plain_poisson_regret(rng, name) for _ in range(1000)]

@@ -99,6 +99,7 @@ def from_the_truth(env, episode):
 @given(GAMES, st.integers(1, 5), st.integers(1, 6), st.sampled_from(["thompson", "rule"]))
 @settings(max_examples=40)
 @pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.slow
 def test_regrets_are_the_same_however_they_are_reached(game, episodes, batch_size, name):
     env_id, kwargs = game[0], {"horizon": 5} | game[1]
     agent = RuleAgent(optimist) if name == "rule" else name

@@ -56,6 +56,7 @@ def test_the_interval_is_students_where_only_seeds_or_only_episodes_differ():
 
 @pytest.mark.parametrize("seeds", [3, 5, 10])
 @pytest.mark.parametrize("seed_sd", [0, 0.05, 0.15, 0.3, 3])
+@pytest.mark.slow
 def test_intervals_cover_the_truth_whatever_share_the_seeds_have(seeds, seed_sd):
     rng, covered = np.random.default_rng(0), []
     for _ in range(2000):

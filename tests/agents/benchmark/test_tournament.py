@@ -118,6 +118,7 @@ def test_a_killed_run_keeps_what_finished_and_leaves_no_process(tmp_path):
     assert (list((kept := load_results("cup")).regret), list(kept.failed)) == (["a"], ["b", "c"])
 
 
+@pytest.mark.slow
 def test_what_counts_as_an_entry_and_what_one_cannot_do_to_the_rest(tmp_path, capsys):
     good = {
         "class.py": CLASS.format("print('chatter'); return 0"),
@@ -251,6 +252,7 @@ def test_a_version_1_tournament_opens_with_its_ranks_reasons_and_flags():
     assert "--agents-from entries --time-limit 30.0 --keep-going" in repeat_command(stored)
 
 
+@pytest.mark.slow
 def test_the_seed_is_secret_and_kept_and_all_that_was_handed_in_is_listed(tmp_path):
     entries = {"HANS.PY": RULE.format(1), "gina/solution.py": RULE.format(1), "fred.ipynb": "{}"}
     submit(tmp_path, entries | {"bob.py": CLASS.format("1 / 0")})

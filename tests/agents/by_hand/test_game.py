@@ -100,6 +100,7 @@ def state_of(widget):
 
 
 @pytest.mark.parametrize(("env_id", "move", "twins"), TWINS)
+@pytest.mark.slow
 def test_two_truths_that_pay_alike_look_alike_until_the_end(env_id, move, twins):
     seen = []
     for kwargs in twins:
@@ -154,6 +155,7 @@ def test_the_users_environment_is_left_alone():
     assert env.step(0)[2]
 
 
+@pytest.mark.slow
 def test_without_the_extra_only_the_widget_is_missing():
     code = """
 import sys; sys.modules.update(ipywidgets=None, anywidget=None)

@@ -226,6 +226,7 @@ def test_only_the_first_run_says_that_it_is_compiling(tmp_path):
     assert first.stdout == second.stdout
 
 
+@pytest.mark.slow
 def test_it_runs_with_compilation_switched_off():
     words = [*COMMAND, "compare", GAUSSIAN, "--agent", "orkg", "--episodes", "2"]
     plain, compiled = (

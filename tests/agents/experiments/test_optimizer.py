@@ -237,6 +237,7 @@ def test_a_run_between_steps_settles_the_nearest_and_informs_the_fit():
 
 
 @pytest.mark.parametrize("name", ["cliff", "Goldstein–Price"])
+@pytest.mark.slow
 def test_cliffs_and_long_tails_do_not_hide_the_best(name):
     ours, theirs = (
         [benchmark.search(method, EXPERIMENTS[name], seed)[0] for seed in range(10)]

@@ -57,6 +57,7 @@ def test_the_search_nears_the_front_of_zdt1():
     assert volume > 0.95 * (1.1**2 - 1 / 3)  # the front is 1 − √x
 
 
+@pytest.mark.slow
 def test_the_search_keeps_to_requirements_and_nears_the_published_optimum():
     found = [
         tradeoffs.search("Optimizer", tradeoffs.REQUIRED["Gramacy's toy"], x) for x in range(5)

@@ -42,6 +42,7 @@ def test_each_slot_plays_the_single_environments_episodes(game):
 
 @pytest.mark.parametrize("native", [True, False])
 @pytest.mark.parametrize("learner", [MaskablePPO, PPO])
+@pytest.mark.slow
 def test_a_model_is_scored_as_its_own_loop_plays_with_or_without_masks(learner, native):
     kwargs = {"vary": SIZES}
     training = BanditVecEnv(GAUSSIAN, 4, kwargs) if native else gym.make(GAUSSIAN, **kwargs)

@@ -324,6 +324,7 @@ def test_a_stated_wrapper_may_change_the_actions_on_the_cube():
     assert found[0] == pytest.approx(own_loop(model, env, 0), abs=1e-4)
 
 
+@pytest.mark.slow
 def test_wrappers_in_other_processes_are_seen():
     env = make_vec_env(
         f"gp_bandit_envs:{GAUSSIAN}",

@@ -247,6 +247,7 @@ def test_three_ways_to_make_an_agent():
     }
 
 
+@pytest.mark.slow
 def test_each_name_is_a_public_class_and_a_rule_of_its_own():
     public = {getattr(gp_bandit_agents, name) for name in gp_bandit_agents.__all__}
     assert {type(make_agent(name)) for name in AGENT_NAMES if "ppo" not in name} <= public

@@ -260,6 +260,7 @@ def test_auto_is_as_safe_as_ucb_under_a_wrong_prior(truth):
         ("ContextualBandit-v0", "lin-ucb", {"function": "wheel", "wheel_radius": 0.5}),
     ],
 )
+@pytest.mark.slow
 def test_auto_notices_a_change_and_a_jackpot(env_id, other, game):
     auto, trusting = mean_regrets(env_id, other, 40, **game)
     assert auto < 0.6 * trusting

@@ -53,6 +53,7 @@ def test_scores_follow_the_posterior(kernel):
 
 
 @pytest.mark.parametrize("more", [0, 45])  # a long game takes another root of the covariance
+@pytest.mark.slow
 def test_thompson_draws_from_the_joint_posterior_even_after_points_off_its_grid(more):
     problem, points, count = (
         problem_of(GP, lengthscale=0.02 if more else 0.1),
@@ -160,6 +161,7 @@ def test_the_posterior_survives_close_points(kernel, points):
     ids=str,
 )
 @pytest.mark.filterwarnings("ignore:ppo was not trained")
+@pytest.mark.slow
 def test_play_matches_compare_for_every_agent(kwargs):
     kwargs = {"horizon": 5} | kwargs
     env = gym.make(GP, **kwargs)
@@ -273,6 +275,7 @@ def test_horizon_ei_scores_by_its_recipe(left, noise_sd):
     np.testing.assert_allclose(np.exp(scores - scores.max()), expected / expected.max(), atol=1e-6)
 
 
+@pytest.mark.slow
 def test_horizon_ei_ends_as_ei_and_beats_it_where_there_is_much_to_search():
     history = [([0.2], 0.3), ([0.7], 0.9)]
     last = [

@@ -121,6 +121,7 @@ def _short_simulations(monkeypatch):
 @pytest.mark.usefixtures("_short_simulations")
 @settings(max_examples=15)
 @given(st.integers(1, 5), st.integers(1, 14))
+@pytest.mark.slow
 def test_no_floor_exceeds_an_exact_optimum(n_arms, horizon):
     problem = problem_of(BERNOULLI, n_arms=n_arms, horizon=horizon)
     assert (
@@ -136,6 +137,7 @@ def test_no_floor_exceeds_an_exact_optimum(n_arms, horizon):
     st.lists(st.tuples(st.floats(-1, 1), st.sampled_from([0, 0.2, 1, 3]), st.sampled_from([0, 0.5, 4])), min_size=2, max_size=4),
     st.integers(1, 25),
 )  # fmt: skip
+@pytest.mark.slow
 def test_no_floor_exceeds_an_agents_regret(arms, horizon):
     game = dict(zip(["prior_mean", "prior_sd", "noise_sd"], zip(*arms, strict=True), strict=True))
     game |= {"n_arms": len(arms), "horizon": horizon}

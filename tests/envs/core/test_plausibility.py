@@ -19,6 +19,7 @@ def raised(x):
 
 
 @pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.slow
 def test_an_objective_far_from_the_prior_names_the_cure(workers, recwarn):
     how = {"episodes": 4, "workers": workers, "batch_size": 2}
     compare(GP, ["ei"], env_kwargs={"function": raised, "mean": 300}, **how)

@@ -11,6 +11,7 @@ from support import GP
 
 
 @pytest.mark.parametrize("name", OBJECTIVES)
+@pytest.mark.slow
 def test_the_optimum_is_what_a_plain_search_finds_and_the_values_keep_to_their_ranges(name):
     env = gym.make(GP, function=name, disguise=True, horizon=1, mean=5, variance=9).unwrapped
     points = np.random.default_rng(0).random((4000, env.problem.dim))

@@ -78,6 +78,7 @@ def test_first_and_second_differences_have_the_kernels_variance(kwargs):
 
 
 @pytest.mark.parametrize(("lengthscale", "episodes"), [(0.1, 200), (2.0, 60)])
+@pytest.mark.slow
 def test_the_matern12_lattice_is_true_down_to_its_resolution(lengthscale, episodes):
     kwargs = {"kernel": "matern12", "dim": 2, "lengthscale": lengthscale}
     check_differences(kwargs, [0.3, 0.03, 1 / 256], episodes, np.array([1.0, 0.0]))

@@ -208,6 +208,7 @@ def test_a_person_sees_each_rounds_context_and_is_judged_as_an_agent_is():
 
 
 @pytest.mark.parametrize("algo", ["ppo", "ppo-mlp"])
+@pytest.mark.slow
 def test_a_trained_policy_plays_alike_as_a_model_and_from_its_folder(algo, tmp_path):
     game = {"horizon": 6, "n_arms": 3, "features": "round"}
     agent = train(

@@ -69,6 +69,7 @@ def test_an_edit_is_recognised_and_no_edit_resumes(tmp_path, code):
         assert len(list((tmp_path / "out/blocks").iterdir())) == folders
 
 
+@pytest.mark.slow
 def test_a_package_reinstalled_from_a_path_is_recognised(tmp_path):
     site = tmp_path / "site-packages"
     (site / "mine-1.0.dist-info").mkdir(parents=True)
@@ -85,6 +86,7 @@ def test_a_package_reinstalled_from_a_path_is_recognised(tmp_path):
 
 
 @pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.slow
 def test_each_agent_imports_the_helper_beside_it(tmp_path, workers):
     agents = {str(arm): write(tmp_path / str(arm), arm, LATE) for arm in (1, 2)}
     results = compare(GAUSSIAN, agents, workers=workers, **LADDER)
