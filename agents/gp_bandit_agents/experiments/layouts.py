@@ -90,32 +90,39 @@ def read_measurements(
         refuse_summary_row(sheet, cells)
     if layout.successes is not None or (not has_values and present & {"successes", "trials"}):
         return _from_counts(sheet, layout, prior, options)
-    if not has_values and "mean" in present and (sd or n):
+    if not (has_values or layout.trials) and "mean" in present and (sd or n):
         return _from_summaries(sheet, layout, sd or "sd", n or "n", prior, options)
     texts = column_named(sheet, layout.value, _BESIDE_TRIALS if layout.trials else _OTHER_LAYOUTS)
     refuse_overlong_rows(sheet)
     values = numbers_in(sheet, [texts], options)[0]
-    if layout.trials is not None:
-        require_distinct([layout.value, layout.trials], "as values and trials")
-        sizes = whole_numbers_in(sheet, [column_named(sheet, layout.trials)], options)
-        require_filled(filled := sheet.only(~np.isnan(values)), own := sizes[:, ~np.isnan(values)])
-        _require_counts(filled, layout.trials, own[0], 1)
-        values = values / sizes[0]
     empty = np.isnan(values)
     names, alternatives = numbered(sheet, cells[~empty], layout.alternative, prior, options)
     warn_of_skipped(sheet, empty)
     if not empty.any():
         _refuse_outcome_counts(sheet, layout, alternatives, values)
     sheet, used = sheet.only(~empty), [layout.alternative, layout.value, layout.trials or ""]
-    for title, traffic in traffic_in(sheet, used, options).items() if not layout.trials else ():
-        if are_unequal_totals(values[~empty], traffic, alternatives):
+    values = _per_trial(sheet, layout, alternatives, values[~empty], options)
+    return replace(Rows.of_values(names, alternatives, values), others=other_columns(sheet, used))
+
+
+def _per_trial(
+    sheet: Sheet, layout: Layout, alternatives: Ints, values: Floats, options: ReadOptions
+) -> Floats:
+    """The values, which are totals only if `trials` says over how many."""
+    if layout.trials is not None:
+        require_distinct([layout.value, layout.trials], "as values and trials")
+        sizes = whole_numbers_in(sheet, [column_named(sheet, layout.trials)], options)
+        require_filled(sheet, sizes)
+        _require_counts(sheet, layout.trials, sizes[0], 1)
+        return np.asarray(values / sizes[0])
+    for title, traffic in traffic_in(sheet, [layout.alternative, layout.value], options).items():
+        if are_unequal_totals(values, traffic, alternatives):
             raise ValueError(
                 f"In {sheet.name}, each {layout.value} seems to be a total over {title!r}, of "
                 f"which the alternatives had unequal numbers. Pass --trials {title!r} to divide "
                 "by it, or if the values are no totals, delete that column."
             )
-    others = other_columns(sheet, used)
-    return replace(Rows.of_values(names, alternatives, values[~empty]), others=others)
+    return values
 
 
 def _read(source: Source, layout: Layout, options: ReadOptions) -> Sheet:

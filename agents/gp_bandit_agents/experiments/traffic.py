@@ -6,14 +6,15 @@ import numpy as np
 
 from gp_bandit_envs.arrays import Floats, Ints
 from gp_bandit_envs.sheets.cells import ReadOptions, Sheet
-from gp_bandit_envs.sheets.columns import listed, whole_numbers_in
+from gp_bandit_envs.sheets.columns import whole_numbers_in
 from gp_bandit_envs.sheets.headers import key, tidy
-from gp_bandit_envs.sheets.numbers import looks_numeric
+from gp_bandit_envs.sheets.numbers import cells_that, is_word_for_a_value, looks_numeric
 
 _TRAFFIC = re.compile(
     r"(?<![a-z])(visitors|visits|users|sessions|impressions|views|recipients|trials|traffic)"
 )
 _UNEQUAL = 1.02
+_CROWD = 20  # with fewer, a row may be one person, and the column that person's visits
 
 
 def counts_traffic(title: object) -> bool:
@@ -26,14 +27,14 @@ def traffic_in(sheet: Sheet, used: list[str], options: ReadOptions) -> dict[str,
         tidy(title): whole_numbers_in(sheet, [sheet.cells[i]], options)[0]
         for i, title in enumerate(sheet.header)
         if counts_traffic(title) and key(title) not in map(key, used)
-        if all(looks_numeric(cell) for cell in listed(sheet.cells[i]) if cell != "")
+        if cells_that(lambda x: looks_numeric(x) or is_word_for_a_value(x), sheet.cells[i]).all()
     }
 
 
 def are_unequal_totals(values: Floats, traffic: Floats, alternatives: Ints) -> bool:
     """Whether the values grow with the traffic, of which some alternative had more in a row."""
     known = (values > 0) & (traffic > 0)
-    if not known.any():
+    if not known.any() or np.median(traffic[known]) < _CROWD:
         return False
     own, sizes, logs = alternatives[known], np.log(traffic[known]), np.log(values[known])
     typical = np.bincount(own, sizes)[own] / np.bincount(own)[own]

@@ -93,3 +93,14 @@ def test_a_policy_that_forgets_to_return_its_state():
     agent = PolicyAgent(lambda o, state, draws: np.zeros(len(o), int), initial_state=np.zeros)
     with pytest.raises(AgentError, match=r"must return \(actions, state\)"):
         compare(GAUSSIAN, [agent], episodes=2)
+
+
+def test_a_bare_policy_in_a_file_is_told_of_the_wrapper_and_a_maker_is_called(tmp_path):
+    (path := tmp_path / "mine.py").write_text(
+        "from gp_bandit_agents import PolicyAgent\n"
+        "def policy(observations): return observations[:, :10].argmax(axis=1)\n"
+        "def make(observation='posterior'): return PolicyAgent(policy, observation=observation)\n"
+    )
+    with pytest.raises(ValueError, match=r"agent = PolicyAgent\(policy\)"):
+        compare(GAUSSIAN, [f"{path}:policy"], episodes=2)
+    assert len(compare(GAUSSIAN, [f"{path}:make"], episodes=2).episodes) == 2

@@ -34,6 +34,12 @@ def test_rates_beside_unequal_traffic_and_totals_over_equal_traffic_are_values()
     assert advise(rates).best_now == advise(totals).best_now == "B"
 
 
+def test_one_persons_visits_are_no_traffic():
+    visits = np.array([1, 2, 3, 4, 2, 4, 6, 8])
+    table = pd.DataFrame({"alternative": [*"AAAABBBB"], "visits": visits, "value": 5 * visits})
+    assert advise(table).best_now == "B"
+
+
 @pytest.mark.parametrize("wide", [True, ["A value", "B value"]])
 def test_a_wide_table_with_each_alternatives_traffic_is_refused(wide):
     table = days(0.25).assign(day=[*range(14)] * 2).pivot(index="day", columns="alternative")

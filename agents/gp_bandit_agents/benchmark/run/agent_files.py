@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import importlib.util
+import inspect
 import os
 import sys
 from collections.abc import Iterator
@@ -63,7 +64,7 @@ def agent_in(module: ModuleType, where: str, name: str | None, settings: Record)
         return found
     if not hasattr(module, name):
         raise ValueError(f"{where} has no class {name!r}.{checks.nearest(name, vars(module))}")
-    if not callable(found) or _is_rule_or_policy(found):
+    if not callable(found) or _is_rule_or_policy(found, settings):
         raise ValueError(
             f"In {where}, {name} is {checks.brief(found)}, which is no agent. {_WANTED}"
         )
@@ -71,9 +72,11 @@ def agent_in(module: ModuleType, where: str, name: str | None, settings: Record)
         return found(**settings)
 
 
-def _is_rule_or_policy(value: object) -> bool:
-    first = checks.argument_names(value)[:1] if isinstance(value, FunctionType) else []
-    return any(name.startswith(("belief", "obs")) for name in first)
+def _is_rule_or_policy(value: object, settings: Record) -> bool:
+    """Unlike a function that makes an agent, it waits for a belief or for observations."""
+    listed = inspect.signature(value).parameters if isinstance(value, FunctionType) else {}
+    lacking = [name for name, x in listed.items() if x.default is x.empty and name not in settings]
+    return any(name.startswith(("belief", "obs")) for name in lacking[:1])
 
 
 def _is_instance(value: object) -> bool:
