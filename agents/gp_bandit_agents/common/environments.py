@@ -17,8 +17,9 @@ from gp_bandit_envs.core.env import BanditEnv
 
 def checked_id(env_id: object) -> str:
     """A registered id. As in `gym.make`, `module:id` first imports the module that registers it."""
-    given = env_id.removeprefix("gp_bandit_envs:") if isinstance(env_id, str) else env_id
-    given = given.replace(".py:", ":") if isinstance(given, str) else given
+    given = env_id
+    if isinstance(given, str):
+        given = given.removeprefix("gp_bandit_envs:").replace(".py:", ":")
     module, _, name = str(given).rpartition(":")
     if module:
         sys.path += [] if str(Path.cwd()) in sys.path else [str(Path.cwd())]

@@ -6,8 +6,8 @@ import numpy as np
 
 from gp_bandit_envs.arrays import Floats, Ints
 from gp_bandit_envs.sheets.cells import ReadOptions, Sheet
-from gp_bandit_envs.sheets.columns import whole_numbers_in
-from gp_bandit_envs.sheets.headers import key, tidy
+from gp_bandit_envs.sheets.columns import other_columns, whole_numbers_in
+from gp_bandit_envs.sheets.headers import key
 from gp_bandit_envs.sheets.numbers import cells_that, is_word_for_a_value, looks_numeric
 
 _TRAFFIC = re.compile(
@@ -24,10 +24,10 @@ def counts_traffic(title: object) -> bool:
 def traffic_in(sheet: Sheet, used: list[str], options: ReadOptions) -> dict[str, Floats]:
     """By title, the other columns that count visitors or their like."""
     return {
-        tidy(title): whole_numbers_in(sheet, [sheet.cells[i]], options)[0]
-        for i, title in enumerate(sheet.header)
-        if counts_traffic(title) and key(title) not in map(key, used)
-        if cells_that(lambda x: looks_numeric(x) or is_word_for_a_value(x), sheet.cells[i]).all()
+        title: whole_numbers_in(sheet, [column], options)[0]
+        for title, column in other_columns(sheet, used).items()
+        if counts_traffic(title)
+        if cells_that(lambda x: looks_numeric(x) or is_word_for_a_value(x), column).all()
     }
 
 

@@ -74,9 +74,7 @@ class _SavedPlayer(ObservingPlayer):
                 )
 
     def new_observer(self, kind: str) -> Observer:
-        if (
-            self._shared and self.points is None
-        ):  # it scores the episode's own arms, with no spare ones
+        if self._shared and self.points is None:  # it scores the episode's own arms, no spare ones
             return observer_for(replace(self.problem, drawn_from=None), kind, self.count)
         return super().new_observer(kind)
 
